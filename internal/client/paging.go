@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	maxListItems  = 200_000
+	pagesInFlight = 8
+)
+
+// Page is one page of a list.
+type Page[T any] struct {
+	// Items are keyed by something unique in the list.
+	Items map[string]T
+	// Total is the length of the whole list, or 0 if the server does not say.
+	Total int
+}
+
+// AllPages follows a list that is paged by offset. The first page shows the
+// size that the server grants; with a total, the rest are fetched side by side.
+func AllPages[T any](ctx context.Context, fetch func(ctx context.Context, offset int) (Page[T], error)) (Listing[T], error) {
+	all := Listing[T]{Items: map[string]T{}}
+	offsets, size := []int{0}, 0
+	for {
+		pages := make([]Page[T], len(offsets))
+		group, groupCtx := errgroup.WithContext(ctx)
+		for i, offset := range offsets {
+			group.Go(func() (err error) {
+				pages[i], err = fetch(groupCtx, offset)
+				return err
+			})
+		}
+		all.Calls += len(offsets)
+		if err := group.Wait(); err != nil {
+			return all, err
+		}
+
+		next, total := offsets[0], 0
+		for i, page := range pages {
+			if offsets[i] != next {
+				break // An earlier page was short, so go on from its end.
+			}
+			if len(page.Items) == 0 {
+				return all, nil
+			}
+			known := len(all.Items)
+			maps.Copy(all.Items, page.Items)
+			if len(all.Items) == known {
+				return all, errors.New("the list does not advance: a page repeats what earlier pages held")
+			}
+			next, total, size = next+len(page.Items), page.Total, max(size, len(page.Items))
+		}
+		if max(total, next) > maxListItems {
+			return all, fmt.Errorf("the list has more than the limit of %d items", maxListItems)
+		}
+		if total > 0 && next >= total {
+			return all, nil
+		}
+		offsets = []int{next}
+		for offset := next + size; offset < total && len(offsets) < pagesInFlight; offset += size {
+			offsets = append(offsets, offset)
+		}
+	}
+}
