@@ -1,0 +1,87 @@
+// Command fleetpool-sim is a stateful stand-in, on loopback, for the APIs that fleetpool speaks.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stderr)
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "fleetpool-sim:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stderr io.Writer) error {
+	opts := sim.Options{RequestLog: io.Discard}
+	flags := flag.NewFlagSet("fleetpool-sim", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	envFile := flags.String("env-file", "", "write shell exports that point the provider here to `FILE`, once listening (required)")
+	requestLog := flags.String("request-log", "", "write one JSON line per request to `FILE`")
+	flags.StringVar(&opts.Listen, "listen", "127.0.0.1:0", "loopback `address` for HTTPS; plain HTTP gets a free port beside it")
+	flags.DurationVar(&opts.Settle, "settle", 2*time.Second, "how long an object takes to get ready")
+	flags.DurationVar(&opts.Latency, "latency", 0, "delay before each reply")
+	err := flags.Parse(args)
+	switch {
+	case err != nil:
+		return err
+	case *envFile == "" || flags.NArg() > 0:
+		return errors.New("usage: fleetpool-sim --env-file FILE [--listen 127.0.0.1:0] [--settle 2s] [--latency 0s] [--request-log FILE]")
+	case opts.Settle < 0 || opts.Latency < 0:
+		return errors.New("--settle and --latency cannot be negative")
+	}
+
+	if opts.CAFile, err = filepath.Abs(*envFile + ".ca.pem"); err != nil {
+		return err
+	}
+	if *requestLog != "" {
+		file, err := os.Create(*requestLog)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		opts.RequestLog = file
+	}
+	server, err := sim.Start(opts)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	mountSystems(server)
+
+	if err := writeEnv(*envFile, server.Env()); err != nil {
+		return err
+	}
+	fmt.Fprintf(stderr, "fleetpool-sim: listening on %s and %s; source %s to use it\n", server.URL, server.PlainURL, *envFile)
+	<-ctx.Done()
+	return nil
+}
+
+// writeEnv renames the file into place, so that a script can wait for it to appear.
+func writeEnv(path string, env map[string]string) error {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		fmt.Fprintf(&text, "export %s='%s'\n", name, strings.ReplaceAll(env[name], "'", `'\''`))
+	}
+	if err := os.WriteFile(path+".tmp", []byte(text.String()), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".tmp", path)
+}

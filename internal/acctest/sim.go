@@ -1,0 +1,42 @@
+package acctest
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+)
+
+// Settle is long enough for a write's reply to show a busy phase, and short enough for one poll.
+const Settle = 100 * time.Millisecond
+
+// Sim is a simulator that lives as long as a test.
+type Sim struct {
+	*sim.Server
+	tb testing.TB
+}
+
+// StartSim starts a simulator with no system mounted.
+func StartSim(tb testing.TB, opts sim.Options) Sim {
+	tb.Helper()
+	opts.CAFile = filepath.Join(tb.TempDir(), "ca.pem")
+	server, err := sim.Start(opts)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = server.Close() })
+	return Sim{Server: server, tb: tb}
+}
+
+// Fault injects a fault that must be valid.
+func (s Sim) Fault(f sim.Fault) {
+	s.tb.Helper()
+	require.NoError(s.tb, s.Inject(f))
+}
+
+// Await blocks until the condition holds, to act at a known point of a running command.
+func Await(tb testing.TB, what string, condition func() bool) {
+	tb.Helper()
+	require.Eventually(tb, condition, 2*time.Minute, 20*time.Millisecond, "waiting for %s", what)
+}

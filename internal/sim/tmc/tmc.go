@@ -1,0 +1,110 @@
+// Package tmc simulates Tanzu Mission Control.
+package tmc
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+)
+
+// System is the API's name in faults and in the request log.
+const System = "tmc"
+
+// API is the simulated TMC.
+type API struct {
+	server *sim.Server
+
+	mu       sync.Mutex
+	switches Switches
+	auth     auth
+	clusters map[ClusterName]*cluster
+	serial   int
+}
+
+// New mounts an empty TMC on the server.
+func New(server *sim.Server) *API {
+	a := &API{server: server, switches: defaultSwitches(server.Settle), auth: newAuth(), clusters: map[ClusterName]*cluster{}}
+	server.Mount(a)
+	return a
+}
+
+// Name implements [sim.System].
+func (*API) Name() string { return System }
+
+// Routes implements [sim.System].
+func (a *API) Routes() []sim.Route {
+	return append(a.loginRoutes(),
+		a.route("GET /v1alpha1/clusters/{cluster}", a.getCluster),
+		a.route("POST /v1alpha1/clusters/{cluster}/nodepools", a.createPool),
+		a.route("GET /v1alpha1/clusters/{cluster}/nodepools", a.listPools),
+		a.route("GET /v1alpha1/clusters/{cluster}/nodepools/{pool}", a.getPool),
+		a.route("PUT /v1alpha1/clusters/{cluster}/nodepools/{pool}", a.updatePool),
+		a.route("DELETE /v1alpha1/clusters/{cluster}/nodepools/{pool}", a.deletePool),
+		a.route("/v1alpha1/", func(*http.Request) (any, *failure) { return nil, fail(unimplemented, "Method Not Allowed") }),
+	)
+}
+
+// Env implements [sim.System]. It blanks what could point a user's shell at a real TMC.
+func (a *API) Env() map[string]string {
+	return map[string]string{
+		"TMC_ENDPOINT":        a.server.Host,
+		"OIDC_ISSUER":         a.server.Host,
+		"TMC_SM_USERNAME":     Username,
+		"TMC_SM_PASSWORD":     Password,
+		"CA_FILE":             a.server.CAFile,
+		"CA_CERT":             "",
+		"VMW_CLOUD_API_TOKEN": "",
+		"VMW_CLOUD_ENDPOINT":  a.server.Host,
+	}
+}
+
+// Remove implements [sim.System] for pools and clusters.
+func (a *API) Remove(name string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	found := false
+	for key, c := range a.clusters {
+		found = found || key.Name == name || c.pools[name] != nil
+		delete(c.pools, name)
+		if key.Name == name {
+			delete(a.clusters, key)
+		}
+	}
+	return found
+}
+
+// route wraps a handler that needs a login. Handlers run one at a time.
+func (a *API) route(pattern string, handle func(*http.Request) (any, *failure)) sim.Route {
+	return sim.Route{Pattern: pattern, Handler: func(w http.ResponseWriter, r *http.Request) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.serial++
+		w.Header().Set("X-Request-Id", fmt.Sprintf("sim-%d", a.serial))
+		if !a.auth.accepts(r) {
+			fail(unauthenticated, "could not extract auth context").write(w)
+		} else if body, f := handle(r); f != nil {
+			f.write(w)
+		} else {
+			sim.WriteJSON(w, http.StatusOK, body)
+		}
+	}}
+}
+
+func decode(r *http.Request, into any) *failure {
+	body, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = sim.DecodeStrict(body, into)
+	}
+	if err != nil {
+		return fail(invalidArgument, "%s", err)
+	}
+	return nil
+}
+
+func (a *API) newUID(prefix string) string {
+	a.serial++
+	return fmt.Sprintf("%s:%026d", prefix, a.serial)
+}
