@@ -1,0 +1,30 @@
+package attr
+
+import (
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+)
+
+// ReadOnly turns a resource's attributes into a data source's: all computed,
+// except the named top-level ones, which are kept as arguments.
+func ReadOnly(attributes map[string]*schema.Schema, arguments ...string) map[string]*schema.Schema {
+	out := make(map[string]*schema.Schema, len(attributes))
+	for key, s := range attributes {
+		computed := &schema.Schema{Type: s.Type, Description: s.Description, Sensitive: s.Sensitive, Computed: true, Elem: s.Elem}
+		switch elem := s.Elem.(type) {
+		case *schema.Resource:
+			computed.Elem = &schema.Resource{Schema: ReadOnly(elem.Schema)}
+		case *schema.Schema:
+			computed.Elem = &schema.Schema{Type: elem.Type}
+		}
+		out[key] = computed
+	}
+	for _, key := range arguments {
+		argument := *attributes[key]
+		argument.ForceNew, argument.DiffSuppressFunc = false, nil
+		out[key] = &argument
+	}
+	return out
+}
+
+// StringElem is the element of a list, set or map of strings.
+func StringElem() *schema.Schema { return &schema.Schema{Type: schema.TypeString} }

@@ -1,0 +1,98 @@
+// Package bench measures the speed targets through a real Terraform. A target
+// that is missed is printed as missed; none fails the run.
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+)
+
+func TestMain(m *testing.M) { acctest.Main(m) }
+
+// rounds is how many runs each figure is the median of.
+const rounds = 3
+
+// sample is one run, by the name of each figure.
+type sample map[string]float64
+
+// median runs measure several times and returns the median of each figure.
+func median(measure func() sample) sample {
+	all := map[string][]float64{}
+	for range rounds {
+		for name, value := range measure() {
+			all[name] = append(all[name], value)
+		}
+	}
+	middle := sample{}
+	for name, values := range all {
+		slices.Sort(values)
+		middle[name] = values[len(values)/2]
+	}
+	return middle
+}
+
+// atMost prints a figure beside its target.
+func atMost(work string, measured, target float64) {
+	verdict := "met"
+	if measured > target {
+		verdict = "MISSED"
+	}
+	fmt.Printf("%-64s %9.2f   at most %-7g %s\n", work, measured, target, verdict)
+}
+
+// figure prints a figure that has no target.
+func figure(work string, measured float64) { fmt.Printf("%-64s %9.2f\n", work, measured) }
+
+// cost is what a command took.
+type cost struct {
+	seconds float64
+	// peakMiB is the largest resident size of a provider process; 0 without /proc.
+	peakMiB float64
+}
+
+var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// timed runs a command in a workspace that has already been through init.
+func timed(b *testing.B, command func()) cost {
+	binary, stop, peak := acctest.ProviderBinary(b), make(chan struct{}), make(chan float64)
+	go func() {
+		most := 0.0
+		for {
+			select {
+			case <-stop:
+				peak <- most
+				return
+			case <-time.After(50 * time.Millisecond):
+				most = max(most, residentMiB(binary))
+			}
+		}
+	}()
+	started := time.Now()
+	command()
+	seconds := time.Since(started).Seconds()
+	close(stop)
+	return cost{seconds: seconds, peakMiB: <-peak}
+}
+
+func residentMiB(binary string) float64 {
+	most := 0.0
+	links, _ := filepath.Glob("/proc/[0-9]*/exe")
+	for _, link := range links {
+		if target, _ := os.Readlink(link); target == binary {
+			status, _ := os.ReadFile(filepath.Join(filepath.Dir(link), "status"))
+			if m := highWater.FindSubmatch(status); m != nil {
+				kib, _ := strconv.ParseFloat(string(m[1]), 64)
+				most = max(most, kib/1024)
+			}
+		}
+	}
+	return most
+}

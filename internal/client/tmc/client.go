@@ -1,0 +1,134 @@
+// Package tmc is the client of Tanzu Mission Control.
+package tmc
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+)
+
+// System names the provider block, and the system in logs.
+const System = "tmc"
+
+const pageSize = 500
+
+// The gRPC codes that TMC's gateway puts in an error body.
+const (
+	codeInvalidArgument    = "3"
+	codeAlreadyExists      = "6"
+	codeFailedPrecondition = "9"
+	codeAborted            = "10"
+)
+
+// Config says where TMC is and how to log in.
+type Config struct {
+	Endpoint  *url.URL
+	ProjectID string
+	TLS       *tls.Config
+	Login     Login
+}
+
+// Client talks to one TMC.
+type Client struct {
+	transport *client.Transport
+	session   *client.Session
+	base      string
+	header    http.Header
+	pools     *client.ListCache[ClusterName, *Pool]
+}
+
+// New returns a client. It sends nothing until it is used.
+func New(config Config, opts client.Options) *Client {
+	policy := client.Policy{DecodeError: decodeError, Retry: client.Transient}
+	c := &Client{
+		transport: client.NewTransport(System, opts, policy, client.NewHTTP(config.TLS)),
+		base:      config.Endpoint.String() + "/v1alpha1",
+		header:    http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}},
+	}
+	if config.ProjectID != "" {
+		c.header.Set("X-Project-Id", config.ProjectID)
+	}
+	c.session = client.NewSession(config.Login.describe(), func(ctx context.Context) (client.Credentials, error) {
+		return config.Login.run(ctx, c.transport)
+	})
+	c.pools = client.NewListCache(func(ctx context.Context, cluster ClusterName) (client.Listing[*Pool], error) {
+		return c.listPools(ctx, cluster, client.ResendNever)
+	}, c.getPool)
+	return c
+}
+
+// request is one call under /v1alpha1.
+type request struct {
+	method string
+	path   string
+	query  url.Values
+	body   any
+	resend client.Resend
+}
+
+// do sends r and decodes the reply into out, unless out is nil.
+func (c *Client) do(ctx context.Context, r request, out any) error {
+	req := client.Request{Method: r.method, URL: c.base + r.path, Header: c.header, Session: c.session, Resend: r.resend}
+	if len(r.query) > 0 {
+		req.URL += "?" + r.query.Encode()
+	}
+	if r.body != nil {
+		var err error
+		if req.Body, err = json.Marshal(r.body); err != nil {
+			return err
+		}
+	}
+	resp, err := c.transport.Do(ctx, req)
+	if err != nil || out == nil {
+		return err
+	}
+	if err := resp.Decode(out); err != nil {
+		return r.unusable(err)
+	}
+	return nil
+}
+
+// unusable is the error for a success whose body makes no sense.
+func (r request) unusable(err error) error {
+	if r.method == http.MethodGet {
+		return err
+	}
+	return client.MarkUncertain(err)
+}
+
+// paged adds the parameters of one page to a list's query.
+func paged(query url.Values, offset int) url.Values {
+	query.Set("pagination.offset", strconv.Itoa(offset))
+	query.Set("pagination.size", strconv.Itoa(pageSize))
+	query.Set("includeTotalCount", "true")
+	query.Set("sortBy", "createTime")
+	return query
+}
+
+// decodeError reads the gateway's error body, and the OAuth one of the logins.
+func decodeError(body []byte, into *client.APIError) bool {
+	var e struct {
+		Error       string      `json:"error"`
+		Description string      `json:"error_description"`
+		Message     string      `json:"message"`
+		Code        json.Number `json:"code"`
+	}
+	if json.Unmarshal(body, &e) != nil {
+		return false
+	}
+	into.Code, into.Message = e.Code.String(), cmp.Or(e.Message, e.Description, e.Error)
+	// A gateway in front of TMC may answer 404 in JSON too, but with no gRPC code.
+	return into.Code != "" || (into.Message != "" && into.Status != http.StatusNotFound)
+}
+
+func hasCode(err error, code string) bool {
+	var failure *client.APIError
+	return errors.As(err, &failure) && failure.Code == code
+}
