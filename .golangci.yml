@@ -1,0 +1,40 @@
+version: "2"
+run:
+  timeout: 15m
+  allow-parallel-runners: true
+linters:
+  enable:
+    - bodyclose
+    - contextcheck
+    - errorlint
+    - exhaustive
+    - gosec
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - unconvert
+    - unparam
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Tests run programs, open files and hold passwords of their own making.
+      - path: (_test\.go|internal/acctest/)
+        linters: [gosec]
+        text: G(101|117|204|302|304|306|404|70[0-9])
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/fleetpool]

@@ -1,0 +1,50 @@
+VERSION ?= 0.1.0
+PROVIDER := bin/terraform-provider-fleetpool
+
+# Each is a conda-forge package and version, installed under .tools/.
+TEST_TOOLS := terraform-0.12.31 terraform-0.13.7 terraform-1.15.5 opentofu-1.11.5
+LINTER := golangci-lint-2.12.2
+
+GO_TOOL := go tool -modfile=tools/go.mod
+# Tests mostly wait for a CLI or a poll, so more run at once than there are cores.
+TEST := FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM="$$(scripts/terraform-path)" \
+	$(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
+
+export CHECKPOINT_DISABLE := 1
+
+.PHONY: build demo test test-full bench lint docs docs-check tools clean help
+
+build: ## Build the provider and the simulator into bin/
+	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ . ./cmd/fleetpool-sim
+
+demo: build ## Run a real Terraform against the simulator (ONLY=name picks one part)
+	scripts/run-demo $(ONLY)
+
+test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow them)
+	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
+
+test-full: build tools ## Run the tests under the race detector, with the slow ones
+	FLEETPOOL_FULL=1 $(TEST) -race ./...
+
+bench: build tools ## Measure the speed targets (RUN=Name picks one)
+	FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	@scripts/install-tools $(LINTER)
+	PATH="$(CURDIR)/.tools/$(LINTER)/bin:$$PATH" golangci-lint run ./...
+
+docs: build ## Regenerate the reference pages
+	scripts/reference-docs write
+
+docs-check: build ## Fail if the reference pages are stale
+	scripts/reference-docs check
+
+tools: ## Install the programs that the tests run
+	@scripts/install-tools $(TEST_TOOLS)
+
+clean: ## Remove what was built
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
