@@ -2,7 +2,8 @@ VERSION ?= 0.1.0
 PROVIDER := bin/terraform-provider-fleetpool
 
 # Each is a conda-forge package and version, installed under .tools/.
-TEST_TOOLS := terraform-0.12.31 terraform-0.13.7 terraform-1.15.5 opentofu-1.11.5
+TEST_TOOLS := terraform-0.12.31 terraform-0.13.7 terraform-1.15.5 opentofu-1.11.5 \
+	moto-5.1.22 kubernetes-server-1.34.3 etcd-3.4.16
 LINTER := golangci-lint-2.12.2
 
 GO_TOOL := go tool -modfile=tools/go.mod

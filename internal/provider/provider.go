@@ -27,11 +27,20 @@ type system struct {
 	// connect builds the client from the block, which may be unset, and the
 	// environment. It runs once, when a resource first needs the system.
 	connect func(block attr.Config, opts client.Options) (any, error)
-	types   []lifecycle.Type
+	// inEnvironment reports whether the environment alone holds credentials for it, without contacting anything.
+	inEnvironment func() bool
+	types         []lifecycle.Type
 }
 
+// registered holds the systems whose files add themselves.
+var registered []func() system
+
 func systems() []system {
-	return []system{tmcSystem()}
+	all := []system{tmcSystem()}
+	for _, declare := range registered {
+		all = append(all, declare())
+	}
+	return all
 }
 
 // Types lists everything that the provider serves.

@@ -1,0 +1,54 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const parentsInFlight = 10
+
+// List finds every object of one type, over all pages. It returns what it
+// found even with an error, so that one failing cluster does not hide the rest.
+type List func(ctx context.Context, meta any, scope Scope) ([]Listed, error)
+
+// Scope narrows a [List].
+type Scope struct {
+	// Cluster, if set, keeps the cluster of that name or ID and what belongs to it.
+	Cluster string
+}
+
+// Covers reports whether an object is in scope, given the names and IDs of its cluster.
+func (s Scope) Covers(cluster ...string) bool {
+	return s.Cluster == "" || slices.Contains(cluster, s.Cluster)
+}
+
+// Listed is one object that could be imported.
+type Listed struct {
+	// ID is its import ID.
+	ID string
+	// Name is what a user calls it, and Cluster the name of a pool's cluster.
+	Name, Cluster string
+	// Owner is the resource whose import would hold this pool inline, if any.
+	Owner Ref
+}
+
+// Ref points at an object by resource type and import ID.
+type Ref struct{ Type, ID string }
+
+// ListEach lists the children of several parents side by side.
+func ListEach[P any](parents []P, list func(P) ([]Listed, error)) ([]Listed, error) {
+	found, errs := make([][]Listed, len(parents)), make([]error, len(parents))
+	var group errgroup.Group
+	group.SetLimit(parentsInFlight)
+	for i, parent := range parents {
+		group.Go(func() error {
+			found[i], errs[i] = list(parent)
+			return nil
+		})
+	}
+	_ = group.Wait() // The errors are in errs.
+	return slices.Concat(found...), errors.Join(errs...)
+}
