@@ -11,12 +11,35 @@ GO_TOOL := go tool -modfile=tools/go.mod
 TEST := FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM="$$(scripts/terraform-path)" \
 	$(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
-export CHECKPOINT_DISABLE := 1
+PLUGINS := $(HOME)/.terraform.d/plugins
+BINDIR ?= $(HOME)/.local/bin
 
-.PHONY: build demo test test-full bench lint docs docs-check tools clean help
+export VERSION
+export CHECKPOINT_DISABLE := 1
+# Everything builds as a release does, so the EC2 SDK is compiled only once.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
+.PHONY: build install uninstall dist install-check demo test test-full bench lint docs docs-check tools clean help
 
 build: ## Build the provider and the simulator into bin/
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ . ./cmd/fleetpool-sim
+
+install: build ## Install the provider for every CLI, and the simulator in BINDIR
+	scripts/lay-out-plugin "$(PLUGINS)"
+	mkdir -p "$(BINDIR)"
+	install bin/fleetpool-sim "$(BINDIR)"
+
+uninstall: ## Remove what install put in place
+	rm -rf "$(PLUGINS)/terraform.local/fleetpool"
+	rm -f "$(PLUGINS)"/terraform-provider-fleetpool_v* "$(BINDIR)/fleetpool-sim"
+
+dist: ## Build the release archives into dist/ (GPG_FINGERPRINT signs them)
+	scripts/build-dist
+
+install-check: tools ## Install from this machine's zip and from git, and use each
+	scripts/build-dist host
+	scripts/check-install
 
 demo: build ## Run a real Terraform against the simulator (ONLY=name picks one part)
 	scripts/run-demo $(ONLY)
@@ -25,7 +48,7 @@ test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow t
 	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
 
 test-full: build tools ## Run the tests under the race detector, with the slow ones
-	FLEETPOOL_FULL=1 $(TEST) -race ./...
+	CGO_ENABLED=1 FLEETPOOL_FULL=1 $(TEST) -race ./...
 
 bench: build tools ## Measure the speed targets (RUN=Name picks one)
 	FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
@@ -48,4 +71,4 @@ clean: ## Remove what was built
 	rm -rf bin dist
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile

@@ -1,20 +1,45 @@
-// Command terraform-provider-fleetpool is the fleetpool provider for Terraform and OpenTofu.
+// Command terraform-provider-fleetpool is the fleetpool provider for Terraform
+// and OpenTofu, and the command that exports existing objects for it.
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/export"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
 )
 
 // version is set by the linker.
 var version = "dev"
 
+const usage = `This program has two uses.
+
+1. It is a Terraform provider, which Terraform starts by itself. Install it, name
+   ` + provider.Address + ` in required_providers, and run "terraform init".
+
+2. ` + export.Usage + `
+--version prints the version.
+`
+
 func main() {
+	if len(os.Args) == 1 && os.Getenv("TF_PLUGIN_MAGIC_COOKIE") != "" {
+		serve()
+		return
+	}
+	os.Exit(run(os.Args[1:]))
+}
+
+func serve() {
 	// A CI runner signals the whole process group. Terraform then tells us to
 	// stop, and we must live long enough to hand it the IDs of what was created.
 	signal.Ignore(syscall.SIGTERM)
@@ -22,4 +47,39 @@ func main() {
 		ProviderAddr:     provider.Address,
 		GRPCProviderFunc: func() tfprotov5.ProviderServer { return provider.NewServer(version) },
 	})
+}
+
+// run returns the exit code: 1 for a failure, 2 for a wrong command line.
+func run(args []string) int {
+	if len(args) == 0 {
+		fmt.Fprint(os.Stderr, usage)
+		return 2
+	}
+	switch args[0] {
+	case "--help", "-help", "-h", "help":
+		fmt.Print(usage)
+	case "--version", "-version", "version":
+		fmt.Println("terraform-provider-fleetpool", version)
+	case "export":
+		return runExport(args[1:])
+	default:
+		fmt.Fprintf(os.Stderr, "Error: unknown command %q; see --help\n", args[0])
+		return 2
+	}
+	return 0
+}
+
+func runExport(args []string) int {
+	log.SetOutput(io.Discard) // The SDK logs there for Terraform to filter.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := export.Run(ctx, version, args, os.Stdout, os.Stderr)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "Error:", err)
+	if errors.Is(err, export.ErrUsage) {
+		return 2
+	}
+	return 1
 }

@@ -28,3 +28,9 @@ func ReadOnly(attributes map[string]*schema.Schema, arguments ...string) map[str
 
 // StringElem is the element of a list, set or map of strings.
 func StringElem() *schema.Schema { return &schema.Schema{Type: schema.TypeString} }
+
+// IsBlock reports whether an argument is written as a block, not with "=".
+func IsBlock(s *schema.Schema) bool {
+	_, nested := s.Elem.(*schema.Resource)
+	return nested && s.ConfigMode != schema.SchemaConfigModeAttr && (s.Optional || s.Required)
+}

@@ -29,12 +29,21 @@ func (o Object) String() string { return o.Noun + " " + o.ID }
 // Failed is a failure that needs no advice. The action reads like "reading".
 func (o Object) Failed(action string, err error) diag.Diagnostics { return o.fail(action, err, "") }
 
+// ExistsAdvice goes before an [ImportCommand] when a name is taken.
+const ExistsAdvice = "Nothing was changed. If a killed job left it, apply once with FLEETPOOL_ADOPT_EXISTING=true. " +
+	"Otherwise choose another name, or import it, with this resource's name for NAME:"
+
+// ImportCommand is the command that imports an object, as a paragraph of its own.
+func ImportCommand(resourceType, id string) string {
+	return fmt.Sprintf("\n\n  terraform import %s.NAME %s", resourceType, ShellQuote(id))
+}
+
 // NotCreated is a create that stored no ID.
 func (o Object) NotCreated(err error) diag.Diagnostics {
-	command := fmt.Sprintf("\n\n  terraform import %s.NAME %s", o.Type, ShellQuote(o.ID))
+	command := ImportCommand(o.Type, o.ID)
 	switch {
 	case errors.Is(err, client.ErrExists):
-		return o.fail("creating", client.ErrExists, "Nothing was changed. Choose another name or, if this configuration should manage it, import it, with this resource's name for NAME:"+command)
+		return o.fail("creating", client.ErrExists, ExistsAdvice+command)
 	case client.Uncertain(err):
 		return o.fail("creating", err, "The server may have taken the request. Apply again; if the "+o.Noun+" then turns out to exist, import it:"+command)
 	}

@@ -15,6 +15,8 @@ var ErrUnknownConfig = errors.New("depends on values that are not known until ap
 type Meta struct {
 	// Clients builds each system's client on first use, by provider block name.
 	Clients map[string]func() (any, error)
+	// AdoptExisting lets a create take over an object that has its name.
+	AdoptExisting bool
 }
 
 // Connect returns the client of a system. Its credentials are looked for only now.

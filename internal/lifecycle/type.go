@@ -1,6 +1,8 @@
 package lifecycle
 
 import (
+	"context"
+
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
@@ -17,6 +19,21 @@ type Type struct {
 	List List
 	// Vendor is the type that a moved block may bring here, if any.
 	Vendor Vendor
+	// RealZero, if set, says whether a zero in state at a dotted path without
+	// indexes is a value that a generated configuration must keep. Otherwise the
+	// zero of an optional argument with no default is taken to mean unset.
+	RealZero func(state attr.Config, path string) bool
+
+	// Locate finds what a create would collide with, for adoption.
+	Locate Locate
+	// NamesMayRepeat says that the API would make a second object of the same name.
+	NamesMayRepeat bool
+	// Marks is the path of the map that the provider's own marks go in,
+	// followed by those of computed maps that repeat it.
+	Marks []string
+	// Size is set for a pool or a fleet, and Pool for a standalone pool.
+	Size *Size
+	Pool *Pool
 
 	// Volatile lists computed attributes inside a block that change with every
 	// write. They are planned as unknown, which the SDK can do only at top level.
@@ -24,6 +41,43 @@ type Type struct {
 	// Resettable lists optional and computed blocks whose arguments are cleared
 	// when the user deletes the block. The SDK alone would plan nothing.
 	Resettable []string
+}
+
+// Locate gives the IDs that an object with the planned name has, or would have.
+type Locate func(ctx context.Context, meta any, planned attr.Config) ([]string, error)
+
+// LocateBy is the [Locate] of a type whose ID is made of the attributes at these paths.
+func LocateBy(form IDForm, paths ...string) Locate {
+	return func(_ context.Context, _ any, planned attr.Config) ([]string, error) {
+		parts := make([]string, len(paths))
+		for i, path := range paths {
+			if parts[i] = attr.At(planned.Value(), path).String(); parts[i] == "" {
+				return nil, nil // The name is yet to be generated.
+			}
+		}
+		return []string{form.Join(parts...)}, nil
+	}
+}
+
+// Size names the attributes that hold a size, as paths for [attr.At].
+type Size struct {
+	// Count is the wanted size, and Shares are parts of it that move with it.
+	Count  string
+	Shares []string
+	// Autoscaled is the bool that puts Min and Max in place of Count, if there is one.
+	Autoscaled, Min, Max string
+	// Running is the size of an autoscaled pool, if the API shows it.
+	Running string
+}
+
+// Pool describes a standalone pool. Its "name" is the last part of its ID.
+type Pool struct {
+	// Parent lists the attributes that name its cluster.
+	Parent []string
+	// MaxName is the length of the longest name.
+	MaxName int
+	// ShowsNoReadiness says that the API does not tell when nodes are up.
+	ShowsNoReadiness bool
 }
 
 // Vendor is the vendor provider's resource type that ours stands in for.

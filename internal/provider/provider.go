@@ -18,7 +18,10 @@ import (
 // Address is the provider's source address.
 const Address = "terraform.local/fleetpool/fleetpool"
 
-const maxRequestsKey = "max_requests_per_second"
+const (
+	maxRequestsKey = "max_requests_per_second"
+	adoptKey       = "adopt_existing"
+)
 
 // system is one API: its provider block and the types that use it.
 type system struct {
@@ -43,19 +46,16 @@ func systems() []system {
 	return all
 }
 
-// Types lists everything that the provider serves.
-func Types() []lifecycle.Type {
-	var types []lifecycle.Type
-	for _, s := range systems() {
-		types = append(types, s.types...)
-	}
-	return types
-}
-
-// New returns the provider. Serve it through [NewServer].
-func New(version string) *schema.Provider {
+// newProvider declares the provider's arguments; [NewServer] adds the types.
+func newProvider(all []system, version string) *schema.Provider {
 	p := &schema.Provider{
 		Schema: map[string]*schema.Schema{
+			adoptKey: {
+				Type: schema.TypeBool,
+				Description: "Let a create take over an object that already has its name, as a killed job leaves one. It trusts the name, so turn it on for one rerun, not for good. " +
+					"Variable `FLEETPOOL_ADOPT_EXISTING`. Default `false`.",
+				Optional: true,
+			},
 			maxRequestsKey: {
 				Type:         schema.TypeFloat,
 				Description:  "Most requests a second to each system, logins and retries included. Unset or `0` means no cap.",
@@ -66,33 +66,17 @@ func New(version string) *schema.Provider {
 		ResourcesMap:   map[string]*schema.Resource{},
 		DataSourcesMap: map[string]*schema.Resource{},
 	}
-	all := systems()
 	for _, s := range all {
 		p.Schema[s.block] = s.schema
-		for _, t := range s.types {
-			register(p, t)
-		}
 	}
 	p.ConfigureContextFunc = func(_ context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
-		return configure(all, attr.NewConfig(d.GetRawConfig()), version), nil
+		config := attr.NewConfig(d.GetRawConfig())
+		meta := configure(all, config, version)
+		var err error
+		meta.AdoptExisting, err = config.Attr(adoptKey).BoolOrEnv("FLEETPOOL_ADOPT_EXISTING")
+		return meta, diag.FromErr(err)
 	}
 	return p
-}
-
-func register(p *schema.Provider, t lifecycle.Type) {
-	if t.Resource != nil {
-		r := t.Resource()
-		describe(r.Schema)
-		if r.Timeouts != nil {
-			r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(lifecycle.CheckTimeouts))
-		}
-		p.ResourcesMap[t.Name] = r
-	}
-	if t.DataSource != nil {
-		r := t.DataSource()
-		describe(r.Schema)
-		p.DataSourcesMap[t.Name] = r
-	}
 }
 
 // configure contacts nothing and looks for no credentials.
@@ -118,3 +102,6 @@ func configure(all []system, config attr.Config, version string) *lifecycle.Meta
 	}
 	return meta
 }
+
+// New returns the provider with all its types.
+func New(version string) *schema.Provider { return NewServer(version).provider }

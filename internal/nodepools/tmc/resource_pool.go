@@ -27,6 +27,11 @@ func NodePoolType() lifecycle.Type {
 		DataSource: DataSourceClusterNodePool,
 		Volatile:   []lifecycle.Nested{{Block: MetaKey, Attribute: ResourceVersionKey}},
 		Resettable: []string{MetaKey},
+		ID:         poolIDForm,
+		Locate:     lifecycle.LocateBy(poolIDForm, managementClusterKey, provisionerKey, clusterKey, nameKey),
+		Marks:      []string{MetaKey + "." + annotationsKey},
+		Size:       &lifecycle.Size{Count: specKey + "." + nodeCountKey},
+		Pool:       &lifecycle.Pool{Parent: []string{managementClusterKey, provisionerKey, clusterKey}, MaxName: 63},
 	}
 }
 

@@ -1,0 +1,151 @@
+// Package export writes live objects as a Terraform configuration. It knows no
+// resource type: all it needs is each one's schema and list function.
+package export
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
+)
+
+// Usage describes the command.
+const Usage = `terraform-provider-fleetpool export [--type TYPE]... [--cluster NAME] --out DIR [--legacy]
+
+Writes existing objects as a configuration that is ready for "terraform init",
+with the means to import them. It changes nothing on any server, overwrites no
+file, and takes credentials from the same variables as the provider.
+
+  --out DIR       folder to write to
+  --type TYPE     a resource type to export; may be repeated. Without it, every
+                  type of each system that has credentials
+  --cluster NAME  only this cluster and its pools
+  --legacy        write import.sh in place of import blocks, for Terraform 0.12 to 1.4
+`
+
+// ErrUsage marks an error in the command line.
+var ErrUsage = errors.New("see export --help")
+
+type options struct {
+	types  []string
+	scope  lifecycle.Scope
+	out    string
+	legacy bool
+}
+
+// Run carries out the command. Progress and failures go to stderr, the result to stdout.
+func Run(ctx context.Context, version string, args []string, stdout, stderr io.Writer) error {
+	opts, err := parse(args)
+	if errors.Is(err, flag.ErrHelp) {
+		_, err := io.WriteString(stdout, "Usage: "+Usage)
+		return err
+	}
+	if err != nil {
+		return fmt.Errorf("%w; %w", err, ErrUsage)
+	}
+	estate := provider.NewEstate(version)
+	kinds, err := choose(estate.Kinds(), opts.types, stderr)
+	if err != nil {
+		return err
+	}
+	if err := checkFree(opts.out, kinds, opts.legacy); err != nil {
+		return err
+	}
+
+	found := collect(ctx, estate, kinds, opts.scope, stderr)
+	if ctx.Err() != nil {
+		return errors.New("interrupted; nothing was written")
+	}
+	if len(found.objects) == 0 {
+		if found.failures == 0 && opts.scope.Cluster != "" {
+			return fmt.Errorf("found nothing in a cluster called %q; nothing was written", opts.scope.Cluster)
+		}
+		fmt.Fprintln(stdout, "Exported 0 objects; nothing was written.")
+	} else {
+		if err := writeFiles(opts.out, render(found.objects, opts.legacy)); err != nil {
+			return err
+		}
+		summarise(stdout, opts, found.objects)
+	}
+	if found.failures > 0 {
+		return fmt.Errorf("the export is incomplete: %s, shown above", count(found.failures, "failure"))
+	}
+	return nil
+}
+
+func parse(args []string) (options, error) {
+	var opts options
+	flags := flag.NewFlagSet("export", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.Func("type", "", func(name string) error {
+		name = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "fleetpool_")
+		opts.types = append(opts.types, "fleetpool_"+name)
+		return nil
+	})
+	flags.StringVar(&opts.scope.Cluster, "cluster", "", "")
+	flags.StringVar(&opts.out, "out", "", "")
+	flags.BoolVar(&opts.legacy, "legacy", false, "")
+	err := flags.Parse(args)
+	opts.scope.Cluster = strings.TrimSpace(opts.scope.Cluster)
+	switch {
+	case err != nil:
+		return opts, err
+	case flags.NArg() > 0:
+		return opts, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case opts.out == "":
+		return opts, errors.New("--out DIR is required")
+	}
+	return opts, nil
+}
+
+// choose picks the named types, or else those of each system that has credentials.
+func choose(all []provider.Kind, wanted []string, stderr io.Writer) ([]provider.Kind, error) {
+	var chosen []provider.Kind
+	var names, skipped []string
+	for _, kind := range all {
+		names = append(names, kind.Name)
+		if slices.Contains(wanted, kind.Name) || (len(wanted) == 0 && kind.HasCredentials) {
+			chosen = append(chosen, kind)
+		} else if len(wanted) == 0 && !slices.Contains(skipped, kind.System) {
+			skipped = append(skipped, kind.System)
+		}
+	}
+	for _, name := range wanted {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("--type must be one of %s, not %q; %w", strings.Join(names, ", "), name, ErrUsage)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("the environment holds no credentials for %s; export the variables that the provider reads", strings.Join(skipped, ", "))
+	}
+	if len(skipped) > 0 {
+		fmt.Fprintf(stderr, "Skipped, with no credentials in the environment: %s\n", strings.Join(skipped, ", "))
+	}
+	return chosen, nil
+}
+
+func summarise(stdout io.Writer, opts options, objects []object) {
+	dir := lifecycle.ShellQuote(opts.out)
+	fmt.Fprintf(stdout, "Exported %s to %s.\n", count(len(objects), "object"), dir)
+	if slices.ContainsFunc(objects, func(o object) bool { return len(o.secrets) > 0 }) {
+		fmt.Fprintf(stdout, "Secrets were left out: give a value to each variable in %s.\n", variablesFile)
+	}
+	next := "terraform plan"
+	if opts.legacy {
+		next = "sh " + scriptFile + " && terraform plan"
+	}
+	fmt.Fprintf(stdout, "Next: cd %s && terraform init && %s\n", dir, next)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

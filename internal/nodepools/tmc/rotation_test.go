@@ -1,0 +1,178 @@
+package tmc_test
+
+import (
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
+)
+
+const rotates = "temporary_name_for_rotation = \"spare\"\n"
+
+var (
+	largeKind = strings.Replace(smallKind, "small", "large", 1)
+	spare     = simtmc.Demo.Pool("spare")
+)
+
+// requireRotated checks the end of every rotation: the new pool alone, and nothing left to plan.
+func (f *fixture) requireRotated() {
+	f.t.Helper()
+	require.Equal(f.t, []string{"workers"}, f.tmc.Pools(simtmc.Demo))
+	got := f.served(workers)
+	assert.Equal(f.t, []string{"large", "READY"}, []string{got.Spec.ServiceVsphere.Class, got.Status.Phase})
+	f.PlansNothing()
+}
+
+func (f *fixture) requireAReadyPool() {
+	f.t.Helper()
+	for _, name := range []simtmc.PoolName{workers, spare} {
+		if p := f.tmc.Pool(name); p != nil && p.Status.Phase == "READY" {
+			return
+		}
+	}
+	require.Fail(f.t, "no pool is ready")
+}
+
+// rotationWrites are the four writes of a rotation, as faults that strike each.
+var rotationWrites = map[string]sim.Fault{
+	"make the stand-in":   {Method: http.MethodPost},
+	"delete the pool":     {Method: http.MethodDelete},
+	"make it anew":        {Method: http.MethodPost, Skip: 1},
+	"delete the stand-in": {Method: http.MethodDelete, Skip: 1},
+}
+
+func TestRotationGoesOnAfterAFailureAtEachStep(t *testing.T) {
+	for step, fault := range rotationWrites {
+		t.Run(step, func(t *testing.T) {
+			onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+				f.use(pool{}).Apply()
+				fault := fault
+				fault.Kind, fault.Status = sim.Error, http.StatusForbidden
+				f.inject(fault)
+				f.use(pool{top: rotates, kind: largeKind}).ApplyFails("Modifying...", "HTTP 403", "is unfinished")
+				f.requireAReadyPool()
+				assert.Contains(t, f.Apply().Text, inPlace)
+				f.requireRotated()
+			})
+		})
+	}
+}
+
+func TestRotationGoesOnAfterAKillAtEachStep(t *testing.T) {
+	for step, fault := range rotationWrites {
+		t.Run(step, func(t *testing.T) {
+			onEach(t, latest, func(t *testing.T, f *fixture) {
+				// The argument arrives with the change, so the killed job leaves no word of it in state.
+				f.use(pool{}).Apply()
+				f.ForgetRequests()
+				fault := fault
+				fault.Kind, fault.Count = sim.LostReply, sim.Always
+				f.inject(fault)
+				apply := f.use(pool{top: rotates, kind: largeKind}).StartApply("-lock=false")
+				f.awaitCalls(fault.Method, fault.Skip+1)
+				apply.Signal(syscall.SIGKILL)
+				apply.Wait()
+				f.ClearFaults()
+				f.requireAReadyPool()
+				f.Apply()
+				f.requireRotated()
+			})
+		})
+	}
+}
+
+func TestRotationReplacesAFailedStandInAndAFailedSuccessor(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		f.use(pool{top: rotates}).Apply()
+		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "spare", Message: "no such class"})
+		f.use(pool{top: rotates, kind: largeKind}).ApplyFails("no such class")
+		assert.Equal(t, "small", f.served(workers).Spec.ServiceVsphere.Class)
+
+		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "workers", Skip: 1, Message: "quota"})
+		f.ApplyFails("quota")
+		f.requireAReadyPool()
+		f.use(pool{kind: largeKind}).PlanFails(`must stay "spare" until the unfinished rotation is done`)
+		f.use(pool{top: rotates, kind: largeKind}).Apply()
+		f.requireRotated()
+	})
+}
+
+func TestRevertingOrDestroyingRemovesTheStandIn(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.use(pool{top: rotates}).Apply()
+		uid := f.served(workers).Meta.UID
+		f.inject(sim.Fault{Kind: sim.Error, Status: http.StatusForbidden, Method: http.MethodDelete})
+		f.use(pool{top: rotates, kind: largeKind}).ApplyFails("HTTP 403")
+		assert.Contains(t, f.use(pool{top: rotates}).Apply().Text, inPlace)
+		assert.Equal(t, []string{"workers"}, f.tmc.Pools(simtmc.Demo))
+		assert.Equal(t, uid, f.served(workers).Meta.UID)
+
+		f.inject(sim.Fault{Kind: sim.Error, Status: http.StatusForbidden, Method: http.MethodPost, Skip: 1})
+		f.use(pool{top: rotates, kind: largeKind}).ApplyFails("HTTP 403")
+		assert.Equal(t, []string{"spare"}, f.tmc.Pools(simtmc.Demo))
+		f.Destroy()
+		assert.Empty(t, f.tmc.Pools(simtmc.Demo))
+	})
+}
+
+func TestPoolThatMerelyHasTheStandInsNameIsLeftAlone(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		other := foreignPool()
+		other.FullName = spare
+		f.tmc.AddPool(other)
+		f.use(pool{top: rotates}).Apply()
+		f.use(pool{top: rotates, kind: largeKind}).ApplyFails("is not a stand-in")
+		f.use(pool{top: rotates, name: `"renamed"`}).Plans(address, acctest.Replace)
+		f.Destroy()
+		assert.Equal(t, []string{"spare"}, f.tmc.Pools(simtmc.Demo))
+		assert.Equal(t, "1", f.served(spare).Meta.ResourceVersion)
+	})
+}
+
+func TestBadNamingIsRefusedAtPlan(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		var config strings.Builder
+		var messages []string
+		for message, p := range map[string]pool{
+			"name_prefix conflicts with name":                 {top: `name_prefix = "a-"`},
+			"name or name_prefix is required":                 {name: "null"},
+			"name_prefix must be at most 58 lower-case":       {name: "null", top: `name_prefix = "` + strings.Repeat("a", 59) + `"`},
+			"must differ from name":                           {top: `temporary_name_for_rotation = "workers"`},
+			"rotation_soak needs temporary_name_for_rotation": {top: `rotation_soak = "1m"`},
+		} {
+			config.WriteString(strings.Replace(p.String(), `"this"`, `"case_`+string(rune('a'+len(messages)))+`"`, 1))
+			messages = append(messages, message)
+		}
+		f.Config(config.String()).PlanFails(messages...)
+	})
+}
+
+func TestOldPoolGoesOnlyAfterItsPrefixedReplacementIsReady(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		prefixed := func(kind string) pool {
+			return pool{name: "null", kind: kind, top: "name_prefix = \"ingest-\"\nlifecycle { create_before_destroy = true }"}
+		}
+		f.use(prefixed(smallKind)).Apply()
+		old := f.tmc.Pools(simtmc.Demo)[0]
+		assert.Regexp(t, `^ingest-[a-z0-9]{5}$`, old)
+
+		f.Forget()
+		f.Must("import", address, "supervisor-1/team-a/demo/"+old)
+		f.PlansNothing()
+
+		f.inject(sim.Fault{Kind: sim.FailurePhase})
+		f.use(prefixed(largeKind)).ApplyFails("failed with phase ERROR")
+		assert.Equal(t, "READY", f.served(simtmc.Demo.Pool(old)).Status.Phase)
+		f.Apply()
+		require.Len(t, f.tmc.Pools(simtmc.Demo), 1)
+		assert.NotEqual(t, old, f.tmc.Pools(simtmc.Demo)[0])
+		f.PlansNothing()
+	})
+}

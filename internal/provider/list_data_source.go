@@ -1,0 +1,57 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+const (
+	clusterKey         = "cluster"
+	clusterDescription = "Keeps only the cluster of this name, or what belongs to it."
+)
+
+// listDataSource declares the plural data source of a resource type.
+func listDataSource(t lifecycle.Type) *schema.Resource {
+	return &schema.Resource{
+		Description: "Lists every object that `" + t.Name + "` could import, for `for_each` in an `import` block.",
+		Schema: map[string]*schema.Schema{
+			clusterKey: {
+				Type:        schema.TypeString,
+				Description: clusterDescription,
+				Optional:    true,
+			},
+			"import_ids": {
+				Type:        schema.TypeMap,
+				Description: "Import IDs, by the label that the export command gives each object.",
+				Computed:    true,
+				Elem:        attr.StringElem(),
+			},
+			"names": {
+				Type:        schema.TypeMap,
+				Description: "The objects' names, by the same labels.",
+				Computed:    true,
+				Elem:        attr.StringElem(),
+			},
+		},
+		ReadWithoutTimeout: func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+			scope := lifecycle.Scope{Cluster: attr.Values(d, clusterKey).String(clusterKey)}
+			objects, err := t.List(ctx, meta, scope)
+			if err != nil {
+				// A partial list under for_each would plan to destroy the rest.
+				return diag.Errorf("listing %s: %s", t.Name, err)
+			}
+			ids, names := map[string]string{}, map[string]string{}
+			for _, object := range lifecycle.Label(objects) {
+				ids[object.Label], names[object.Label] = object.ID, object.Name
+			}
+			d.SetId(cmp.Or(scope.Cluster, "all"))
+			return diag.FromErr(attr.Block{"import_ids": attr.Map(ids), "names": attr.Map(names)}.Store(d))
+		},
+	}
+}
