@@ -23,7 +23,8 @@ func tmcSystem() system {
 			}
 			return tmc.New(config, opts), nil
 		},
-		types: []lifecycle.Type{tmcpools.NodePoolType()},
+		inEnvironment: tmcInEnvironment,
+		types:         []lifecycle.Type{tmcpools.NodePoolType()},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
@@ -22,8 +23,31 @@ func tmcConfig(block attr.Config) (config tmc.Config, err error) {
 	if config.Login, err = tmcLogin(block); err != nil {
 		return config, err
 	}
+	if config.PoolGuard, err = tmcPoolGuard(); err != nil {
+		return config, err
+	}
 	config.TLS, err = tmcTLS(block)
 	return config, err
+}
+
+// tmcInEnvironment is true of half a login too, so that what is missing gets named.
+func tmcInEnvironment() bool {
+	set := func(name string) bool { return strings.TrimSpace(os.Getenv(name)) != "" }
+	return set("TMC_ENDPOINT") && (set("VMW_CLOUD_API_TOKEN") || set("TMC_SM_USERNAME") || set("TMC_SM_PASSWORD"))
+}
+
+// tmcPoolGuard has no argument, because only a simulator can do with less.
+func tmcPoolGuard() (time.Duration, error) {
+	const variable = "FLEETPOOL_TMC_POOL_GUARD"
+	text := strings.ToLower(strings.TrimSpace(os.Getenv(variable)))
+	if text == "" {
+		return tmc.DefaultPoolGuard, nil
+	}
+	guard, err := time.ParseDuration(text)
+	if err != nil || guard < 0 {
+		return 0, fmt.Errorf(`%s must be a duration such as "2s", or "0s", not %q`, variable, text)
+	}
+	return guard, nil
 }
 
 // httpsEndpoint rewrites http://, as the vendor's provider does.

@@ -10,6 +10,9 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
@@ -33,15 +36,26 @@ type Config struct {
 	ProjectID string
 	TLS       *tls.Config
 	Login     Login
+	// PoolGuard is how old a ClusterClass cluster must be before a pool is added to it.
+	PoolGuard time.Duration
 }
 
 // Client talks to one TMC.
 type Client struct {
-	transport *client.Transport
-	session   *client.Session
-	base      string
-	header    http.Header
-	pools     *client.ListCache[ClusterName, *Pool]
+	transport  *client.Transport
+	session    *client.Session
+	base       string
+	header     http.Header
+	pools      *client.ListCache[ClusterName, *Pool]
+	clusters   *client.ListCache[provisioner, *Cluster]
+	groups     *client.ListCache[struct{}, *Group]
+	classPools *client.ListCache[ClusterName, *ClassPool]
+
+	poolGuard time.Duration
+	writers   perKey[ClusterName, *semaphore.Weighted]
+	born      perKey[ClusterName, time.Time]
+	families  perKey[string, bool]
+	classes   perKey[ClusterName, []*Class]
 }
 
 // New returns a client. It sends nothing until it is used.
@@ -49,6 +63,7 @@ func New(config Config, opts client.Options) *Client {
 	policy := client.Policy{DecodeError: decodeError, Retry: client.Transient}
 	c := &Client{
 		transport: client.NewTransport(System, opts, policy, client.NewHTTP(config.TLS)),
+		poolGuard: config.PoolGuard,
 		base:      config.Endpoint.String() + "/v1alpha1",
 		header:    http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}},
 	}
@@ -61,6 +76,17 @@ func New(config Config, opts client.Options) *Client {
 	c.pools = client.NewListCache(func(ctx context.Context, cluster ClusterName) (client.Listing[*Pool], error) {
 		return c.listPools(ctx, cluster, client.ResendNever)
 	}, c.getPool)
+	c.clusters = client.NewListCache(c.listSiblings, func(ctx context.Context, p provisioner, name string) (*Cluster, error) {
+		return c.cluster(p.cluster(name)).get(ctx)
+	})
+	c.groups = client.NewListCache(func(ctx context.Context, _ struct{}) (client.Listing[*Group], error) {
+		return c.listGroups(ctx, client.ResendNever)
+	}, func(ctx context.Context, _ struct{}, name string) (*Group, error) { return c.group(name).get(ctx) })
+	c.classPools = client.NewListCache(func(ctx context.Context, cluster ClusterName) (client.Listing[*ClassPool], error) {
+		return c.listClassPools(ctx, cluster, client.ResendNever)
+	}, func(ctx context.Context, cluster ClusterName, name string) (*ClassPool, error) {
+		return c.classPool(cluster.ClassPool(name)).get(ctx)
+	})
 	return c
 }
 

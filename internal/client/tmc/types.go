@@ -1,9 +1,6 @@
 package tmc
 
-import (
-	"bytes"
-	"encoding/json"
-)
+import "encoding/json"
 
 // Phase is where a pool or cluster is in its life.
 type Phase string
@@ -16,11 +13,16 @@ const (
 	PhaseCreating      Phase = "CREATING"
 	PhaseReady         Phase = "READY"
 	PhaseResizing      Phase = "RESIZING"
+	PhaseUpdating      Phase = "UPDATING"
 	PhaseUpgrading     Phase = "UPGRADING"
 	PhaseUpgradeFailed Phase = "UPGRADE_FAILED"
 	PhaseError         Phase = "ERROR"
 	PhaseDeleting      Phase = "DELETING"
+	PhaseDetaching     Phase = "DETACHING"
 )
+
+// Leaving reports whether the object is on its way out.
+func (p Phase) Leaving() bool { return p == PhaseDeleting || p == PhaseDetaching }
 
 // Failed reports whether the object has stopped short of its spec.
 func (p Phase) Failed() bool { return p == PhaseError || p == PhaseUpgradeFailed }
@@ -28,7 +30,7 @@ func (p Phase) Failed() bool { return p == PhaseError || p == PhaseUpgradeFailed
 // Busy reports whether the server is known to be working towards the spec.
 func (p Phase) Busy() bool {
 	return p == PhasePending || p == PhaseProcessing || p == PhaseWaiting ||
-		p == PhaseCreating || p == PhaseResizing || p == PhaseUpgrading
+		p == PhaseCreating || p == PhaseResizing || p == PhaseUpdating || p == PhaseUpgrading
 }
 
 // Meta is the metadata of any TMC object.
@@ -38,6 +40,7 @@ type Meta struct {
 	Description     string            `json:"description,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	Annotations     map[string]string `json:"annotations,omitempty"`
+	CreationTime    string            `json:"creationTime,omitempty"`
 }
 
 // Condition is one aspect of a status.
@@ -76,6 +79,8 @@ type ClusterName struct {
 	Provisioner       string `json:"provisionerName"`
 	Name              string `json:"name"`
 }
+
+func (n ClusterName) String() string { return n.ManagementCluster + "/" + n.Provisioner + "/" + n.Name }
 
 // Pool names a pool of the cluster.
 func (n ClusterName) Pool(name string) PoolName {
@@ -135,7 +140,7 @@ type Placement struct {
 	AvailabilityZone string `json:"availabilityZone,omitempty"`
 }
 
-// PoolStatus is what a pool is doing.
+// PoolStatus is what a pool, or a ClusterClass cluster, is doing.
 type PoolStatus struct {
 	Phase      Phase                `json:"phase"`
 	Conditions map[string]Condition `json:"conditions"`
@@ -149,8 +154,7 @@ func toObject(value any) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
 	var o object
-	return o, decoder.Decode(&o)
+	err = decodeExact(text, &o)
+	return o, err
 }

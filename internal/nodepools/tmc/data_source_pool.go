@@ -46,8 +46,7 @@ func dataSourcePoolRead(ctx context.Context, d *schema.ResourceData, meta any) d
 	if limit := poolLimit(d); limit.Duration > 0 {
 		ctx, cancel := limit.Apply(ctx)
 		defer cancel()
-		unchanged := &api.Pool{FullName: name}
-		if pool, err = WaitPool(ctx, c, PoolWrite{From: unchanged, To: unchanged, Before: pool, Reply: pool}); err != nil {
+		if pool, err = PoolSubject(c, name).Wait(ctx, Unwritten(pool)); err != nil {
 			return object.Failed("waiting for", err)
 		}
 	}

@@ -82,6 +82,9 @@ func FlattenMeta(m api.Meta) attr.Block {
 	}
 }
 
+// UID is the uid in a resource's meta block.
+func UID(d attr.Getter) string { return attr.Prior(d, MetaKey).Block(MetaKey).String(uidKey) }
+
 // OwnMeta drops the labels and annotations that the server added, unless the user has them too.
 func OwnMeta(server, user api.Meta) api.Meta {
 	server.Labels = ownKeys(server.Labels, user.Labels, serverDomain)

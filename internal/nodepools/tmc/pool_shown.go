@@ -27,12 +27,20 @@ func Unshown(from, to, got attr.Block) []string {
 	return paths
 }
 
+// Changed names the attributes that differ between two flattened blocks.
+func Changed(from, to attr.Block) []string { return Unshown(from, to, from) }
+
+// SettableMeta flattens what a user can set of a server's metadata, for [Unshown].
+func SettableMeta(server, user api.Meta) []any {
+	server.UID, server.ResourceVersion = "", ""
+	return attr.List(FlattenMeta(OwnMeta(server, user)))
+}
+
 // unshownInPool compares in the order of to, since the server may sort a list.
 func unshownInPool(from, to, got *api.Pool) []string {
 	settable := func(p *api.Pool) attr.Block {
-		meta := api.Meta{Description: p.Meta.Description, Labels: p.Meta.Labels, Annotations: p.Meta.Annotations}
 		return attr.Block{
-			MetaKey: attr.List(FlattenMeta(OwnMeta(meta, to.Meta))),
+			MetaKey: SettableMeta(p.Meta, to.Meta),
 			specKey: attr.List(flattenSpec(OwnSpec(p.Spec, to.Spec))),
 		}
 	}
@@ -45,9 +53,12 @@ func leaves(root attr.Block) map[string]string {
 	var walk func(prefix string, b attr.Block)
 	walk = func(prefix string, b attr.Block) {
 		for key, value := range b {
-			switch value.(type) {
+			switch value := value.(type) {
 			case []any:
 				for i, nested := range b.Blocks(key) {
+					if text, ok := value[i].(string); ok {
+						all[fmt.Sprintf("%s%s[%d]", prefix, key, i)] = strconv.Quote(text)
+					}
 					walk(fmt.Sprintf("%s%s[%d].", prefix, key, i), nested)
 				}
 			case map[string]any:

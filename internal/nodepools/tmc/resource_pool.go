@@ -25,6 +25,13 @@ func NodePoolType() lifecycle.Type {
 		Name:       ResourceName,
 		Resource:   ResourceNodePool,
 		DataSource: DataSourceClusterNodePool,
+		ID:         poolIDForm,
+		List:       ListFamily(ClusterResourceName, listPools),
+		Vendor: lifecycle.Vendor{
+			Type: "tanzu-mission-control_cluster_node_pool",
+			// The vendor's ID is NAME:CLUSTER, which does not say where the cluster is.
+			Adapt: func(state attr.Block) { state["id"] = poolID(expandName(state)) },
+		},
 		Volatile:   []lifecycle.Nested{{Block: MetaKey, Attribute: ResourceVersionKey}},
 		Resettable: []string{MetaKey},
 	}
@@ -64,7 +71,7 @@ func resourcePoolCreate(ctx context.Context, d *schema.ResourceData, meta any) d
 	}
 	d.SetId(object.ID) // Before the wait, so that a timeout or Ctrl-C still records the pool.
 
-	pool, err := WaitPool(ctx, c, PoolWrite{To: want, Reply: created, ShownIsEnough: !lifecycle.Waits(d)})
+	pool, err := PoolSubject(c, want.FullName).Wait(ctx, Write[api.Pool]{To: want, Reply: created, ShownIsEnough: !lifecycle.Waits(d)})
 	diags := storePool(d, want.FullName, pool, err == nil && pool.Status.Phase == api.PhaseReady)
 	if err != nil {
 		return append(diags, object.CreateUnsettled(err)...)
@@ -108,7 +115,7 @@ func resourcePoolUpdate(ctx context.Context, d *schema.ResourceData, meta any) d
 	}
 
 	waits := lifecycle.Waits(d)
-	pool, err := WaitPool(ctx, c, PoolWrite{From: from, To: to, Before: update.Before, Reply: update.After, ShownIsEnough: !waits})
+	pool, err := PoolSubject(c, name).Wait(ctx, Write[api.Pool]{From: from, To: to, Before: update.Before, Reply: update.After, ShownIsEnough: !waits})
 	// Without a wait, READY after a write may be left from before it.
 	ready := err == nil && pool.Status.Phase == api.PhaseReady && (waits || update.After == update.Before)
 	diags := storePool(d, name, pool, ready)
@@ -130,7 +137,7 @@ func resourcePoolDelete(ctx context.Context, d *schema.ResourceData, meta any) d
 	if err := c.DeletePool(ctx, name); err != nil {
 		return object.NotDeleted(err)
 	}
-	if err := WaitPoolGone(ctx, c, name, attr.Values(d, MetaKey).Block(MetaKey).String(uidKey)); err != nil {
+	if err := PoolSubject(c, name).WaitGone(ctx, UID(d)); err != nil {
 		return object.NotDeleted(err)
 	}
 	return nil

@@ -22,6 +22,8 @@ type Observation struct {
 	Phase api.Phase
 	// Reason is the server's account of the phase, if any.
 	Reason string
+	// Unhealthy is a cluster's health, unless it is good.
+	Unhealthy string
 	// Unshown names the attributes of the write that the object does not show.
 	Unshown []string
 	// Elapsed is the time since the write.
@@ -41,6 +43,9 @@ type Settle struct {
 // Observe judges one observation; an error ends the wait.
 func (s *Settle) Observe(o Observation) (client.Progress, error) {
 	status := describePhase(o.Phase, o.Reason)
+	if o.Phase == api.PhaseReady && o.Unhealthy != "" {
+		status += ", " + o.Unhealthy
+	}
 	late := o.Elapsed >= StaleLimit
 	if o.Phase.Busy() {
 		s.SpecChanged = false
@@ -50,7 +55,7 @@ func (s *Settle) Observe(o Observation) (client.Progress, error) {
 	switch {
 	case s.ShownIsEnough && len(o.Unshown) == 0:
 		return client.Progress{Done: true, Status: status}, nil
-	case o.Phase == api.PhaseDeleting && (late || len(o.Unshown) == 0):
+	case o.Phase.Leaving() && (late || len(o.Unshown) == 0):
 		return client.Progress{}, errors.New("it is being deleted")
 	case o.Phase.Failed() && !leftover && !s.ShownIsEnough:
 		return client.Progress{}, fmt.Errorf("it failed with phase %s", status)
@@ -61,7 +66,7 @@ func (s *Settle) Observe(o Observation) (client.Progress, error) {
 	case leftover:
 		status += ", left from before the change"
 	}
-	return client.Progress{Done: o.Phase == api.PhaseReady && !leftover && len(o.Unshown) == 0, Status: status}, nil
+	return client.Progress{Done: o.Phase == api.PhaseReady && o.Unhealthy == "" && !leftover && len(o.Unshown) == 0, Status: status}, nil
 }
 
 // PhaseHealth says what a phase means for the ready attribute.
@@ -69,7 +74,7 @@ func PhaseHealth(phase api.Phase) lifecycle.Health {
 	switch {
 	case phase == api.PhaseReady:
 		return lifecycle.Settled
-	case phase.Failed(), phase == api.PhaseDeleting:
+	case phase.Failed(), phase.Leaving():
 		return lifecycle.Failed
 	}
 	return lifecycle.Pending

@@ -29,7 +29,7 @@ func (a *API) createPool(r *http.Request) (any, *failure) {
 	if f := cmp.Or(a.checkPool(doc), a.refuseIfBusy(name.parent())); f != nil {
 		return nil, f
 	}
-	c := a.clusters[name.parent()]
+	c := a.findCluster(name.parent())
 	misfit := checkCluster(c, doc)
 	if misfit != nil && !a.switches.AcceptBadCluster {
 		return nil, misfit
@@ -47,7 +47,7 @@ func (a *API) createPool(r *http.Request) (any, *failure) {
 	}
 	p := a.store(c, doc)
 	p.staleUntil = fromNow(a.switches.StaleReads)
-	a.begin(p, work)
+	a.begin(&p.progress, work)
 	if misfit != nil {
 		p.failure = misfit.message
 	}
@@ -67,10 +67,9 @@ func (a *API) listPools(r *http.Request) (any, *failure) {
 		return nil, fail(unimplemented, "Method Not Allowed")
 	}
 	scope := clusterIn(r, "searchScope")
-	matches := func(want, have string) bool { return want == "" || want == "*" || want == have }
 	var pools []*pool
 	for name, c := range a.clusters {
-		if !matches(scope.Name, name.Name) || !matches(scope.ManagementCluster, name.ManagementCluster) || !matches(scope.Provisioner, name.Provisioner) {
+		if !scope.covers(name) {
 			continue
 		}
 		for poolName := range c.pools {
@@ -151,9 +150,9 @@ func (a *API) updatePool(r *http.Request) (any, *failure) {
 	resized := sim.Clone(before.Spec)
 	resized.Count = next.Spec.Count
 	if !reflect.DeepEqual(resized, next.Spec) {
-		a.begin(p, "UPGRADING")
+		a.begin(&p.progress, "UPGRADING")
 	} else if next.Spec.Count != before.Spec.Count {
-		a.begin(p, "RESIZING")
+		a.begin(&p.progress, "RESIZING")
 	}
 	return poolEnvelope{a.reply(p)}, nil
 }
@@ -170,9 +169,9 @@ func (a *API) deletePool(r *http.Request) (any, *failure) {
 	if a.switches.KeepLastPool && len(a.clusters[name.parent()].pools) == 1 {
 		return nil, fail(failedPrecondition, "a cluster needs at least one node pool")
 	}
-	if p.work != deleting || !a.working(p) {
+	if p.work != deleting || !a.working(&p.progress) {
 		p.before, p.staleUntil, p.staleStatusUntil = new(a.truth(p)), fromNow(a.switches.StaleReads), time.Time{}
-		a.begin(p, deleting)
+		a.begin(&p.progress, deleting)
 	}
 	return map[string]string{"message": "node pool is being deleted"}, nil
 }

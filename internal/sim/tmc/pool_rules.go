@@ -48,14 +48,16 @@ func checkCluster(c *cluster, doc Pool) *failure {
 		return fail(notFound, "cluster %q not found", doc.FullName.Cluster)
 	case c.kind == KindAttached:
 		return fail(failedPrecondition, "an attached cluster cannot have node pools")
+	case c.kind == KindClass:
+		return fail(failedPrecondition, "the pools of a ClusterClass cluster are under tanzukubernetesclusters")
 	case !slices.Contains(doc.Spec.kinds(), c.kind):
 		return fail(invalidArgument, "the cluster takes only %s pools", c.kind)
 	}
 	return nil
 }
 
-// limitUpdate applies the IgnoredFields and RefusedFields switches.
-func (a *API) limitUpdate(old Pool, next *Pool) *failure {
+// limitUpdate applies the IgnoredFields and RefusedFields switches. next points at a struct of old's type.
+func (a *API) limitUpdate(old, next any) *failure {
 	var refused *failure
 	var walk func(before, after reflect.Value)
 	walk = func(before, after reflect.Value) {

@@ -3,93 +3,37 @@ package tmc
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
 
-const (
-	creatorLabel = "tmc.cloud.vmware.com/creator"
-	deleting     = "DELETING"
-)
-
-// pool is a stored pool. Its status is worked out from the clock when it is read.
+// pool is a stored pool.
 type pool struct {
 	doc Pool
 	// before is what a stale read shows; nil for a new pool.
 	before *Pool
-	// Reads are stale until staleUntil, and the status until staleStatusUntil.
-	staleUntil, staleStatusUntil time.Time
-	// work is the phase until due, and failure is the reason if it then fails.
-	work    string
-	due     time.Time
-	failure string
-}
-
-// begin records a write that sets the pool working.
-func (a *API) begin(p *pool, work string) {
-	p.work, p.due, p.failure = work, time.Now().Add(a.server.Settle), ""
-	if reason, fails := a.server.TakeFailure(System, p.doc.FullName.Name); fails {
-		p.failure = reason
-	}
-}
-
-func fromNow(d sim.Duration) time.Time { return time.Now().Add(time.Duration(d)) }
-
-// stamp gives a written document its next version.
-func stamp(meta *Meta) {
-	version, _ := strconv.Atoi(meta.ResourceVersion) // A new object has none.
-	meta.ResourceVersion = strconv.Itoa(version + 1)
-	meta.Generation++
-	meta.UpdateTime = time.Now().UTC().Format(time.RFC3339)
-	meta.CreationTime = cmp.Or(meta.CreationTime, meta.UpdateTime)
-}
-
-func (a *API) working(p *pool) bool {
-	return p.work != "" && (time.Now().Before(p.due) || a.server.Holds(sim.NeverReady, System, p.doc.FullName.Name, p.due))
+	progress
 }
 
 // find returns a pool that exists, and drops one whose delete has finished.
 func (a *API) find(name PoolName) *pool {
-	c := a.clusters[name.parent()]
+	c := a.findCluster(name.parent())
 	if c == nil {
 		return nil
 	}
 	p := c.pools[name.Name]
-	if p != nil && p.work == deleting && p.failure == "" && !a.working(p) {
+	if p != nil && a.gone(&p.progress) {
 		delete(c.pools, name.Name)
 		return nil
 	}
 	return p
 }
 
-func (a *API) status(p *pool) PoolStatus {
-	ready := Condition{Type: "Ready", Status: "TRUE", Severity: "INFO"}
-	phase := "READY"
-	switch {
-	case a.working(p) && p.work == deleting:
-		return PoolStatus{Phase: deleting}
-	case a.working(p):
-		phase = cmp.Or(a.switches.BusyPhase, p.work)
-		if !a.switches.ConditionsBeforeReady {
-			return PoolStatus{Phase: phase}
-		}
-		ready.Status, ready.Reason = "FALSE", "WaitingForNodes"
-	case p.failure != "":
-		phase = "ERROR"
-		if p.work == "UPGRADING" {
-			phase = "UPGRADE_FAILED"
-		}
-		ready.Status, ready.Severity, ready.Message = "FALSE", "ERROR", p.failure
-	}
-	return PoolStatus{Phase: phase, Conditions: map[string]Condition{"Ready": ready}}
-}
-
 // truth is the pool with its real status.
 func (a *API) truth(p *pool) Pool {
 	doc := p.doc
-	doc.Status = a.status(p)
+	doc.Status = a.status(&p.progress)
 	return doc
 }
 
@@ -134,17 +78,11 @@ func (a *API) present(doc Pool) Pool {
 
 // store adds a new pool, with what the server adds to it.
 func (a *API) store(c *cluster, doc Pool) *pool {
-	doc.FullName.OrgID, doc.Status = "sim-org", PoolStatus{}
-	doc.Meta = Meta{
-		UID:              a.newUID("np"),
-		Description:      doc.Meta.Description,
-		Labels:           with(doc.Meta.Labels, creatorLabel, Username),
-		Annotations:      with(doc.Meta.Annotations, "x-customer-domain", sim.ProxiedHost),
-		ParentReferences: []Reference{{RID: "rid:c:" + doc.FullName.Cluster, UID: c.uid}},
-	}
-	stamp(&doc.Meta)
+	doc.FullName.OrgID, doc.Status = orgID, PoolStatus{}
+	doc.Meta = a.newMeta("np", doc.Meta)
+	doc.Meta.ParentReferences = []Reference{{RID: "rid:c:" + doc.FullName.Cluster, UID: c.doc.Meta.UID}}
 	fillDefaults(&doc.Spec)
-	c.pools[doc.FullName.Name] = &pool{doc: doc}
+	c.pools[doc.FullName.Name] = &pool{doc: doc, progress: progress{name: doc.FullName.Name}}
 	return c.pools[doc.FullName.Name]
 }
 
@@ -182,16 +120,19 @@ func (a *API) Pool(name PoolName) *Pool {
 	return nil
 }
 
-// Pools returns the names of a cluster's pools, sorted.
+// Pools returns the names of the pools of a cluster of either family, sorted.
 func (a *API) Pools(name ClusterName) []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var names []string
-	if c := a.clusters[name]; c != nil {
+	if c := a.findCluster(name); c != nil {
 		for poolName := range c.pools {
 			if a.find(name.Pool(poolName)) != nil {
 				names = append(names, poolName)
 			}
+		}
+		for _, p := range a.classPools(c) {
+			names = append(names, p.name)
 		}
 	}
 	slices.Sort(names)
@@ -206,15 +147,7 @@ func (a *API) EditPool(name PoolName, edit func(*Pool)) {
 	p := a.find(name)
 	p.doc = sim.Clone(p.doc)
 	edit(&p.doc)
-	switch phase := p.doc.Status.Phase; phase {
-	case "":
-	case "READY":
-		p.work, p.failure = "", ""
-	case "ERROR":
-		p.work, p.failure = "", "nodes stopped answering"
-	default:
-		p.work, p.due = phase, time.Now().Add(time.Hour)
-	}
-	p.doc.Status, p.staleUntil, p.staleStatusUntil = PoolStatus{}, time.Time{}, time.Time{}
+	p.force(p.doc.Status.Phase)
+	p.doc.Status = PoolStatus{}
 	stamp(&p.doc.Meta)
 }

@@ -20,7 +20,7 @@ type Switches struct {
 	ReuseDeletingName bool `json:"reuse_deleting_name"`
 	// AcceptBadCluster takes a pool for a missing, attached or other-kind cluster, and fails it later.
 	AcceptBadCluster bool `json:"accept_bad_cluster"`
-	// IgnoredFields are the JSON names in a pool that an update accepts and does not apply.
+	// IgnoredFields are the JSON names in a pool or cluster that an update accepts and does not apply.
 	IgnoredFields []string `json:"ignored_fields"`
 	// RefusedFields are those that an update may not change.
 	RefusedFields []string `json:"refused_fields"`
@@ -44,16 +44,43 @@ type Switches struct {
 	NoTotalCount bool `json:"no_total_count"`
 	// NoList answers 501 to lists.
 	NoList bool `json:"no_list"`
+	// DeleteFullGroup lets a group that holds clusters be deleted. They move to the default group.
+	DeleteFullGroup bool `json:"delete_full_group"`
+	// RequireGroup refuses a cluster whose group does not exist.
+	RequireGroup bool `json:"require_group"`
+	// EchoEmptyStorage gives a Supervisor cluster that has no storage settings an empty object for them.
+	EchoEmptyStorage bool `json:"echo_empty_storage"`
+	// ClassOnly refuses to build a cluster without a ClusterClass, as vSphere 8 and TKG 2.1 do.
+	ClassOnly bool `json:"class_only"`
+	// LatePools hides the pools of a cluster's create until the cluster is due to be ready.
+	LatePools bool `json:"late_pools"`
+	// ManualConnect keeps an attached cluster PENDING until [API.Connect]. Otherwise it connects once its manifest is fetched.
+	ManualConnect bool `json:"manual_connect"`
+	// Health replaces the health of every ready cluster.
+	Health string `json:"health"`
+	// KubeconfigStatus replaces the status of every ready cluster's kubeconfig.
+	KubeconfigStatus string `json:"kubeconfig_status"`
+	// NewClusterRace is how long after a ClusterClass cluster's creation a new pool duplicates its nodePoolLabels.
+	NewClusterRace sim.Duration `json:"new_cluster_race"`
+	// ClassShowsKind gives a ClusterClass cluster a Supervisor spec on the common route.
+	ClassShowsKind bool `json:"class_shows_kind"`
+	// DeleteLastClassPool lets a ClusterClass cluster's only pool be deleted.
+	DeleteLastClassPool bool `json:"delete_last_class_pool"`
+	// ReversePools lists a ClusterClass cluster's newest pool first.
+	ReversePools bool `json:"reverse_pools"`
+	// BlankVariables are the variables that replies give as "".
+	BlankVariables []string `json:"blank_variables"`
 	// TokenLifetime is how long a login lasts.
 	TokenLifetime sim.Duration `json:"token_lifetime"`
 }
 
 func defaultSwitches(settle time.Duration) Switches {
 	return Switches{
-		StaleReads:    sim.Duration(min(settle/4, time.Second)),
-		MaxNodes:      1000,
-		PageSize:      100,
-		TokenLifetime: sim.Duration(30 * time.Minute),
+		StaleReads:     sim.Duration(min(settle/4, time.Second)),
+		NewClusterRace: sim.Duration(min(settle/2, 30*time.Second)),
+		MaxNodes:       1000,
+		PageSize:       100,
+		TokenLifetime:  sim.Duration(30 * time.Minute),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
@@ -21,12 +22,15 @@ type API struct {
 	switches Switches
 	auth     auth
 	clusters map[ClusterName]*cluster
+	groups   map[string]*group
+	classes  []Class
 	serial   int
 }
 
 // New mounts an empty TMC on the server.
 func New(server *sim.Server) *API {
 	a := &API{server: server, switches: defaultSwitches(server.Settle), auth: newAuth(), clusters: map[ClusterName]*cluster{}}
+	a.groups, a.classes = map[string]*group{}, builtinClasses()
 	server.Mount(a)
 	return a
 }
@@ -36,7 +40,31 @@ func (*API) Name() string { return System }
 
 // Routes implements [sim.System].
 func (a *API) Routes() []sim.Route {
+	const provisioner = "/v1alpha1/managementclusters/{management}/provisioners/{provisioner}"
+	const classClusters = provisioner + "/tanzukubernetesclusters"
 	return append(a.loginRoutes(),
+		sim.Route{Pattern: "GET /installer", Handler: a.serveInstaller},
+		a.route("POST /v1alpha1/clustergroups", a.createGroup),
+		a.route("GET /v1alpha1/clustergroups", a.listGroups),
+		a.route("GET /v1alpha1/clustergroups/{group}", a.getGroup),
+		a.route("PUT /v1alpha1/clustergroups/{group}", a.updateGroup),
+		a.route("DELETE /v1alpha1/clustergroups/{group}", a.deleteGroup),
+		a.route("GET "+provisioner+"/clusterclasses", a.listClasses),
+		a.route("POST "+classClusters, a.createClassCluster),
+		a.route("GET "+classClusters+"/{cluster}", a.getClassCluster),
+		a.route("PUT "+classClusters+"/{cluster}", a.updateClassCluster),
+		a.route("DELETE "+classClusters+"/{cluster}", a.deleteClassCluster),
+		a.route("POST "+classClusters+"/{cluster}/nodepools", a.createClassPool),
+		a.route("GET "+classClusters+"/{cluster}/nodepools", a.listClassPools),
+		a.route("GET "+classClusters+"/{cluster}/nodepools/{pool}", a.getClassPool),
+		a.route("PUT "+classClusters+"/{cluster}/nodepools/{pool}", a.updateClassPool),
+		a.route("DELETE "+classClusters+"/{cluster}/nodepools/{pool}", a.deleteClassPool),
+		a.route("POST /v1alpha1/clusters", a.createCluster),
+		a.route("GET /v1alpha1/clusters", a.listClusters),
+		a.route("PUT /v1alpha1/clusters/{cluster}", a.updateCluster),
+		a.route("DELETE /v1alpha1/clusters/{cluster}", a.deleteCluster),
+		a.route("GET /v1alpha1/clusters:manifest/{cluster}", a.getManifest),
+		a.route("GET /v1alpha1/clusters/{cluster}/kubeconfig", a.getKubeconfig),
 		a.route("GET /v1alpha1/clusters/{cluster}", a.getCluster),
 		a.route("POST /v1alpha1/clusters/{cluster}/nodepools", a.createPool),
 		a.route("GET /v1alpha1/clusters/{cluster}/nodepools", a.listPools),
@@ -49,25 +77,30 @@ func (a *API) Routes() []sim.Route {
 
 // Env implements [sim.System]. It blanks what could point a user's shell at a real TMC.
 func (a *API) Env() map[string]string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	return map[string]string{
-		"TMC_ENDPOINT":        a.server.Host,
-		"OIDC_ISSUER":         a.server.Host,
-		"TMC_SM_USERNAME":     Username,
-		"TMC_SM_PASSWORD":     Password,
-		"CA_FILE":             a.server.CAFile,
-		"CA_CERT":             "",
-		"VMW_CLOUD_API_TOKEN": "",
-		"VMW_CLOUD_ENDPOINT":  a.server.Host,
+		"FLEETPOOL_TMC_POOL_GUARD": time.Duration(a.switches.NewClusterRace).String(),
+		"TMC_ENDPOINT":             a.server.Host,
+		"OIDC_ISSUER":              a.server.Host,
+		"TMC_SM_USERNAME":          Username,
+		"TMC_SM_PASSWORD":          Password,
+		"CA_FILE":                  a.server.CAFile,
+		"CA_CERT":                  "",
+		"VMW_CLOUD_API_TOKEN":      "",
+		"VMW_CLOUD_ENDPOINT":       a.server.Host,
 	}
 }
 
-// Remove implements [sim.System] for pools and clusters.
+// Remove implements [sim.System] for pools, clusters and groups.
 func (a *API) Remove(name string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	found := false
+	found := a.groups[name] != nil
+	delete(a.groups, name)
 	for key, c := range a.clusters {
-		found = found || key.Name == name || c.pools[name] != nil
+		found = found || key.Name == name || c.pools[name] != nil || c.classPools[name] != nil
+		delete(c.classPools, name)
 		delete(c.pools, name)
 		if key.Name == name {
 			delete(a.clusters, key)
