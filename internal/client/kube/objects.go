@@ -1,0 +1,102 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+)
+
+// FieldManager is the name under which the server records what we wrote.
+const FieldManager = "fleetpool"
+
+const (
+	pageSize     = "500"
+	maxListPages = 400
+)
+
+// Ref points at an object or, without a Name, at a collection.
+type Ref struct {
+	// APIVersion is such as v1 or apps/v1, and Resource such as deployments.
+	APIVersion, Resource string
+	// Namespace is empty for a cluster-wide object, and for a list over all namespaces.
+	Namespace, Name string
+}
+
+func (r Ref) path() string {
+	path := versionPath(r.APIVersion)
+	if r.Namespace != "" {
+		path += client.Path("namespaces", r.Namespace)
+	}
+	if path += client.Path(r.Resource); r.Name != "" {
+		path += client.Path(r.Name)
+	}
+	return path
+}
+
+func versionPath(apiVersion string) string {
+	if group, version, ok := strings.Cut(apiVersion, "/"); ok {
+		return client.Path("apis", group, version)
+	}
+	return client.Path("api", apiVersion)
+}
+
+// Get reads an object. One that does not exist gives [client.ErrNotFound].
+func Get[T any](ctx context.Context, c *Client, ref Ref) (T, error) {
+	return do[T](ctx, c, call{method: http.MethodGet, path: ref.path()})
+}
+
+// Delete asks for an object to go, and does not wait for it. One that is gone is no error.
+func (c *Client) Delete(ctx context.Context, ref Ref) error {
+	_, err := do[struct{}](ctx, c, call{method: http.MethodDelete, path: ref.path()})
+	if errors.Is(err, client.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// applyCall forces, because controllers take over fields that they rewrite.
+func applyCall(ref Ref, body []byte) call {
+	return call{
+		method: http.MethodPatch, path: ref.path(), contentType: "application/apply-patch+yaml", body: body,
+		query: url.Values{"fieldManager": {FieldManager}, "force": {"true"}, "fieldValidation": {"Strict"}},
+	}
+}
+
+type page[T any] struct {
+	Metadata struct {
+		Continue string `json:"continue"`
+	} `json:"metadata"`
+	Items []T `json:"items"`
+}
+
+// list follows every page, and also returns how many there were.
+func list[T any](ctx context.Context, c *Client, ref Ref, selectors url.Values, resend client.Resend) (items []T, calls int, err error) {
+	query := url.Values{"limit": {pageSize}}
+	maps.Copy(query, selectors)
+	seen := map[string]bool{}
+	for calls < maxListPages {
+		calls++
+		p, err := do[page[T]](ctx, c, call{method: http.MethodGet, path: ref.path(), query: query, resend: resend})
+		items = append(items, p.Items...)
+		next := p.Metadata.Continue
+		if err != nil || next == "" {
+			return items, calls, err
+		}
+		if seen[next] {
+			return items, calls, errors.New("the list does not advance: the server repeats its continue token")
+		}
+		seen[next] = true
+		query.Set("continue", next)
+	}
+	return items, calls, fmt.Errorf("the list has more than the limit of %d pages", maxListPages)
+}
+
+// discard stands for a reply that nobody reads.
+type discard = json.RawMessage
