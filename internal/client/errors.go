@@ -30,9 +30,11 @@ type APIError struct {
 	// Code is the API's own error code, if it has one.
 	Code string
 	// Message is the server's text, or an excerpt of a body that is not the API's error format.
-	Message    string
-	RequestID  string
-	RetryAfter time.Duration
+	Message   string
+	RequestID string
+	// RequestIDName is what the vendor's support calls RequestID, if not "request ID".
+	RequestIDName string
+	RetryAfter    time.Duration
 	// FromAPI is false when something in front of the API wrote the body.
 	FromAPI bool
 	Header  http.Header
@@ -60,7 +62,7 @@ func (e *APIError) Error() string {
 		text += ", code " + e.Code
 	}
 	if e.RequestID != "" {
-		text += ", request ID " + e.RequestID
+		text += ", " + cmp.Or(e.RequestIDName, "request ID") + " " + e.RequestID
 	}
 	return fmt.Sprintf("%s (%s)", cmp.Or(e.Message, http.StatusText(e.Status)), text)
 }
