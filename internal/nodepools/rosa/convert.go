@@ -1,0 +1,160 @@
+package rosa
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+func expandCommon(kind ocm.Kind, b attr.Block) Spec {
+	spec := Spec{WaitForReady: b.Bool(lifecycle.WaitForReadyKey)}
+	spec.PoolRef = ocm.PoolRef{Kind: kind, Cluster: b.String(clusterKey), Name: b.String(nameKey)}
+	spec.Labels, spec.Taints, spec.Subnets = b.StringMap(labelsKey), expandTaints(b), strings.Fields(b.String(subnetKey))
+	spec.Size = ocm.Replicas(b.Int(replicasKey))
+	return spec
+}
+
+// flattenCommon, like the other flatten functions, takes the values that state
+// or the plan had. They are empty for an import or a data source.
+func flattenCommon(p *ocm.Pool, prior attr.Block) attr.Block {
+	var taints []attr.Block
+	for _, t := range attr.InOrderOf(p.Taints, expandTaints(prior), func(t ocm.Taint) [2]string { return [2]string{t.Key, t.Effect} }) {
+		taints = append(taints, attr.Block{taintKeyKey: t.Key, taintValueKey: t.Value, taintEffectKey: t.Effect})
+	}
+	b := attr.Block{clusterKey: p.Cluster, nameKey: p.Name, labelsKey: attr.Map(p.Labels), taintsKey: attr.List(taints...), replicasKey: p.Size.Min}
+	if p.Size.Autoscaled {
+		notInUse(b, prior, replicasKey)
+	}
+	return b
+}
+
+// notInUse clears numbers that the pool does not have. The SDK cannot store
+// null, so one that is null already is left out, lest it turn into a real 0.
+func notInUse(b, prior attr.Block, keys ...string) {
+	for _, key := range keys {
+		if b[key] = nil; prior.Int(key) == 0 && prior.Float(key) == 0 {
+			delete(b, key)
+		}
+	}
+}
+
+func expandTaints(b attr.Block) []ocm.Taint {
+	var taints []ocm.Taint
+	for _, t := range b.Blocks(taintsKey) {
+		taints = append(taints, ocm.Taint{Key: t.String(taintKeyKey), Value: t.String(taintValueKey), Effect: t.String(taintEffectKey)})
+	}
+	return taints
+}
+
+func expandBounds(b attr.Block) ocm.Size {
+	return ocm.Size{Autoscaled: true, Min: b.Int(minReplicasKey), Max: b.Int(maxReplicasKey)}
+}
+
+func inOrderOf(server, user []string) []string {
+	return attr.InOrderOf(server, user, func(s string) string { return s })
+}
+
+func expandClassic(b attr.Block) Spec {
+	spec := expandCommon(ocm.Classic, b)
+	if b.Bool(autoscalingEnabledKey) {
+		spec.Size = expandBounds(b)
+	}
+	spec.InstanceType, spec.Zones, spec.DiskGiB = b.String(machineTypeKey), strings.Fields(b.String(zoneKey)), b.Int(diskSizeKey)
+	spec.Spot, spec.MaxSpotPrice = b.Bool(spotKey), b.Float(spotPriceKey)
+	spec.SecurityGroups, spec.Tags = b.Strings(awsSecurityGroupsKey), b.StringMap(awsTagsKey)
+	return spec
+}
+
+func flattenClassic(seen Seen, prior attr.Block) attr.Block {
+	p, b := seen.Pool, flattenCommon(seen.Pool, prior)
+	b[autoscalingEnabledKey], b[minReplicasKey], b[maxReplicasKey] = p.Size.Autoscaled, p.Size.Min, p.Size.Max
+	if !p.Size.Autoscaled {
+		notInUse(b, prior, minReplicasKey, maxReplicasKey)
+	}
+	b[spotKey], b[spotPriceKey] = p.Spot, p.MaxSpotPrice
+	if p.MaxSpotPrice == 0 {
+		notInUse(b, prior, spotPriceKey)
+	}
+	// Every pool has these, so a reply without one is no reason to replace it.
+	b[machineTypeKey], b[diskSizeKey] = cmp.Or(p.InstanceType, prior.String(machineTypeKey)), cmp.Or(p.DiskGiB, prior.Int(diskSizeKey))
+
+	b[multiZoneKey] = !inOneZone(p)
+	b[zoneKey], b[zonesKey] = oneOrMany(p.Zones)
+	b[subnetKey], b[subnetsKey] = oneOrMany(p.Subnets)
+	b[awsSecurityGroupsKey] = inOrderOf(p.SecurityGroups, prior.Strings(awsSecurityGroupsKey))
+	own, inherited := splitTags(seen, prior.StringMap(awsTagsKey), prior.String(machineTypeKey) == "")
+	b[awsTagsKey], b[inheritedTagsKey] = attr.Map(own), attr.Map(inherited)
+	return b
+}
+
+func oneOrMany(items []string) (one string, many []string) {
+	if len(items) == 1 {
+		return items[0], nil
+	}
+	return "", items
+}
+
+func expandHosted(b attr.Block) Spec {
+	spec := expandCommon(ocm.Hosted, b)
+	if scaling := b.Block(autoscalingKey); scaling.Bool(enabledKey) {
+		spec.Size = expandBounds(scaling)
+	}
+	spec.AutoRepair, spec.WaitForUpgrade = b.Bool(autoRepairKey), b.Bool(waitForUpgradeKey)
+	spec.TuningConfigs, spec.KubeletConfigs = b.Strings(tuningConfigsKey), strings.Fields(b.String(kubeletConfigsKey))
+
+	// The schema has validated what is parsed here; an empty value stays empty.
+	spec.Version, _ = parseVersion(b.String(versionKey))
+	spec.Acknowledged, _ = parseMinorVersion(b.String(acknowledgementsKey))
+	if b.Has(rolloutKey) {
+		surge, _ := parseShare(cmp.Or(b.Block(rolloutKey).String(maxSurgeKey), ocm.DefaultMaxSurge))
+		unavailable, _ := parseShare(cmp.Or(b.Block(rolloutKey).String(maxUnavailableKey), ocm.DefaultMaxUnavailable))
+		spec.Rollout = ocm.Rollout{MaxSurge: surge.String(), MaxUnavailable: unavailable.String()}
+	}
+
+	aws := b.Block(nodePoolKey)
+	spec.InstanceType, spec.DiskGiB, spec.DrainMinutes = aws.String(instanceTypeKey), aws.Int(diskSizeKey), aws.Int(drainKey)
+	spec.Spot, spec.MaxSpotPrice = aws.Bool(spotKey), aws.Float(spotPriceKey)
+	spec.SecurityGroups, spec.Tags = aws.Strings(securityGroupsKey), aws.StringMap(nodeTagsKey)
+	spec.MetadataTokens, spec.ImageType = aws.String(metadataTokensKey), aws.String(imageTypeKey)
+	spec.ReservationID, spec.ReservationPreference = aws.String(reservationIDKey), aws.String(reservationPreferenceKey)
+	return spec
+}
+
+func flattenHosted(seen Seen, prior attr.Block) attr.Block {
+	p, b, priorAWS := seen.Pool, flattenCommon(seen.Pool, prior), prior.Block(nodePoolKey)
+	scaling := attr.Block{enabledKey: p.Size.Autoscaled}
+	if p.Size.Autoscaled {
+		scaling[minReplicasKey], scaling[maxReplicasKey] = p.Size.Min, p.Size.Max
+	}
+	b[autoscalingKey] = attr.List(scaling)
+	b[subnetKey], b[zoneKey], b[autoRepairKey] = cmp.Or(sole(p.Subnets), prior.String(subnetKey)), sole(p.Zones), p.AutoRepair
+	b[tuningConfigsKey], b[kubeletConfigsKey] = inOrderOf(p.TuningConfigs, prior.Strings(tuningConfigsKey)), strings.Join(p.KubeletConfigs, ",")
+	b[rolloutKey] = attr.List(attr.Block{maxSurgeKey: p.Rollout.MaxSurge, maxUnavailableKey: p.Rollout.MaxUnavailable})
+	b[statusKey] = attr.List(attr.Block{currentReplicasKey: p.Status.Nodes, messageKey: p.Status.Message})
+
+	// version is what was asked for, which an import can only take from what runs.
+	unconfigured := !prior.Has(nodePoolKey)
+	if b[currentVersionKey], b[versionKey] = p.Version, prior.String(versionKey); unconfigured {
+		b[versionKey] = p.Version
+	}
+	own, inherited := splitTags(seen, priorAWS.StringMap(nodeTagsKey), unconfigured)
+	b[inheritedTagsKey] = attr.Map(inherited)
+	b[nodePoolKey] = attr.List(attr.Block{
+		instanceTypeKey:          cmp.Or(p.InstanceType, priorAWS.String(instanceTypeKey)),
+		diskSizeKey:              cmp.Or(p.DiskGiB, priorAWS.Int(diskSizeKey)),
+		instanceProfileKey:       p.InstanceProfile,
+		nodeTagsKey:              attr.Map(own),
+		securityGroupsKey:        inOrderOf(p.SecurityGroups, priorAWS.Strings(securityGroupsKey)),
+		metadataTokensKey:        p.MetadataTokens,
+		reservationIDKey:         p.ReservationID,
+		reservationPreferenceKey: p.ReservationPreference,
+		spotKey:                  p.Spot,
+		spotPriceKey:             p.MaxSpotPrice,
+		imageTypeKey:             p.ImageType,
+		drainKey:                 p.DrainMinutes,
+	})
+	return b
+}

@@ -1,0 +1,63 @@
+// Package rosa holds the machine pools of Red Hat OpenShift Service on AWS, classic and hosted.
+//
+// The work is in plain functions over a [Spec]: createPool, takeOver, updatePool
+// and deletePool. The resource files only translate to and from the SDK.
+package rosa
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+// Spec is a pool as configured, and how to go about writing it.
+type Spec struct {
+	ocm.Pool
+	// MultiZone is a classic pool's multi_availability_zone, if it is set.
+	MultiZone *bool
+	// KeepDrain leaves an existing pool's drain period as it is.
+	KeepDrain bool
+	// Acknowledged is the MAJOR.MINOR whose upgrade gates the user accepts.
+	Acknowledged                 string
+	WaitForReady, WaitForUpgrade bool
+}
+
+// Seen is the server's copy of a pool, with the cluster that it inherits from.
+type Seen struct {
+	Cluster *ocm.Cluster
+	// Pool is nil after a write that certainly did not land.
+	Pool *ocm.Pool
+	// Ready says that the pool has settled.
+	Ready bool
+}
+
+var idForm = lifecycle.IDForm{Parts: []string{"CLUSTER_ID", "POOL"}, Separator: ","}
+
+func importID(ref ocm.PoolRef) string { return idForm.Join(ref.Cluster, ref.Name) }
+
+var hostedDefaultName = pattern(`^workers?(-[0-9]+)?$`)
+
+// isDefault reports whether the name is one that only the cluster's installer can give.
+func isDefault(ref ocm.PoolRef) bool {
+	if ref.Kind == ocm.Hosted {
+		return hostedDefaultName(ref.Name)
+	}
+	return ref.Name == "worker"
+}
+
+// pattern compiles on first use, since Terraform starts the provider often.
+func pattern(expression string) func(string) bool {
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+	return func(text string) bool { return compiled().MatchString(text) }
+}
+
+func joinFields(fields []ocm.Field) string {
+	names := make([]string, len(fields))
+	for i, field := range fields {
+		names[i] = string(field)
+	}
+	return strings.Join(names, ", ")
+}

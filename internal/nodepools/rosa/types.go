@@ -1,0 +1,138 @@
+package rosa
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+// The type names. Each pool's is that of a resource and of a data source.
+const (
+	ClassicName      = "fleetpool_rosa_machine_pool"
+	HostedName       = "fleetpool_rosa_hcp_machine_pool"
+	MachineTypesName = "fleetpool_rosa_machine_types"
+)
+
+// Types registers what this package serves.
+func Types() []lifecycle.Type {
+	return []lifecycle.Type{
+		{
+			Name:       ClassicName,
+			Resource:   func() *schema.Resource { return classic().resource() },
+			DataSource: dataSourceClassic,
+			ID:         idForm,
+			List:       listPools(ocm.Classic),
+			Vendor:     lifecycle.Vendor{Type: "rhcs_machine_pool"},
+		},
+		{
+			Name:       HostedName,
+			Resource:   func() *schema.Resource { return hosted().resource() },
+			DataSource: dataSourceHosted,
+			ID:         idForm,
+			List:       listPools(ocm.Hosted),
+			Vendor:     lifecycle.Vendor{Type: "rhcs_hcp_machine_pool"},
+			Resettable: []string{rolloutKey},
+		},
+		{Name: MachineTypesName, DataSource: dataSourceMachineTypes},
+	}
+}
+
+// poolType is what differs between the two resources.
+type poolType struct {
+	kind              ocm.Kind
+	name, description string
+	attributes        map[string]*schema.Schema
+	// unreported are the arguments with a default that no server reports; status changes with any update.
+	unreported, status []string
+	check              func(attr.Config) diag.Diagnostics
+	expand             func(attr.Block) Spec
+	flatten            func(seen Seen, prior attr.Block) attr.Block
+}
+
+func classic() poolType {
+	return poolType{
+		kind: ocm.Classic,
+		name: ClassicName,
+		description: "A machine pool of a ROSA classic cluster. **OCM shows nothing of a classic pool's nodes, so a successful apply means that " +
+			"the pool was accepted, not that its nodes are running.** Create waits for a cluster that is still installing. " +
+			"The timeouts default to 90 minutes for create and 60 for update and delete.",
+		attributes: classicSchema(),
+		unreported: []string{ignoreDeleteKey},
+		check:      checkClassic,
+		expand:     expandClassic,
+		flatten:    flattenClassic,
+	}
+}
+
+func hosted() poolType {
+	return poolType{
+		kind: ocm.Hosted,
+		name: HostedName,
+		description: "A machine pool of a ROSA cluster with a hosted control plane. Create and update return when the nodes are there; " +
+			"delete returns when the pool is gone. Create waits for a cluster that is still installing. " +
+			"The timeouts default to 90 minutes for create and 60 for update and delete, or 4 hours for a create or update with `wait_for_upgrade`.",
+		attributes: hostedSchema(),
+		unreported: []string{ignoreDeleteKey, waitForUpgradeKey},
+		status:     []string{statusKey},
+		check:      checkHosted,
+		expand:     expandHosted,
+		flatten:    flattenHosted,
+	}
+}
+
+func (t poolType) keys() []string { return slices.Collect(maps.Keys(t.attributes)) }
+
+func (t poolType) object(ref ocm.PoolRef) lifecycle.Object {
+	return lifecycle.Object{Type: t.name, Noun: "machine pool", ID: importID(ref)}
+}
+
+// connected gives an operation its client, and adds what OCM said in headers to the result.
+func connected(operate func(context.Context, *schema.ResourceData, *ocm.Client) diag.Diagnostics) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
+	return func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
+		if err != nil {
+			d.Partial(true) // Or an update would store what it never sent.
+			return diag.FromErr(err)
+		}
+		diags := operate(ctx, d, c)
+		for _, notice := range c.Notices() {
+			diags = append(diags, diag.Diagnostic{Severity: diag.Warning, Summary: notice})
+		}
+		return diags
+	}
+}
+
+func listPools(kind ocm.Kind) lifecycle.List {
+	return func(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
+		if err != nil {
+			return nil, err
+		}
+		clusters, clustersErr := c.ListClusters(ctx)
+		clusters = slices.DeleteFunc(clusters, func(cluster ocm.Cluster) bool {
+			return cluster.Kind() != kind || cluster.State == ocm.ClusterUninstalling || !scope.Covers(cluster.ID, cluster.Name)
+		})
+		found, err := lifecycle.ListEach(clusters, func(cluster ocm.Cluster) ([]lifecycle.Listed, error) {
+			pools, err := c.ListPools(ctx, kind, cluster.ID)
+			if err != nil && !errors.Is(err, client.ErrNotFound) {
+				return nil, fmt.Errorf("listing the machine pools of cluster %s: %w", cluster.ID, err)
+			}
+			listed := make([]lifecycle.Listed, len(pools))
+			for i, pool := range pools {
+				listed[i] = lifecycle.Listed{ID: importID(pool.PoolRef), Name: pool.Name, Cluster: cluster.Name}
+			}
+			return listed, nil
+		})
+		return found, errors.Join(clustersErr, err)
+	}
+}
