@@ -32,6 +32,7 @@ type Client struct {
 	password  string
 	transport *client.Transport
 	session   *client.Session
+	manifests *client.ListCache[string, *InputManifest]
 
 	mu    sync.Mutex
 	kinds map[kind]servedKind
@@ -62,14 +63,16 @@ func New(config Config, opts client.Options) (*Client, error) {
 	if settings.ExecProvider != nil {
 		base = interruptible{base}
 	}
-	return &Client{
+	c := &Client{
 		server:    strings.TrimRight(server.String(), "/"),
 		namespace: namespace,
 		password:  settings.Password,
 		transport: client.NewTransport(System, opts, client.Policy{DecodeError: decodeError, Retry: worthRetrying}, base),
 		session:   client.NewSession("Kubernetes", func(context.Context) (client.Credentials, error) { return credentials(settings) }),
 		kinds:     map[kind]servedKind{},
-	}, nil
+	}
+	c.manifests = client.NewListCache(c.listNamespace, c.readInputManifest)
+	return c, nil
 }
 
 // credentials puts a token in the session, which then cuts it out of errors

@@ -9,6 +9,8 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
+const noSuchResource = "the server could not find the requested resource"
+
 // status is the API's error body.
 type status struct {
 	Kind    string `json:"kind"`
@@ -20,6 +22,9 @@ func decodeError(body []byte, into *client.APIError) bool {
 	var s status
 	if json.Unmarshal(body, &s) != nil || s.Kind != "Status" {
 		return false
+	}
+	if into.Status == http.StatusNotFound && s.Message == noSuchResource {
+		return false // It is about the route, so it must not read as a missing object.
 	}
 	into.Code, into.Message = s.Reason, s.Message
 	return true
@@ -44,7 +49,8 @@ func certain(err error) error {
 // NotServed reports whether the server has no route for the resource, as when its CRD is missing.
 func NotServed(err error) bool {
 	var failure *client.APIError
-	return errors.As(err, &failure) && failure.Status == http.StatusNotFound && failure.Message == "404 page not found"
+	return errors.As(err, &failure) && failure.Status == http.StatusNotFound &&
+		(failure.Message == "404 page not found" || strings.Contains(failure.Message, noSuchResource))
 }
 
 func hasStatus(err error, code int) bool {

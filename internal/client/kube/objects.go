@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
@@ -64,9 +65,23 @@ func (c *Client) Delete(ctx context.Context, ref Ref) error {
 // applyCall forces, because controllers take over fields that they rewrite.
 func applyCall(ref Ref, body []byte) call {
 	return call{
-		method: http.MethodPatch, path: ref.path(), contentType: "application/apply-patch+yaml", body: body,
+		method: http.MethodPatch, path: ref.path(), contentType: "application/apply-patch+yaml", body: escapeForYAML(body),
 		query: url.Values{"fieldManager": {FieldManager}, "force": {"true"}, "fieldValidation": {"Strict"}},
 	}
+}
+
+// escapeForYAML escapes what JSON may hold raw and YAML may not: the server
+// reads an apply as YAML, which refuses these characters or turns them into spaces.
+func escapeForYAML(body []byte) []byte {
+	escaped := make([]byte, 0, len(body))
+	for _, r := range string(body) {
+		if (r >= 0x7F && r <= 0x9F) || r == 0xFEFF || r == 0xFFFE || r == 0xFFFF {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }
 
 type page[T any] struct {

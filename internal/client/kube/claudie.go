@@ -1,0 +1,103 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+)
+
+// ErrNoClaudie says that the cluster does not serve InputManifests.
+var ErrNoClaudie = errors.New("this cluster has no InputManifest CRD, so Claudie is not installed on it")
+
+func manifestRef(namespace, name string) Ref {
+	return Ref{APIVersion: ClaudieAPIVersion, Resource: "inputmanifests", Namespace: namespace, Name: name}
+}
+
+// GetInputManifest reads a manifest. The result is shared: do not edit it.
+func (c *Client) GetInputManifest(ctx context.Context, namespace, name string, fresh client.Freshness) (*InputManifest, error) {
+	return c.manifests.Get(ctx, namespace, name, fresh)
+}
+
+func (c *Client) readInputManifest(ctx context.Context, namespace, name string) (*InputManifest, error) {
+	return asManifest(Get[InputManifest](ctx, c, manifestRef(namespace, name)))
+}
+
+func (c *Client) listNamespace(ctx context.Context, namespace string) (client.Listing[*InputManifest], error) {
+	items, calls, err := list[InputManifest](ctx, c, manifestRef(namespace, ""), nil, client.ResendNever)
+	listing := client.Listing[*InputManifest]{Items: map[string]*InputManifest{}, Calls: calls}
+	for _, m := range items {
+		listing.Items[m.Metadata.Name] = &m
+	}
+	return listing, err
+}
+
+// ListInputManifests returns the manifests of every namespace.
+func (c *Client) ListInputManifests(ctx context.Context) ([]InputManifest, error) {
+	items, _, err := list[InputManifest](ctx, c, manifestRef("", ""), nil, client.ResendAlways)
+	return items, explain(err)
+}
+
+// DeleteInputManifest asks Claudie to destroy a manifest's clusters.
+func (c *Client) DeleteInputManifest(ctx context.Context, namespace, name string) error {
+	defer c.manifests.Wrote(namespace, name)
+	return explain(c.Delete(ctx, manifestRef(namespace, name)))
+}
+
+// Secret is a Secret with its values decoded.
+type Secret struct {
+	Metadata Metadata          `json:"metadata"`
+	Data     map[string][]byte `json:"data"`
+}
+
+// KubeconfigSecrets returns the Secrets in Claudie's own namespace that hold
+// the kubeconfig of one cluster of a manifest.
+func (c *Client) KubeconfigSecrets(ctx context.Context, claudieNamespace, namespace, name, cluster string) ([]Secret, error) {
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{
+		"claudie.io/output": "kubeconfig", "claudie.io/project": namespace + "-" + name, "claudie.io/cluster": cluster,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("no Secret can be labelled with these names: %w", err)
+	}
+	secrets, _, err := list[Secret](ctx, c, Ref{APIVersion: "v1", Resource: "secrets", Namespace: claudieNamespace},
+		url.Values{"labelSelector": {selector.String()}}, client.ResendAlways)
+	return secrets, err
+}
+
+func asManifest(m InputManifest, err error) (*InputManifest, error) {
+	if err != nil {
+		return nil, explain(err)
+	}
+	if m.Metadata.UID == "" {
+		return nil, errors.New("the reply is not an InputManifest; check the host")
+	}
+	return &m, nil
+}
+
+// unknownField matches the refusal of an apply and that of a merge patch.
+var unknownField = regexp.MustCompile(`\.(spec\S*): field not declared in schema|unknown field "(spec[^"]*)"`)
+
+// explain says what a failure means for Claudie.
+func explain(err error) error {
+	var failure *client.APIError
+	if NotServed(err) {
+		return ErrNoClaudie
+	}
+	if !errors.As(err, &failure) {
+		return err
+	}
+	var fields []string
+	for _, match := range unknownField.FindAllStringSubmatch(failure.Message, -1) {
+		fields = append(fields, match[1]+match[2])
+	}
+	if len(fields) == 0 {
+		return err
+	}
+	return fmt.Errorf("the installed Claudie lacks the field %s; remove it or change Claudie's version (HTTP %d)", strings.Join(fields, " and "), failure.Status)
+}

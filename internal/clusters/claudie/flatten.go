@@ -1,0 +1,209 @@
+package claudie
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+)
+
+// sameSpec reports whether two specs mean the same to Claudie.
+func sameSpec(a, b *kube.Spec) bool { return reflect.DeepEqual(flattenSpec(a), flattenSpec(b)) }
+
+// flattenSpec also undoes the operator's rewrites: a zero reads as unset, an
+// empty grouping as absent, and a time as whole seconds in UTC.
+func flattenSpec(spec *kube.Spec) []any {
+	s := kube.Value(spec)
+	pools, balancers := kube.Value(s.NodePools), kube.Value(s.LoadBalancers)
+	return grouping(attr.Block{
+		"providers":      blocks(s.Providers, flattenProvider),
+		"node_pools":     grouping(attr.Block{"dynamic_pool": blocks(pools.Dynamic, flattenDynamicPool), "static": blocks(pools.Static, flattenStaticPool)}),
+		"kubernetes":     grouping(attr.Block{"clusters": blocks(kube.Value(s.Kubernetes).Clusters, flattenCluster)}),
+		"load_balancers": grouping(attr.Block{"roles": blocks(balancers.Roles, flattenRole), "clusters": blocks(balancers.Clusters, flattenBalancer)}),
+	})
+}
+
+func flattenProvider(p kube.Provider) attr.Block {
+	return attr.Block{
+		"name":          p.Name,
+		"provider_type": p.ProviderType,
+		"secret_ref":    block(&p.SecretRef, flattenReference),
+		"templates": block(p.Templates, func(t kube.Templates) attr.Block {
+			return attr.Block{"repository": t.Repository, "path": t.Path, "tag": kube.Value(t.Tag)}
+		}),
+		"templates_ref": block(p.TemplatesRef, flattenReference),
+	}
+}
+
+func flattenReference(r kube.Reference) attr.Block {
+	return attr.Block{"name": kube.Value(r.Name), "namespace": kube.Value(r.Namespace)}
+}
+
+func flattenDynamicPool(p kube.DynamicPool) attr.Block {
+	pool := flattenNodeMarks(p.NodeMarks, attr.Block{
+		"name": p.Name,
+		"provider_spec": attr.List(attr.Block{
+			"name":                  p.ProviderSpec.Name,
+			"region":                p.ProviderSpec.Region,
+			"zone":                  kube.Value(p.ProviderSpec.Zone),
+			"external_network_name": kube.Value(p.ProviderSpec.ExternalNetworkName),
+		}),
+		"server_type":       p.ServerType,
+		"image":             p.Image,
+		"count":             integer(p.Count),
+		"autoscaler":        attr.List(),
+		"storage_disk_size": "",
+		"machine_spec": block(p.MachineSpec, func(m kube.MachineSpec) attr.Block {
+			return attr.Block{
+				"cpu_count":        integer(m.CPUCount),
+				"memory":           integer(m.Memory),
+				"nvidia_gpu":       integer(m.NvidiaGPU),
+				"nvidia_gpu_count": integer(m.NvidiaGPUCount),
+				"nvidia_gpu_type":  kube.Value(m.NvidiaGPUType),
+			}
+		}),
+		"spot": kube.Value(p.Spot),
+	})
+	if a := kube.Value(p.Autoscaler); integer(a.Min) != 0 || integer(a.Max) != 0 {
+		pool["autoscaler"] = attr.List(attr.Block{"min": integer(a.Min), "max": integer(a.Max)})
+	}
+	if p.StorageDiskSize != nil {
+		pool["storage_disk_size"] = strconv.FormatInt(*p.StorageDiskSize, 10)
+	}
+	return pool
+}
+
+func flattenNodeMarks(m kube.NodeMarks, pool attr.Block) attr.Block {
+	pool["labels"], pool["annotations"] = attr.Map(m.Labels), attr.Map(m.Annotations)
+	pool["taints"] = blocks(m.Taints, func(t kube.Taint) attr.Block {
+		if instant, err := parseInstant(t.TimeAdded); err == nil {
+			t.TimeAdded = instant
+		}
+		return attr.Block{"key": t.Key, "effect": t.Effect, "value": kube.Value(t.Value), "time_added": t.TimeAdded}
+	})
+	return pool
+}
+
+// parseInstant gives a time as the operator writes it back.
+func parseInstant(text string) (string, error) {
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return "", fmt.Errorf(`must be an RFC 3339 time such as "2024-10-18T09:30:00Z", not %q`, text)
+	}
+	return t.UTC().Format(time.RFC3339), nil
+}
+
+func flattenStaticPool(p kube.StaticPool) attr.Block {
+	return flattenNodeMarks(p.NodeMarks, attr.Block{
+		"name": p.Name,
+		"nodes": blocks(p.Nodes, func(n kube.StaticNode) attr.Block {
+			return attr.Block{"endpoint": n.Endpoint, "secret_ref": block(&n.SecretRef, flattenReference), "username": kube.Value(n.Username)}
+		}),
+		"ssh_port": integer(p.SSHPort),
+	})
+}
+
+func flattenCluster(c kube.Cluster) attr.Block {
+	return attr.Block{
+		"name":    c.Name,
+		"version": c.Version,
+		"network": c.Network,
+		"pools":   attr.List(attr.Block{"control": texts(c.Pools.Control), "compute": texts(c.Pools.Compute)}),
+		"installation_proxy": block(c.InstallationProxy, func(p kube.InstallationProxy) attr.Block {
+			return attr.Block{"mode": p.Mode, "endpoint": kube.Value(p.Endpoint), "no_proxy": kube.Value(p.NoProxy)}
+		}),
+	}
+}
+
+func flattenRole(r kube.Role) attr.Block {
+	return attr.Block{
+		"name":         r.Name,
+		"protocol":     r.Protocol,
+		"port":         int(r.Port),
+		"target_port":  int(r.TargetPort),
+		"target_pools": texts(r.TargetPools),
+		"settings": block(r.Settings, func(s kube.RoleSettings) attr.Block {
+			return attr.Block{"proxy_protocol": s.ProxyProtocol, "sticky_sessions": s.StickySessions}
+		}),
+	}
+}
+
+func flattenBalancer(b kube.LoadBalancer) attr.Block {
+	return attr.Block{
+		"name":         b.Name,
+		"roles":        texts(b.Roles),
+		"pools":        texts(b.Pools),
+		"targeted_k8s": b.TargetedK8s,
+		"dns": block(b.DNS, func(d kube.DNS) attr.Block {
+			return attr.Block{"dns_zone": d.DNSZone, "provider": d.Provider, "hostname": kube.Value(d.Hostname), "alternative_names": texts(d.AlternativeNames)}
+		}),
+	}
+}
+
+// flattenMetadata keeps the labels and annotations whose keys are in ours.
+func flattenMetadata(live, ours kube.Metadata) []any {
+	return attr.List(attr.Block{
+		"name":        live.Name,
+		"namespace":   live.Namespace,
+		"labels":      attr.Map(only(live.Labels, ours.Labels)),
+		"annotations": attr.Map(only(live.Annotations, ours.Annotations)),
+	})
+}
+
+func only(all, keys map[string]string) map[string]string {
+	kept := map[string]string{}
+	for key := range keys {
+		if value, ok := all[key]; ok {
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+func flattenStatus(s kube.ManifestStatus) []any {
+	return attr.List(attr.Block{
+		"state": s.State,
+		"clusters": blocks(slices.Sorted(maps.Keys(s.Clusters)), func(name string) attr.Block {
+			c := s.Clusters[name]
+			return attr.Block{"name": name, "state": c.State, "phase": c.Phase, "message": c.Message}
+		}),
+	})
+}
+
+func blocks[T any](items []T, flatten func(T) attr.Block) []any {
+	list := make([]attr.Block, len(items))
+	for i, item := range items {
+		list[i] = flatten(item)
+	}
+	return attr.List(list...)
+}
+
+func block[T any](item *T, flatten func(T) attr.Block) []any {
+	if item == nil {
+		return attr.List()
+	}
+	return attr.List(flatten(*item))
+}
+
+// grouping is a block that holds only blocks, and is absent when they all are.
+func grouping(b attr.Block) []any {
+	for key := range b {
+		if b.Has(key) {
+			return attr.List(b)
+		}
+	}
+	return attr.List()
+}
+
+func integer(n *int64) int { return int(kube.Value(n)) }
+
+// texts makes nil and empty compare equal.
+func texts(list []string) []string { return append([]string{}, list...) }
+
+func ticked(words []string) string { return "`" + strings.Join(words, "`, `") + "`" }

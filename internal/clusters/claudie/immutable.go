@@ -1,0 +1,85 @@
+package claudie
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+)
+
+// refuseImmutableEdits stops a change that Claudie would refuse, or before
+// v0.11.0 would accept and then be stuck on, even for a delete.
+func refuseImmutableEdits(_ context.Context, d *schema.ResourceDiff, _ any) error {
+	if d.Id() == "" || !validates(attr.NewConfig(d.GetRawConfig())) {
+		return nil
+	}
+	return immutableEdits(attr.NewConfig(d.GetRawState()), attr.NewConfig(d.GetRawPlan()))
+}
+
+func immutableEdits(before, after attr.Config) error {
+	for _, key := range []string{"name", "namespace"} {
+		if before.Block(metadataKey).Attr(key).String() != after.Block(metadataKey).Attr(key).String() {
+			return nil // The object is replaced.
+		}
+	}
+	pools := func(c attr.Config) []attr.Config {
+		return c.Block(specKey).Block("node_pools").Attr("dynamic_pool").Items()
+	}
+	existing := newIndex()
+	for _, pool := range pools(before) {
+		existing.add(pool.Attr("name"), pool)
+	}
+	var edits []string
+	for _, pool := range pools(after) {
+		name := pool.Attr("name").String()
+		if was, ok := existing.byName[name]; ok {
+			for _, edit := range poolEdits(was, pool) {
+				edits = append(edits, fmt.Sprintf("%s, which Claudie cannot do to the existing pool %q", edit, name))
+			}
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(edits, ";\n") + ".\n\nRename the pool in the same change, and Claudie replaces its machines. " +
+		"If this only undoes an edit made outside Terraform, set validate = false for one apply")
+}
+
+func poolEdits(was, now attr.Config) (edits []string) {
+	compare := func(was, now attr.Config, show func(attr.Config) string, keys ...string) {
+		for _, key := range keys {
+			if a, b := was.Attr(key), now.Attr(key); b.Known() && show(a) != show(b) {
+				edits = append(edits, fmt.Sprintf("%s changes from %s to %s", b.Name(), show(a), show(b)))
+			}
+		}
+	}
+	compare(was.Block("provider_spec"), now.Block("provider_spec"), showText, "name", "region", "zone", "external_network_name")
+	compare(was, now, showText, "server_type", "image")
+	compare(was, now, showDiskSize, "storage_disk_size")
+
+	a, b := was.Block("machine_spec"), now.Block("machine_spec")
+	if b.Known() && a.IsSet() != b.IsSet() {
+		return append(edits, now.Attr("machine_spec").Name()+" is added or removed")
+	}
+	compare(a, b, func(c attr.Config) string { return fmt.Sprint(whole(c)) }, "cpu_count", "memory", "nvidia_gpu", "nvidia_gpu_count")
+	compare(a, b, showText, "nvidia_gpu_type")
+	return edits
+}
+
+func showText(c attr.Config) string {
+	if c.String() == "" {
+		return "unset"
+	}
+	return fmt.Sprintf("%q", c.String())
+}
+
+func showDiskSize(c attr.Config) string {
+	if size, err := attr.ParseCount(c.String()); err == nil {
+		return fmt.Sprint(size)
+	}
+	return "unset"
+}

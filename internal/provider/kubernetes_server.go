@@ -1,0 +1,54 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/go-cty/cty/msgpack"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/claudie"
+)
+
+// ValidateDataSourceConfig checks the manifest data source as a whole, which
+// the SDK does only for resources. Its Read comes too late: one unknown value puts that off until apply.
+func (s *server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.ValidateDataSourceConfigRequest) (*tfprotov5.ValidateDataSourceConfigResponse, error) {
+	resp, err := s.GRPCProviderServer.ValidateDataSourceConfig(ctx, req)
+	if err != nil || req.TypeName != claudie.ManifestName {
+		return resp, err
+	}
+	config, err := msgpack.Unmarshal(req.Config.MsgPack, claudie.ManifestType().DataSource().CoreConfigSchema().ImpliedType())
+	if err != nil {
+		return nil, err
+	}
+	resp.Diagnostics = append(resp.Diagnostics, wireDiagnostics(claudie.CheckManifest(attr.NewConfig(config)))...)
+	return resp, nil
+}
+
+// wireDiagnostics converts diagnostics whose paths lead through no set.
+func wireDiagnostics(diags diag.Diagnostics) (wire []*tfprotov5.Diagnostic) {
+	for _, d := range diags {
+		path := tftypes.NewAttributePath()
+		for _, step := range d.AttributePath {
+			switch step := step.(type) {
+			case cty.GetAttrStep:
+				path = path.WithAttributeName(step.Name)
+			case cty.IndexStep:
+				if key := attr.NewConfig(step.Key); step.Key.Type() == cty.String {
+					path = path.WithElementKeyString(key.String())
+				} else {
+					path = path.WithElementKeyInt(int(key.Float()))
+				}
+			}
+		}
+		severity := tfprotov5.DiagnosticSeverityError
+		if d.Severity == diag.Warning {
+			severity = tfprotov5.DiagnosticSeverityWarning
+		}
+		wire = append(wire, &tfprotov5.Diagnostic{Severity: severity, Summary: d.Summary, Detail: d.Detail, Attribute: path})
+	}
+	return wire
+}
