@@ -95,7 +95,7 @@ func (a Runner) find(ctx context.Context, c steps.Change) (steps.Object, steps.D
 	if !a.enabled() && !a.t.NamesMayRepeat {
 		return c.Unchanged(), nil
 	}
-	ids, err := a.t.Locate(ctx, a.meta(), attr.NewConfig(c.Planned))
+	ids, err := a.locate(ctx, c.Planned)
 	if err != nil {
 		return c.Unchanged(), steps.Errorf("looking for an existing %s: %s", a.t.Name, err)
 	}
@@ -118,10 +118,20 @@ func (a Runner) find(ctx context.Context, c steps.Change) (steps.Object, steps.D
 	return c.Unchanged(), nil
 }
 
+func (a Runner) locate(ctx context.Context, planned cty.Value) ([]string, error) {
+	if a.t.Locate != nil {
+		return a.t.Locate(ctx, a.meta(), attr.NewConfig(planned))
+	}
+	if id := a.t.ImportID(planned); id != "" {
+		return []string{id}, nil
+	}
+	return nil, nil // The name is yet to be generated.
+}
+
 // takeOver stores nothing unless it succeeds: a tainted entry would have the
 // next apply destroy an object that we did not create.
 func (a Runner) takeOver(ctx context.Context, c steps.Change, existing steps.Object) (steps.Object, steps.Diags) {
-	id := existing.ID()
+	id := a.t.ImportID(existing.Value)
 	command := lifecycle.ImportCommand(a.t.Name, id)
 	if !a.enabled() {
 		return c.Unchanged(), steps.Errorf("creating %s: %s already exists with that name", a.t.Name, id).Advise(lifecycle.ExistsAdvice+"%s", command)
@@ -150,7 +160,7 @@ func (a Runner) delete(ctx context.Context, c steps.Change) (steps.Object, steps
 		return c.Unchanged(), diags
 	}
 	if owner := live.Marks.Adopted; owner != "" && owner != marker(c.Prior) {
-		warning := steps.Warnf("%s %s was not deleted, because a newer entry in state has adopted it", a.t.Name, live.ID())
+		warning := steps.Warnf("%s %s was not deleted, because a newer entry in state has adopted it", a.t.Name, a.t.ImportID(live.Value))
 		warning[0].Detail = "Only this older entry was dropped. The object is still running."
 		return steps.Object{Value: c.Planned}, warning
 	}

@@ -2,7 +2,9 @@ package lifecycle
 
 import (
 	"context"
+	"slices"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
@@ -24,7 +26,9 @@ type Type struct {
 	// zero of an optional argument with no default is taken to mean unset.
 	RealZero func(state attr.Config, path string) bool
 
-	// Locate finds what a create would collide with, for adoption.
+	// IDFrom has the paths of the attributes that an import ID is made of. A type
+	// whose ID the server chooses has Locate in its place.
+	IDFrom []string
 	Locate Locate
 	// NamesMayRepeat says that the API would make a second object of the same name.
 	NamesMayRepeat bool
@@ -43,20 +47,19 @@ type Type struct {
 	Resettable []string
 }
 
-// Locate gives the IDs that an object with the planned name has, or would have.
+// Locate gives the import IDs of the objects that have the planned name.
 type Locate func(ctx context.Context, meta any, planned attr.Config) ([]string, error)
 
-// LocateBy is the [Locate] of a type whose ID is made of the attributes at these paths.
-func LocateBy(form IDForm, paths ...string) Locate {
-	return func(_ context.Context, _ any, planned attr.Config) ([]string, error) {
-		parts := make([]string, len(paths))
-		for i, path := range paths {
-			if parts[i] = attr.At(planned.Value(), path).String(); parts[i] == "" {
-				return nil, nil // The name is yet to be generated.
-			}
-		}
-		return []string{form.Join(parts...)}, nil
+// ImportID is the import ID of a state or a plan, or "" while it is not known.
+func (t Type) ImportID(value cty.Value) string {
+	parts := make([]string, len(t.IDFrom))
+	for i, path := range t.IDFrom {
+		parts[i] = attr.At(value, path).String()
 	}
+	if len(parts) == 0 || slices.Contains(parts, "") {
+		return attr.At(value, "id").String()
+	}
+	return t.ID.Join(parts...)
 }
 
 // Size names the attributes that hold a size, as paths for [attr.At].
@@ -72,8 +75,6 @@ type Size struct {
 
 // Pool describes a standalone pool. Its "name" is the last part of its ID.
 type Pool struct {
-	// Parent lists the attributes that name its cluster.
-	Parent []string
 	// MaxName is the length of the longest name.
 	MaxName int
 	// ShowsNoReadiness says that the API does not tell when nodes are up.

@@ -25,12 +25,11 @@ const (
 // and the stand-in, so it goes on from wherever a failure or a kill left them.
 type Rotation struct {
 	steps.Runner
-	t    lifecycle.Type
-	meta func() any
+	t lifecycle.Type
 }
 
 // WrapRotation declares the rotation's arguments on the resource and returns its runner.
-func WrapRotation(next steps.Runner, t lifecycle.Type, r *schema.Resource, meta func() any) Rotation {
+func WrapRotation(next steps.Runner, t lifecycle.Type, r *schema.Resource) Rotation {
 	r.Schema[standInNameKey] = &schema.Schema{
 		Type: schema.TypeString,
 		Description: "Name for a stand-in pool. With it, a change that would replace the pool, other than of its name or cluster, is an update: " +
@@ -57,7 +56,7 @@ func WrapRotation(next steps.Runner, t lifecycle.Type, r *schema.Resource, meta 
 		Description: "Whether a stand-in is left from a rotation that did not finish. The plan then shows an update that finishes it.",
 		Computed:    true,
 	}
-	rotation := Rotation{Runner: next, t: t, meta: meta}
+	rotation := Rotation{Runner: next, t: t}
 	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(rotation.check))
 	return rotation
 }
@@ -112,7 +111,7 @@ func (r Rotation) Plan(ctx context.Context, c steps.Change) (steps.Change, steps
 	}
 	name, pending, replacing := standInName(c.Config), attr.At(c.Prior, pendingKey).Bool(), plan.Replacing()
 	renamed := slices.ContainsFunc(replacing, func(key string) bool {
-		return key == nameKey || key == prefixKey || slices.Contains(r.t.Pool.Parent, key)
+		return key == prefixKey || slices.Contains(r.t.IDFrom, key)
 	})
 	switch {
 	case renamed:

@@ -29,14 +29,16 @@ func markFor(id string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byt
 // so that it has the same timeouts. Its ready is false only if it has failed.
 func (r Rotation) readStandIn(ctx context.Context, pool steps.Object) (standIn, steps.Diags) {
 	name := standInName(pool.Value)
-	parts, err := r.t.ID.Split(pool.ID())
-	if name == "" || err != nil {
+	if name == "" {
 		return standIn{Object: steps.Object{Value: cty.NullVal(pool.Value.Type())}}, nil
 	}
-	parts[len(parts)-1] = name
-	value := attr.With(attr.With(pool.Value, "id", cty.StringVal(r.t.ID.Join(parts...))), nameKey, cty.StringVal(name))
-	read, diags := r.Runner.Read(ctx, steps.Object{Value: value}.WithReady(true))
-	return standIn{Object: read, ours: read.Exists() && read.Marks.StandInFor == markFor(pool.ID())}, diags
+	read, diags := r.Runner.Read(ctx, r.addressed(attr.With(pool.Value, nameKey, cty.StringVal(name))).WithReady(true))
+	return standIn{Object: read, ours: read.Exists() && read.Marks.StandInFor == markFor(r.t.ImportID(pool.Value))}, diags
+}
+
+// addressed is a state that Read can start from, as after an import.
+func (r Rotation) addressed(value cty.Value) steps.Object {
+	return steps.Object{Value: attr.With(value, "id", cty.StringVal(r.t.ImportID(value)))}
 }
 
 // rotationRun is one apply's part of a rotation.
@@ -96,14 +98,10 @@ func (r Rotation) survey(ctx context.Context, c steps.Change) (*rotationRun, ste
 	known := c.Unchanged()
 	if c.Creates() {
 		// A kill between the delete and the create leaves only the stand-in.
-		ids, err := r.t.Locate(ctx, r.meta(), attr.NewConfig(c.Planned))
-		if err != nil {
-			return nil, steps.Errorf("%s", err)
-		}
-		known.Value = attr.With(cty.UnknownAsNull(c.Planned), "id", cty.StringVal(ids[0]))
+		known = r.addressed(cty.UnknownAsNull(c.Planned))
 	}
 	known.Value = attr.With(known.Value, standInNameKey, attr.At(c.Config, standInNameKey).Value())
-	run := &rotationRun{Rotation: r, id: known.ID(), last: known, config: attr.With(c.Config, lifecycle.WaitForReadyKey, cty.True)}
+	run := &rotationRun{Rotation: r, id: r.t.ImportID(known.Value), last: known, config: attr.With(c.Config, lifecycle.WaitForReadyKey, cty.True)}
 
 	var diags steps.Diags
 	if run.standIn, diags = r.readStandIn(ctx, known); diags.Failed() {
@@ -146,7 +144,7 @@ func (run *rotationRun) finish(ctx context.Context, replace bool) bool {
 // liveSize is the larger of the pool and its stand-in, if the API shows it.
 func (run *rotationRun) liveSize() (size int64, shown bool) {
 	for _, o := range []steps.Object{run.pool, run.standIn.Object} {
-		if o.Exists() && (o.ID() == run.id || run.standIn.ours) {
+		if o.Exists() && (run.t.ImportID(o.Value) == run.id || run.standIn.ours) {
 			count, ok := liveCount(*run.t.Size, o.Value)
 			size, shown = max(size, count), shown || ok
 		}
@@ -169,7 +167,7 @@ func (run *rotationRun) atSize(config cty.Value, size int64, shown bool) cty.Val
 func (run *rotationRun) raiseStandIn(ctx context.Context, size int64, sized bool) bool {
 	name := standInName(run.config)
 	if run.standIn.Exists() && !run.standIn.ours {
-		run.diags = steps.Errorf("pool %s exists and is not a stand-in for %s, so it is left alone; choose another %s", run.standIn.ID(), run.id, standInNameKey)
+		run.diags = steps.Errorf("pool %s exists and is not a stand-in for %s, so it is left alone; choose another %s", run.t.ImportID(run.standIn.Value), run.id, standInNameKey)
 		return false
 	}
 	config := run.atSize(attr.With(run.config, nameKey, cty.StringVal(name)), size, sized)
@@ -222,7 +220,7 @@ func (run *rotationRun) await(ctx context.Context, o *steps.Object) bool {
 
 func (run *rotationRun) apply(ctx context.Context, o *steps.Object, c steps.Change) bool {
 	applied, diags := run.Runner.Apply(ctx, c)
-	if *o = applied; applied.ID() == run.id {
+	if *o = applied; run.t.ImportID(applied.Value) == run.id {
 		run.last = applied
 	}
 	return !run.fails(diags)
@@ -235,10 +233,10 @@ func (run *rotationRun) remove(ctx context.Context, o *steps.Object) bool {
 		select {
 		case <-time.After(soak):
 		case <-ctx.Done():
-			return !run.fails(steps.Errorf("soaking before the delete of %s: %s", o.ID(), context.Cause(ctx)))
+			return !run.fails(steps.Errorf("soaking before the delete of %s: %s", run.t.ImportID(o.Value), context.Cause(ctx)))
 		}
 	}
-	tflog.Info(ctx, "rotation of "+run.id+": deleting "+o.ID())
+	tflog.Info(ctx, "rotation of "+run.id+": deleting "+run.t.ImportID(o.Value))
 	if run.fails(steps.Destroy(ctx, run.Runner, *o)) {
 		return false
 	}

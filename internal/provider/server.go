@@ -81,7 +81,7 @@ func (s *Server) runner(t lifecycle.Type, r *schema.Resource, codec steps.Codec)
 	}
 	runner = adopt.Wrap(runner, t, r, s.provider.Meta)
 	if t.Pool != nil {
-		runner = nodepools.WrapRotation(runner, t, r, s.provider.Meta)
+		runner = nodepools.WrapRotation(runner, t, r)
 	}
 	return runner
 }
@@ -99,7 +99,7 @@ func (s *Server) ImportResourceState(ctx context.Context, req *tfprotov5.ImportR
 	if diags.Failed() {
 		return &tfprotov5.ImportResourceStateResponse{Diagnostics: diags}, nil
 	}
-	object := &tfprotov5.ImportedResource{TypeName: t.Name, State: t.Encode(imported.Value, &diags), Private: imported.Private, Identity: t.identity(imported.ID())}
+	object := &tfprotov5.ImportedResource{TypeName: t.Name, State: t.Encode(imported.Value, &diags), Private: imported.Private, Identity: t.identity(t.ImportID(imported.Value))}
 	return &tfprotov5.ImportResourceStateResponse{ImportedResources: []*tfprotov5.ImportedResource{object}, Diagnostics: diags}, nil
 }
 
@@ -113,7 +113,7 @@ func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRe
 	}
 	read, diags := t.runner.Read(ctx, current)
 	state := t.Encode(read.Value, &diags)
-	return &tfprotov5.ReadResourceResponse{NewState: state, Private: read.Private, NewIdentity: t.identity(read.ID()), Diagnostics: diags}, nil
+	return &tfprotov5.ReadResourceResponse{NewState: state, Private: read.Private, NewIdentity: t.identity(t.ImportID(read.Value)), Diagnostics: diags}, nil
 }
 
 // PlanResourceChange plans through the type's runner.
@@ -128,7 +128,7 @@ func (s *Server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	return &tfprotov5.PlanResourceChangeResponse{
 		PlannedState:                state,
 		PlannedPrivate:              plan.Private,
-		PlannedIdentity:             t.identity(attr.At(plan.Planned, "id").String()),
+		PlannedIdentity:             t.identity(t.ImportID(plan.Planned)),
 		RequiresReplace:             plan.Replace,
 		Diagnostics:                 diags,
 		UnsafeToUseLegacyTypeSystem: true,
@@ -147,7 +147,7 @@ func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	return &tfprotov5.ApplyResourceChangeResponse{
 		NewState:                    state,
 		Private:                     applied.Private,
-		NewIdentity:                 t.identity(applied.ID()),
+		NewIdentity:                 t.identity(t.ImportID(applied.Value)),
 		Diagnostics:                 diags,
 		UnsafeToUseLegacyTypeSystem: true,
 	}, nil

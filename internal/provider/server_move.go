@@ -44,9 +44,6 @@ func (s *Server) move(ctx context.Context, t resourceType, req *tfprotov5.MoveRe
 	if t.Vendor.Adapt != nil {
 		t.Vendor.Adapt(state)
 	}
-	if _, err := t.ID.Split(state.String("id")); err != nil {
-		return nil, err
-	}
 	reshaped, err := json.Marshal(state)
 	if err != nil {
 		return nil, err
@@ -61,7 +58,13 @@ func (s *Server) move(ctx context.Context, t resourceType, req *tfprotov5.MoveRe
 	if err != nil {
 		return nil, err
 	}
-	return &tfprotov5.MoveResourceStateResponse{TargetState: upgraded.UpgradedState, TargetIdentity: t.identity(state.String("id"))}, steps.Diags(upgraded.Diagnostics).Err()
+	diags := steps.Diags(upgraded.Diagnostics)
+	id := t.ImportID(t.Decode(upgraded.UpgradedState, &diags))
+	if diags.Failed() {
+		return nil, diags.Err()
+	}
+	_, err = t.ID.Split(id)
+	return &tfprotov5.MoveResourceStateResponse{TargetState: upgraded.UpgradedState, TargetIdentity: t.identity(id)}, err
 }
 
 // conform turns each nested object into a list of one block, and fills in the

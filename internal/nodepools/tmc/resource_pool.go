@@ -34,11 +34,10 @@ func NodePoolType() lifecycle.Type {
 		},
 		Volatile:   []lifecycle.Nested{{Block: MetaKey, Attribute: ResourceVersionKey}},
 		Resettable: []string{MetaKey},
-		ID:         poolIDForm,
-		Locate:     lifecycle.LocateBy(poolIDForm, managementClusterKey, provisionerKey, clusterKey, nameKey),
+		IDFrom:     []string{managementClusterKey, provisionerKey, clusterKey, nameKey},
 		Marks:      []string{MetaKey + "." + annotationsKey},
 		Size:       &lifecycle.Size{Count: specKey + "." + nodeCountKey},
-		Pool:       &lifecycle.Pool{Parent: []string{managementClusterKey, provisionerKey, clusterKey}, MaxName: 63},
+		Pool:       &lifecycle.Pool{MaxName: 63},
 	}
 }
 
