@@ -1,0 +1,2 @@
+# NAMESPACE/NAME
+terraform import fleetpool_claudie_input_manifest.prod claudie/prod
