@@ -12,6 +12,8 @@ import (
 const (
 	maxListItems  = 200_000
 	pagesInFlight = 8
+	// maxEmptyPages allows for a server that filters each page after cutting it.
+	maxEmptyPages = 200
 )
 
 // Page is one page of a list.
@@ -66,5 +68,32 @@ func AllPages[T any](ctx context.Context, fetch func(ctx context.Context, offset
 		for offset := next + size; offset < total && len(offsets) < pagesInFlight; offset += size {
 			offsets = append(offsets, offset)
 		}
+	}
+}
+
+// AllTokenPages follows a list that is paged by a token, which is nil for the
+// first page and nil or empty after the last. It also returns how many calls it made.
+func AllTokenPages[T any](fetch func(token *string) (items []T, next *string, err error)) (all []T, calls int, err error) {
+	var token *string
+	seen, empty := map[string]bool{}, 0
+	for {
+		items, next, err := fetch(token)
+		calls++
+		if err != nil {
+			return all, calls, err
+		}
+		all, token, empty = append(all, items...), next, empty+1
+		if len(items) > 0 {
+			empty = 0
+		}
+		switch {
+		case len(all) > maxListItems:
+			return all, calls, fmt.Errorf("the list has more than the limit of %d items", maxListItems)
+		case next == nil || *next == "":
+			return all, calls, nil
+		case seen[*next] || empty > maxEmptyPages:
+			return all, calls, errors.New("the list does not advance: its pages repeat a token or stay empty")
+		}
+		seen[*next] = true
 	}
 }

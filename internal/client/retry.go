@@ -76,7 +76,7 @@ func CreateOnce[T any](ctx context.Context, c Create[T]) (T, error) {
 	}
 	if ctx.Err() != nil {
 		// Out of time with the outcome unknown: one look may spare an orphan.
-		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookLimit)
+		last, cancel := LastLook(ctx)
 		defer cancel()
 		if found, findErr := c.Find(last); findErr == nil {
 			return found, nil
@@ -110,4 +110,13 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-time.After(d):
 		return nil
 	}
+}
+
+// Stopped says why ctx ended, for a client whose library reports only that it did.
+func Stopped(ctx context.Context) error { return gaveUp(ctx, nil) }
+
+// LastLook returns a short-lived context that outlasts ctx, to learn what an
+// operation left behind when it ran out of time.
+func LastLook(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), lastLookLimit)
 }

@@ -1,0 +1,59 @@
+package ec2fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+// listFleets finds the fleets of the provider's region. EC2 lists no instant
+// fleet, and no fleet belongs to a cluster.
+func listFleets(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+	if !scope.Covers() {
+		return nil, nil
+	}
+	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
+	if err != nil {
+		return nil, err
+	}
+	fleets, err := c.ListFleets(ctx, c.Region)
+	var found []lifecycle.Listed
+	for _, id := range slices.Sorted(maps.Keys(fleets)) {
+		if fleet := fleets[id]; !fleet.State.Deleted() {
+			found = append(found, lifecycle.Listed{ID: id, Name: cmp.Or(fleet.Tags["Name"], id)})
+		}
+	}
+	return found, err
+}
+
+// adaptVendorState turns the two numbers that are strings here. The vendor
+// stores 0 for unset, and sends a priority of 0 as none.
+func adaptVendorState(state attr.Block) {
+	// Decoded JSON may hold a number as a float or as its text.
+	text := func(b attr.Block, key string) string {
+		if b[key] == nil {
+			return "0"
+		}
+		return fmt.Sprint(b[key])
+	}
+	for _, config := range state.Blocks(templatesKey) {
+		for _, override := range config.Blocks(overrideKey) {
+			if override == nil {
+				continue
+			}
+			override[priorityKey] = unless(text(override, priorityKey), "0")
+			if count := override.Block(requirementsKey).Block(acceleratorCountKey); count != nil {
+				count[maxKey] = text(count, maxKey)
+				if count[maxKey] == "0" && text(count, minKey) != "0" {
+					count[maxKey] = ""
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package ec2fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	object := fleetObject(d.Id())
+	c, ref, err := locate(d, meta)
+	if err != nil {
+		return object.NotDeleted(err)
+	}
+	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, defaultLimit)
+	defer cancel()
+
+	values := attr.Values(d, typeKey, terminateKey)
+	terminate := values.Bool(terminateKey)
+	if fleetTypes.clean(values.String(typeKey)) == aws.Instant {
+		return deleteInstant(ctx, c, ref, terminate)
+	}
+	state, err := c.DeleteFleet(ctx, ref, terminate)
+	switch {
+	case err != nil:
+		return object.NotDeleted(err)
+	case state == aws.StateDeletedRunning:
+		return leftRunning(ctx, c, ref)
+	}
+
+	first := client.Progress{Done: state == aws.StateDeleted, Status: string(state)}
+	err = client.Wait(ctx, object.String(), first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
+		fleet, err := c.GetFleet(ctx, ref, client.Freshness{}) // The list leaves out what is deleted.
+		if err != nil {
+			return client.Progress{}, err
+		}
+		done := fleet.State == aws.StateDeleted || (!terminate && fleet.State.Deleted())
+		return client.Progress{Done: done, Status: fmt.Sprintf("%s, capacity %s left", fleet.State, formatNumber(fleet.FulfilledCapacity))}, nil
+	})
+	if err != nil && !errors.Is(err, client.ErrNotFound) {
+		return object.NotDeleted(err)
+	}
+	return nil
+}
+
+// deleteInstant goes by the instances, because the fleet's own state can lag by two days.
+func deleteInstant(ctx context.Context, c *aws.Client, ref aws.Ref, terminate bool) diag.Diagnostics {
+	object := fleetObject(ref.ID)
+	fleet, err := c.GetFleet(ctx, ref, client.Freshness{})
+	if errors.Is(err, client.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return object.NotDeleted(err)
+	}
+	// One that launched nothing has nothing to lose.
+	if !terminate && launchedAny(fleet) && !fleet.State.Deleted() {
+		return diag.Diagnostics{{
+			Severity: diag.Error,
+			Summary:  fmt.Sprintf("deleting %s: AWS deletes an instant fleet only together with its instances, and terminate_instances is false", object),
+			Detail: "Nothing was changed. Set terminate_instances = true and apply that alone, after `terraform untaint` if the fleet is tainted; then run this command again. " +
+				"To keep the instances, use `terraform state rm` instead.",
+		}}
+	}
+	if _, err := c.DeleteFleet(ctx, ref, true); err != nil {
+		return object.NotDeleted(err)
+	}
+
+	ids := fleet.InstanceIDs()
+	err = client.Wait(ctx, object.String(), client.Progress{Done: len(ids) == 0, Status: "delete accepted"}, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
+		left, err := c.Unended(ctx, ref.Region, ids)
+		if err == nil {
+			ids = instanceIDs(left)
+		}
+		return client.Progress{Done: len(left) == 0, Status: fmt.Sprintf("%d instances have not ended", len(left))}, err
+	})
+	if aws.HasCode(err, "UnauthorizedOperation") {
+		return diag.Diagnostics{{
+			Severity: diag.Warning,
+			Summary:  fmt.Sprintf("%s is deleted, but its instances may still be shutting down", object),
+			Detail:   fmt.Sprintf("Waiting for them needs ec2:DescribeInstances: %s", err),
+		}}
+	}
+	if err != nil {
+		return object.NotDeleted(err)
+	}
+	return nil
+}
+
+// leftRunning warns of the instances that a deleted fleet has left behind.
+func leftRunning(ctx context.Context, c *aws.Client, ref aws.Ref) diag.Diagnostics {
+	// The fleet is gone either way, so their names are not worth a long wait.
+	ctx, cancel := lifecycle.Limit{Duration: 10 * time.Second}.Apply(ctx)
+	defer cancel()
+	instances, err := c.FleetInstances(ctx, ref)
+	if err == nil && len(instances) == 0 {
+		return nil
+	}
+	which := some(instanceIDs(instances), 20)
+	if err != nil {
+		which = fmt.Sprintf("they could not be listed: %s", err)
+	}
+	return diag.Diagnostics{{
+		Severity: diag.Warning,
+		Summary:  fmt.Sprintf("%s is deleted, but its instances are left running", fleetObject(ref.ID)),
+		Detail: fmt.Sprintf("terminate_instances was false, so they are billed until you end them (%s). Each has the tag aws:ec2:fleet-id = %s.",
+			which, ref.ID),
+	}}
+}
+
+func launchedAny(f *aws.Fleet) bool { return f.FulfilledCapacity > 0 || len(f.InstanceIDs()) > 0 }
+
+func instanceIDs(instances []aws.Instance) []string {
+	ids := make([]string, len(instances))
+	for i, instance := range instances {
+		ids[i] = instance.ID
+	}
+	return ids
+}

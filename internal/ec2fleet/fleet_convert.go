@@ -1,0 +1,187 @@
+package ec2fleet
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+)
+
+// expandSpec builds what CreateFleet is sent. The schema has validated b.
+func expandSpec(b attr.Block) aws.Spec {
+	spec := aws.Spec{
+		Type:                             fleetTypes.clean(b.String(typeKey)),
+		Context:                          b.String(contextKey),
+		ReplaceUnhealthyInstances:        b.Bool(replaceUnhealthyKey),
+		TerminateInstancesWithExpiration: b.Bool(terminateAtEndKey),
+		LaunchTemplateConfigs:            expandTemplates(b),
+		Target:                           expandTarget(b.Block(targetKey)),
+	}
+	spec.ValidFrom, _ = parseTime(b.String(validFromKey))
+	spec.ValidUntil, _ = parseTime(b.String(validUntilKey))
+	if spec.Type == aws.Maintain {
+		spec.ExcessCapacityTerminationPolicy = excessPolicies.clean(b.String(excessPolicyKey))
+	}
+	if b.Has(spotOptionsKey) {
+		spec.SpotOptions = expandSpotOptions(b)
+	}
+	if b.Has(onDemandOptionsKey) {
+		spec.OnDemandOptions = expandOnDemandOptions(b)
+	}
+	return spec
+}
+
+// flattenFleet gives the server's values, in the spelling and order of prior where they mean the same.
+func flattenFleet(f *aws.Fleet, prior attr.Block) attr.Block {
+	policy := terminateExcess
+	if f.Type == aws.Maintain {
+		policy = cmp.Or(f.ExcessCapacityTerminationPolicy, policy)
+	}
+	groups := make([]attr.Block, len(f.Instances))
+	for i, group := range f.Instances {
+		groups[i] = attr.Block{instanceIDsKey: group.InstanceIDs, instanceTypeKey: group.InstanceType, lifecycleKey: group.Lifecycle, platformKey: group.Platform}
+	}
+	return attr.Block{
+		typeKey:              fleetTypes.spelled(f.Type, prior.String(typeKey)),
+		contextKey:           cmp.Or(f.Context, prior.String(contextKey)), // It is reserved, and need not be echoed.
+		excessPolicyKey:      excessPolicies.spelled(policy, prior.String(excessPolicyKey)),
+		replaceUnhealthyKey:  f.ReplaceUnhealthyInstances,
+		terminateAtEndKey:    f.TerminateInstancesWithExpiration,
+		validFromKey:         flattenTime(f.ValidFrom, prior.String(validFromKey)),
+		validUntilKey:        flattenTime(f.ValidUntil, prior.String(validUntilKey)),
+		targetKey:            attr.List(flattenTarget(f.Target, prior.Block(targetKey))),
+		templatesKey:         flattenTemplates(f.LaunchTemplateConfigs, prior),
+		spotOptionsKey:       attr.List(flattenSpotOptions(f.SpotOptions, prior)),
+		onDemandOptionsKey:   attr.List(flattenOnDemandOptions(f.OnDemandOptions, prior)),
+		stateKey:             string(f.State),
+		activityKey:          f.ActivityStatus,
+		fulfilledKey:         f.FulfilledCapacity,
+		fulfilledOnDemandKey: f.FulfilledOnDemandCapacity,
+		instanceSetKey:       attr.List(groups...),
+	}
+}
+
+// spelled returns the user's spelling of a value, if that is what they wrote.
+func (c choice) spelled(value, written string) string {
+	if c.clean(written) == c.clean(value) {
+		return written
+	}
+	return c.clean(value)
+}
+
+func flattenTime(at time.Time, written string) string {
+	if parsed, err := parseTime(written); err == nil && parsed.Equal(at.Truncate(time.Second)) {
+		return written
+	}
+	if at.Unix() <= 0 { // EC2 may show an unset time as the epoch.
+		return ""
+	}
+	return at.UTC().Format(time.RFC3339)
+}
+
+func expandTarget(b attr.Block) aws.Target {
+	target := aws.Target{
+		Total:       whole(b, totalKey),
+		DefaultType: capacityTypes.clean(b.String(defaultTypeKey)),
+		UnitType:    unitTypes.clean(b.String(unitTypeKey)),
+	}
+	if n := whole(b, onDemandTargetKey); n > 0 {
+		target.OnDemand = &n
+	}
+	if n := whole(b, spotTargetKey); n > 0 {
+		target.Spot = &n
+	}
+	return target
+}
+
+// split is what a target comes to: the default type gets all that the other leaves.
+type split struct{ onDemand, spot int }
+
+func splitOf(t aws.Target) split {
+	s := split{onDemand: deref(t.OnDemand), spot: deref(t.Spot)}
+	switch t.DefaultType {
+	case onDemand:
+		s.onDemand = t.Total - s.spot
+	case spot:
+		s.spot = t.Total - s.onDemand
+	}
+	return s
+}
+
+// flattenTarget hides the share that EC2 fills in for the default type.
+func flattenTarget(t aws.Target, prior attr.Block) attr.Block {
+	share := func(capacityType, key string, shown *int, comesTo int) int {
+		if written := whole(prior, key); t.DefaultType == capacityType && deref(shown) == comesTo && written <= comesTo {
+			return written
+		}
+		return deref(shown)
+	}
+	unit := unitTypes.spelled(t.UnitType, prior.String(unitTypeKey))
+	if unless(t.UnitType, plainUnits) == "" && unless(unitTypes.clean(prior.String(unitTypeKey)), plainUnits) == "" {
+		unit = prior.String(unitTypeKey)
+	}
+	return attr.Block{
+		totalKey:          t.Total,
+		onDemandTargetKey: share(onDemand, onDemandTargetKey, t.OnDemand, splitOf(t).onDemand),
+		spotTargetKey:     share(spot, spotTargetKey, t.Spot, splitOf(t).spot),
+		defaultTypeKey:    capacityTypes.spelled(t.DefaultType, prior.String(defaultTypeKey)),
+		unitTypeKey:       unit,
+	}
+}
+
+// expandChange builds the ModifyFleet that takes a fleet from one spec to another.
+func expandChange(from, to aws.Spec, live aws.Target) aws.Change {
+	change := aws.Change{
+		ExcessCapacityTerminationPolicy: to.ExcessCapacityTerminationPolicy,
+		LaunchTemplateConfigs:           to.LaunchTemplateConfigs,
+		Target:                          aws.Target{Total: to.Target.Total},
+	}
+	if to.Context != "" || from.Context != "" {
+		change.Context = &to.Context
+	}
+
+	// The parts are left out unless those on the server would be wrong, or too large for the new total.
+	wanted, kept := splitOf(to.Target), live
+	kept.Total = to.Target.Total
+	edited := deref(from.Target.OnDemand) != deref(to.Target.OnDemand) || deref(from.Target.Spot) != deref(to.Target.Spot)
+	if edited || splitOf(kept) != wanted || deref(live.OnDemand)+deref(live.Spot) > to.Target.Total {
+		part := func(written *int, comesTo int) *int {
+			if n := deref(written); n > 0 && n < comesTo {
+				return &n
+			}
+			return &comesTo
+		}
+		change.Target.OnDemand, change.Target.Spot = part(to.Target.OnDemand, wanted.onDemand), part(to.Target.Spot, wanted.spot)
+	}
+	return change
+}
+
+// unshown names the arguments that ModifyFleet can change and the fleet does not show as wanted.
+func unshown(want aws.Spec, f *aws.Fleet) (keys []string) {
+	if want.Target.Total != f.Target.Total || splitOf(want.Target) != splitOf(f.Target) {
+		keys = append(keys, targetKey)
+	}
+	if templatesPrint(want.LaunchTemplateConfigs) != templatesPrint(namedLike(f.LaunchTemplateConfigs, want.LaunchTemplateConfigs)) {
+		keys = append(keys, templatesKey)
+	}
+	if want.ExcessCapacityTerminationPolicy != excessPolicies.clean(cmp.Or(f.ExcessCapacityTerminationPolicy, terminateExcess)) {
+		keys = append(keys, excessPolicyKey)
+	}
+	if f.Context != "" && f.Context != want.Context {
+		keys = append(keys, contextKey)
+	}
+	return keys
+}
+
+// flattenTags leaves out of tags what only default_tags put there.
+func flattenTags(live map[string]string, rules aws.TagRules, written map[string]string) attr.Block {
+	all, own := rules.Managed(live), map[string]string{}
+	for key, value := range all {
+		_, isWritten := written[key]
+		if usual, isDefault := rules.Defaults[key]; isWritten || !isDefault || usual != value {
+			own[key] = value
+		}
+	}
+	return attr.Block{tagsKey: attr.Map(own), tagsAllKey: attr.Map(all)}
+}

@@ -1,0 +1,137 @@
+package ec2fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+// sameMeaning hides every difference in a top-level block while state and plan expand to the same.
+func sameMeaning[T comparable](key string, expand func(fleet attr.Block) T) schema.SchemaDiffSuppressFunc {
+	type verdict struct {
+		d    *schema.ResourceData
+		same bool
+	}
+	// The SDK asks once for each changed attribute, which can be thousands of times.
+	var last atomic.Pointer[verdict]
+	return func(_, _, _ string, d *schema.ResourceData) bool {
+		if d.Id() == "" {
+			return false
+		}
+		if v := last.Load(); v != nil && v.d == d {
+			return v.same
+		}
+		// Not the configuration, to which ignore_changes has not always been applied.
+		before, after := attr.NewConfig(d.GetRawState()).Attr(key).Value(), attr.NewConfig(d.GetRawPlan()).Attr(key).Value()
+		same := after.IsWhollyKnown() && expand(attr.Block{key: rawValue(before)}) == expand(attr.Block{key: rawValue(after)})
+		last.Store(&verdict{d: d, same: same})
+		return same
+	}
+}
+
+// rawValue gives a value the form that [attr.Block] reads. Every number is a float, and what is unknown is absent.
+func rawValue(v cty.Value) any {
+	switch t := v.Type(); {
+	case !v.IsKnown() || v.IsNull():
+		return nil
+	case t == cty.String:
+		return v.AsString()
+	case t == cty.Bool:
+		return v.True()
+	case t == cty.Number:
+		return attr.NewConfig(v).Float()
+	case t.IsObjectType() || t.IsMapType():
+		object := map[string]any{}
+		for key, child := range v.AsValueMap() {
+			if value := rawValue(child); value != nil {
+				object[key] = value
+			}
+		}
+		return object
+	}
+	var list []any
+	for _, item := range v.AsValueSlice() {
+		list = append(list, rawValue(item))
+	}
+	return list
+}
+
+// impliedShare hides the default type's own target where it adds nothing, for
+// that type gets whatever the other leaves: when it is removed, and when it is
+// first written for a fleet whose targets stay as they are, as after an import.
+func impliedShare(capacityType, key, otherKey string) schema.SchemaDiffSuppressFunc {
+	return func(_, _, _ string, d *schema.ResourceData) bool {
+		before, after := attr.NewConfig(d.GetRawState()).Block(targetKey), attr.NewConfig(d.GetRawPlan()).Block(targetKey)
+		if d.Id() == "" || !after.Value().IsWhollyKnown() || capacityTypes.clean(after.Attr(defaultTypeKey).String()) != capacityType {
+			return false
+		}
+		unchanged := func(key string) bool { return before.Attr(key).Float() == after.Attr(key).Float() }
+		return after.Attr(key).Float() == 0 || (before.Attr(key).Float() == 0 && unchanged(totalKey) && unchanged(otherKey))
+	}
+}
+
+func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+	if err := errors.Join(planTags(d, meta), planReplacement(d)); err != nil {
+		return err
+	}
+	return lifecycle.PlanReady(stateKey, activityKey, fulfilledKey, fulfilledOnDemandKey)(ctx, d, meta)
+}
+
+// planTags needs the provider block's tag rules, and calls nothing.
+func planTags(d *schema.ResourceDiff, meta any) error {
+	planned := attr.NewConfig(d.GetRawPlan()).Attr(tagsKey).Value()
+	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
+	if errors.Is(err, lifecycle.ErrUnknownConfig) || !planned.IsWhollyKnown() {
+		return d.SetNewComputed(tagsAllKey)
+	}
+	if err != nil {
+		return err
+	}
+	tags := attr.Block{tagsKey: rawValue(planned)}.StringMap(tagsKey)
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		if c.Tags.Ignores(key) {
+			return fmt.Errorf("tags[%q] is covered by the provider's ignore_tags, so it would never be set; remove it from one of the two", key)
+		}
+	}
+	all := c.Tags.WithDefaults(tags)
+	if len(all) > maxTags {
+		return fmt.Errorf("tags and the provider's default_tags come to %d, and a fleet can have %d", len(all), maxTags)
+	}
+	if d.Id() != "" && maps.Equal(all, attr.Prior(d, tagsAllKey).StringMap(tagsAllKey)) {
+		return nil
+	}
+	return d.SetNew(tagsAllKey, attr.Map(all))
+}
+
+// elementSuffix ends the key of a collection's length, or of a set's member.
+var elementSuffix = regexp.MustCompile(`\.(#|\d+)$`)
+
+// planReplacement covers what ModifyFleet would change, on the types that it refuses.
+func planReplacement(d *schema.ResourceDiff) error {
+	if d.Id() == "" || fleetTypes.clean(attr.Prior(d, typeKey).String(typeKey)) == aws.Maintain {
+		return nil
+	}
+	for _, top := range []string{contextKey, targetKey, templatesKey} {
+		changed := d.GetChangedKeysPrefix(top)
+		slices.Sort(changed)
+		// One attribute is enough. ForceNew refuses one that goes from unset to unknown.
+		if slices.ContainsFunc(changed, func(key string) bool { return d.ForceNew(elementSuffix.ReplaceAllString(key, "")) == nil }) {
+			return nil
+		}
+		if len(changed) > 0 {
+			return errors.Join(d.SetNewComputed(arnKey), d.ForceNew(arnKey))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package ec2fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+)
+
+const (
+	// visibleLimit is how long AWS advises to wait for a new ID to be known everywhere.
+	visibleLimit = 5 * time.Minute
+	// historyEvery spaces the history calls of a fleet that reports an error, and
+	// quietHistoryEvery those of one that is merely short.
+	historyEvery      = 2 * time.Second
+	quietHistoryEvery = 15 * time.Second
+	// clockSlack lets every event of a new fleet count as new, even if our clock is ahead.
+	clockSlack = 15 * time.Minute
+	// historyKept is a little less than EC2 keeps.
+	historyKept = 47 * time.Hour
+)
+
+var (
+	// hopeless are the events that no amount of waiting mends.
+	hopeless = []string{"iamFleetRoleInvalid", "spotFleetRequestConfigurationInvalid", "spotInstanceCountLimitExceeded"}
+	// setbacks explain a shortfall that may pass.
+	setbacks = []string{"allLaunchSpecsTemporarilyBlacklisted", "launchSpecTemporarilyBlacklisted", "launchSpecUnusable", "fleetProgressHalted"}
+)
+
+// waitFleet waits until the rule is met. It returns the last copy that it saw, also with an error.
+func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, last *aws.Fleet) (*aws.Fleet, error) {
+	started, visible := time.Now(), rule.created == nil
+	past := history{c: c, ref: ref, wroteAt: rule.wroteAt, readAt: started.Add(-historyEvery)}
+	progress := client.Progress{Status: "accepted"}
+	var err error
+	if rule.wroteAt.IsZero() && len(rule.set)+len(rule.removed) == 0 {
+		progress, err = rule.observe(last, 0) // Nothing was written, so that read counts.
+	}
+
+	poll := func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
+		if !visible {
+			fresh = fresh.JustCreated(started)
+		}
+		fleet, err := c.GetFleet(ctx, ref, listedIf(last.Type, fresh))
+		// A read can miss a new fleet even after another has found it.
+		if errors.Is(err, client.ErrNotFound) && rule.created != nil && (time.Since(started) < staleLimit || (!visible && time.Since(started) < visibleLimit)) {
+			return client.Progress{Status: "accepted, not yet visible"}, nil
+		}
+		if err != nil {
+			return client.Progress{}, err
+		}
+		visible, last = true, withOutcome(fleet, rule.created)
+		progress, err := rule.observe(last, time.Since(started))
+		if err != nil || progress.Done || rule.shownIsEnough || last.Type == aws.Instant {
+			return progress, err
+		}
+		if past.readIfDue(ctx, last) && past.hopeless() {
+			return progress, fmt.Errorf("it cannot launch, and has %s", reached(last))
+		}
+		return progress, nil
+	}
+	if err == nil {
+		err = client.Wait(ctx, fleetObject(ref.ID).String(), progress, poll)
+	}
+
+	if err == nil || !visible || last.Type == aws.Instant || errors.Is(err, client.ErrInterrupted) || errors.Is(err, client.ErrNotFound) {
+		return last, err
+	}
+	if !past.hopeless() {
+		ctx, cancel := client.LastLook(ctx)
+		defer cancel()
+		past.read(ctx)
+	}
+	err = fmt.Errorf("%w; %s", err, past.cause())
+	if errors.Is(err, context.DeadlineExceeded) && !enough(last.FulfilledCapacity, last.Target.Total, rule.percent) {
+		err = shortfall{err}
+	}
+	return last, err
+}
+
+// withOutcome adds what only CreateFleet's reply may have told of an instant fleet.
+func withOutcome(fleet, created *aws.Fleet) *aws.Fleet {
+	if created == nil {
+		return fleet
+	}
+	merged := *fleet
+	if len(merged.Instances) == 0 {
+		merged.Instances = created.Instances
+	}
+	if len(merged.Errors) == 0 {
+		merged.Errors = created.Errors
+	}
+	return &merged
+}
+
+// history holds the events that explain why a fleet is short.
+type history struct {
+	c               *aws.Client
+	ref             aws.Ref
+	wroteAt, readAt time.Time
+	// problems are oldest first.
+	problems []aws.Event
+	err      error
+}
+
+func (h *history) readIfDue(ctx context.Context, f *aws.Fleet) bool {
+	every := quietHistoryEvery
+	if f.ActivityStatus == aws.ActivityError {
+		every = historyEvery
+	} else if h.wroteAt.IsZero() {
+		return false // An old error of a fleet that now reports none decides nothing.
+	}
+	if time.Since(h.readAt) < every {
+		return false
+	}
+	h.read(ctx)
+	return true
+}
+
+func (h *history) read(ctx context.Context) {
+	since := time.Now().Add(-historyKept)
+	if !h.wroteAt.IsZero() {
+		since = h.wroteAt.Add(-time.Hour)
+	}
+	events, err := h.c.History(ctx, h.ref, since)
+	if h.readAt, h.err = time.Now(), err; err != nil {
+		return
+	}
+	h.problems = slices.DeleteFunc(events, func(e aws.Event) bool {
+		return !strings.Contains(e.Type, "error") && !slices.Contains(hopeless, e.SubType) && !slices.Contains(setbacks, e.SubType)
+	})
+}
+
+// hopeless looks at the last minute of problems, but not at those from before the write, which may have mended them.
+func (h *history) hopeless() bool {
+	return slices.ContainsFunc(h.problems, func(e aws.Event) bool {
+		return slices.Contains(hopeless, e.SubType) && !e.At.Before(h.wroteAt.Truncate(time.Millisecond)) &&
+			h.problems[len(h.problems)-1].At.Sub(e.At) < time.Minute
+	})
+}
+
+// cause gives the latest event of each kind, newest first.
+func (h *history) cause() string {
+	var kinds, texts []string
+	for _, e := range slices.Backward(h.problems) {
+		if !slices.Contains(kinds, e.SubType) {
+			kinds, texts = append(kinds, e.SubType), append(texts, e.SubType+": "+e.Description)
+		}
+	}
+	switch {
+	case len(texts) > 0:
+		return "its history says " + strings.Join(texts, "; ")
+	case h.err != nil:
+		return "its history could not be read: " + h.err.Error()
+	}
+	return "its history names no cause yet"
+}
