@@ -6,6 +6,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	tmcclusters "github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	tmcpools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
@@ -24,7 +25,9 @@ func tmcSystem() system {
 			return tmc.New(config, opts), nil
 		},
 		inEnvironment: tmcInEnvironment,
-		types:         []lifecycle.Type{tmcpools.NodePoolType()},
+		types: []lifecycle.Type{
+			tmcclusters.GroupType(), tmcclusters.ClusterType(), tmcpools.NodePoolType(), tmcclusters.ClassClusterType(), tmcpools.ClassPoolType(),
+		},
 	}
 }
 

@@ -59,6 +59,18 @@ func (c *Client) GetClassCluster(ctx context.Context, name ClusterName) (*ClassC
 	return c.classCluster(name).get(ctx)
 }
 
+// KnownClassCluster is the cluster as it was first read or last written, for
+// what its pools need to know: its class and its age.
+func (c *Client) KnownClassCluster(ctx context.Context, name ClusterName) (*ClassCluster, error) {
+	return c.parents.get(ctx, name, func() (*ClassCluster, error) {
+		cluster, err := c.GetClassCluster(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("reading ClusterClass cluster %s: %w", name, err)
+		}
+		return cluster, nil
+	})
+}
+
 // CreateClassCluster creates a cluster once. It returns [client.ErrExists] if the name is someone else's.
 func (c *Client) CreateClassCluster(ctx context.Context, want *ClassCluster) (*ClassCluster, error) {
 	name := want.FullName
@@ -72,6 +84,7 @@ func (c *Client) CreateClassCluster(ctx context.Context, want *ClassCluster) (*C
 		return found.Meta.Description == want.Meta.Description && found.Spec.Topology.Version == want.Spec.Topology.Version
 	})
 	if err == nil {
+		c.parents.set(name, created)
 		c.born.set(name, time.Now()) // Our own clock, which the server's may not match.
 	}
 	return created, err
@@ -86,13 +99,17 @@ func (c *Client) UpdateClassCluster(ctx context.Context, from, to *ClassCluster)
 		return &cluster
 	}
 	was, want := from.Spec.Topology, to.Spec.Topology
-	return c.classCluster(to.FullName).update(ctx, bare(*from), bare(*to), func(current *ClassCluster, body object) bool {
+	update, err := c.classCluster(to.FullName).update(ctx, bare(*from), bare(*to), func(current *ClassCluster, body object) bool {
 		topology, has := within(body, "spec", "topology"), current.Spec.Topology
 		topology["variables"] = want.Variables
 		within(topology, "controlPlane")["overrides"] = want.ControlPlane.Overrides
 		return has.Variables.needWrite(was.Variables, want.Variables) ||
 			has.ControlPlane.Overrides.needWrite(was.ControlPlane.Overrides, want.ControlPlane.Overrides)
 	})
+	if err == nil {
+		c.parents.set(to.FullName, update.After)
+	}
+	return update, err
 }
 
 // DeleteClassCluster asks for a cluster to be deleted, with its pools.
@@ -153,9 +170,9 @@ func (c *Client) CreateClassPool(ctx context.Context, want *ClassPool) (*ClassPo
 // outwaitGuard returns once the cluster is old enough to take a pool.
 func (c *Client) outwaitGuard(ctx context.Context, name ClusterName) error {
 	born, err := c.born.get(ctx, name, func() (time.Time, error) {
-		cluster, err := c.GetClassCluster(ctx, name)
+		cluster, err := c.KnownClassCluster(ctx, name)
 		if err != nil {
-			return time.Time{}, fmt.Errorf("reading ClusterClass cluster %s: %w", name, err)
+			return time.Time{}, err
 		}
 		// A time that is missing, or ahead of our clock, counts as now.
 		if at, err := time.Parse(time.RFC3339, cluster.Meta.CreationTime); err == nil && at.Before(time.Now()) {

@@ -42,6 +42,9 @@ type Config struct {
 
 // Client talks to one TMC.
 type Client struct {
+	// Options are the provider's, for the client of a cluster that is being attached.
+	Options client.Options
+
 	transport  *client.Transport
 	session    *client.Session
 	base       string
@@ -53,6 +56,7 @@ type Client struct {
 
 	poolGuard time.Duration
 	writers   perKey[ClusterName, *semaphore.Weighted]
+	parents   perKey[ClusterName, *ClassCluster]
 	born      perKey[ClusterName, time.Time]
 	families  perKey[string, bool]
 	classes   perKey[ClusterName, []*Class]
@@ -63,6 +67,7 @@ func New(config Config, opts client.Options) *Client {
 	policy := client.Policy{DecodeError: decodeError, Retry: client.Transient}
 	c := &Client{
 		transport: client.NewTransport(System, opts, policy, client.NewHTTP(config.TLS)),
+		Options:   opts,
 		poolGuard: config.PoolGuard,
 		base:      config.Endpoint.String() + "/v1alpha1",
 		header:    http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}},

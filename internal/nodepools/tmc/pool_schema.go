@@ -1,6 +1,7 @@
 package tmc
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -50,7 +51,8 @@ const (
 	placementZoneKey = "aws_availability_zone"
 )
 
-func poolSchema() map[string]*schema.Schema {
+// poolNameSchema declares the four names of a pool of either family.
+func poolNameSchema() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		managementClusterKey: {
 			Type:             schema.TypeString,
@@ -80,6 +82,11 @@ func poolSchema() map[string]*schema.Schema {
 			ForceNew:         true,
 			ValidateDiagFunc: attr.Valid(attr.ParseName),
 		},
+	}
+}
+
+func poolSchema() map[string]*schema.Schema {
+	attributes := map[string]*schema.Schema{
 		readyWaitTimeoutKey: {
 			Type:             schema.TypeString,
 			Description:      "Limit on each create, update and delete, retries included, such as `\"45m\"`. A value in `timeouts` wins over it.",
@@ -98,6 +105,8 @@ func poolSchema() map[string]*schema.Schema {
 		MetaKey:                   MetaSchema(),
 		specKey:                   specSchema(),
 	}
+	maps.Copy(attributes, poolNameSchema())
+	return attributes
 }
 
 func specSchema() *schema.Schema {

@@ -35,6 +35,10 @@ type Write[T any] struct {
 	MayBeLate func() bool
 }
 
+// Conclusive reports whether READY at the end of the wait can be believed.
+// Without a full wait, READY after an update may be left from before it.
+func (w Write[T]) Conclusive() bool { return !w.ShownIsEnough || w.From == nil || w.Reply == w.Before }
+
 // Unwritten is for waiting until an object that was only read is ready.
 func Unwritten[T any](current *T) Write[T] {
 	return Write[T]{From: current, To: current, Before: current, Reply: current}

@@ -1,0 +1,69 @@
+package tmc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+)
+
+// checkClassCluster holds the rules that span attributes and need no server.
+func checkClassCluster(config attr.Config) diag.Diagnostics {
+	spec := config.Block(specKey)
+	if spec.Known() && !spec.IsSet() {
+		return spec.Errorf("must be given, with a %s block in it", topologyKey)
+	}
+	topology := spec.Block(topologyKey)
+	var names []attr.Config
+	for _, pool := range topology.Attr(nodePoolKey).Items() {
+		names = append(names, pool.Attr(nameKey))
+	}
+	diags := checkDistinct(names, "")
+	if description := topology.Block(controlPlaneKey).Block(metaKey).Attr(descriptionKey); description.String() != "" {
+		diags = append(diags, description.Warnf("has no effect: TMC's API has no description for a control plane")...)
+	}
+	return diags
+}
+
+// checkAgainstClass checks what is known of a new or changed topology.
+// Terraform plans again during the apply, when the rest is known too.
+func checkAgainstClass(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+	topology := attr.NewConfig(d.GetRawConfig()).Block(specKey).Block(topologyKey)
+	class := topology.Attr(clusterClassKey)
+	known := class.Known() && d.NewValueKnown(managementClusterKey) && d.NewValueKnown(provisionerKey)
+	if !known || len(d.GetChangedKeysPrefix(specKey+".0."+topologyKey)) == 0 {
+		return nil
+	}
+	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	if errors.Is(err, lifecycle.ErrUnknownConfig) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+
+	inUse := expandClassCluster(attr.Prior(d, clusterKeys...)).Spec.Topology.Class
+	name := cmp.Or(class.String(), inUse)
+	rules, err := pools.LoadClass(ctx, c, expandName(attr.Values(d, nameKeys...)), name)
+	switch {
+	case errors.Is(err, pools.ErrNoClass) && name == inUse:
+		return nil // It was withdrawn after the cluster was built.
+	case errors.Is(err, pools.ErrNoClass):
+		return fmt.Errorf("%s: %w", class.Name(), err)
+	case rules == nil:
+		return err
+	}
+	errs := []error{rules.CheckVariables(topology.Attr(variablesKey)), rules.CheckOverrides(topology.Block(controlPlaneKey))}
+	for _, pool := range topology.Attr(nodePoolKey).Items() {
+		errs = append(errs, rules.CheckPool(pool.Block(specKey)))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,193 @@
+// Package tmc holds the clusters and cluster groups of Tanzu Mission Control.
+package tmc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+)
+
+const (
+	managementClusterKey = "management_cluster_name"
+	provisionerKey       = "provisioner_name"
+	nameKey              = "name"
+	descriptionKey       = "description"
+	metaKey              = pools.MetaKey
+	specKey              = "spec"
+	topologyKey          = "topology"
+	controlPlaneKey      = "control_plane"
+	networkKey           = "network"
+	providerKey          = "provider"
+	versionKey           = "version"
+	imageRegistryKey     = "image_registry"
+	importedPoolsKey     = "imported_pools"
+
+	defaultGroup = "default"
+	defaultLimit = time.Hour
+)
+
+var (
+	clusterIDForm = lifecycle.IDForm{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONER", "NAME"}, Separator: "/"}
+	nameKeys      = []string{managementClusterKey, provisionerKey, nameKey}
+	// clusterKeys are the top-level attributes that describe a cluster of either family.
+	clusterKeys     = []string{managementClusterKey, provisionerKey, nameKey, metaKey, specKey}
+	volatileVersion = []lifecycle.Nested{{Block: metaKey, Attribute: pools.ResourceVersionKey}}
+)
+
+func expandName(b attr.Block) api.ClusterName {
+	return api.ClusterName{ManagementCluster: b.String(managementClusterKey), Provisioner: b.String(provisionerKey), Name: b.String(nameKey)}
+}
+
+func flattenName(name api.ClusterName) attr.Block {
+	return attr.Block{managementClusterKey: name.ManagementCluster, provisionerKey: name.Provisioner, nameKey: name.Name}
+}
+
+// locate goes by the ID, which is all that an import has.
+func locate(d *schema.ResourceData, meta any) (*api.Client, api.ClusterName, error) {
+	parts, err := clusterIDForm.Split(d.Id())
+	if err != nil {
+		return nil, api.ClusterName{}, err
+	}
+	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	return c, api.ClusterName{ManagementCluster: parts[0], Provisioner: parts[1], Name: parts[2]}, err
+}
+
+// importing reports whether this is the first read of an import, which has only the ID.
+func importing(d attr.Getter) bool { return attr.Values(d, nameKey).String(nameKey) == "" }
+
+func listCluster(_ context.Context, _ *api.Client, cluster *api.Cluster) ([]lifecycle.Listed, error) {
+	return []lifecycle.Listed{{ID: cluster.FullName.String(), Name: cluster.FullName.Name}}, nil
+}
+
+func ownMeta(server api.Meta, user attr.Block) []any {
+	return attr.List(pools.FlattenMeta(pools.OwnMeta(server, pools.ExpandMeta(user.Block(metaKey)))))
+}
+
+// keepPrior is for a write that may or may not have landed: the next plan shows
+// the change again if it did not, and waits if it did.
+func keepPrior(d *schema.ResourceData, keys ...string) diag.Diagnostics {
+	values := attr.Prior(d, append(keys, metaKey, specKey, importedPoolsKey)...)
+	values[lifecycle.ReadyKey] = false
+	return diag.FromErr(values.Store(d))
+}
+
+// worst is the health of a whole whose parts have these.
+func worst(parts ...lifecycle.Health) lifecycle.Health {
+	for _, health := range []lifecycle.Health{lifecycle.Failed, lifecycle.Pending} {
+		if slices.Contains(parts, health) {
+			return health
+		}
+	}
+	return lifecycle.Settled
+}
+
+func clusterHealth(status api.ClusterStatus) lifecycle.Health {
+	switch {
+	case status.Phase != api.PhaseReady || status.Health == api.Healthy:
+		return pools.PhaseHealth(status.Phase)
+	case status.Health == api.Unhealthy || status.Health == api.Disconnected:
+		return lifecycle.Failed
+	}
+	return lifecycle.Pending
+}
+
+func observeCluster(status api.ClusterStatus) pools.Observation {
+	o := pools.Observation{Phase: status.Phase, Reason: pools.Reason(status.Conditions)}
+	if status.Health != api.Healthy {
+		o.Unhealthy = "health " + cmp.Or(string(status.Health), "not reported")
+	}
+	if o.Unhealthy != "" || status.Phase.Failed() {
+		o.Reason = cmp.Or(o.Reason, status.HealthDetails.Message)
+	}
+	return o
+}
+
+// together runs waits side by side. The first failure ends the rest, except
+// that after a timeout each gets to name its last status.
+func together(ctx context.Context, waits ...func(context.Context) error) error {
+	inner, cancel := context.WithCancel(ctx)
+	defer cancel()
+	errs := make([]error, len(waits))
+	var running sync.WaitGroup
+	for i, wait := range waits {
+		running.Go(func() {
+			err := wait(inner)
+			if err != nil && ctx.Err() == nil && inner.Err() != nil && errors.Is(err, client.ErrInterrupted) {
+				return
+			}
+			if errs[i] = err; err != nil {
+				cancel()
+			}
+		})
+	}
+	running.Wait()
+	return errors.Join(errs...)
+}
+
+func stringList(items []string) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+func parseCIDR(text string) (netip.Prefix, error) {
+	prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
+	if err != nil {
+		return prefix, fmt.Errorf(`must be an address range in CIDR notation, such as "10.96.0.0/16", not %q`, text)
+	}
+	return prefix, nil
+}
+
+// cleanCIDR spells a range as the server would. What is not one stays as it is.
+func cleanCIDR(text string) string {
+	if prefix, err := parseCIDR(text); err == nil {
+		return prefix.String()
+	}
+	return text
+}
+
+func expandRanges(texts []string) api.Ranges {
+	var ranges api.Ranges
+	for _, text := range texts {
+		ranges.CIDRs = append(ranges.CIDRs, cleanCIDR(text))
+	}
+	return ranges
+}
+
+func cidrElem() *schema.Schema {
+	return &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(parseCIDR), DiffSuppressFunc: attr.SameParsed(parseCIDR)}
+}
+
+// checkDistinct refuses two pools of one name, since they are matched by it.
+func checkDistinct(names []attr.Config, unset string) diag.Diagnostics {
+	var diags diag.Diagnostics
+	seen := map[string]bool{}
+	for _, name := range names {
+		text := cmp.Or(name.String(), unset)
+		if !name.Known() || text == "" {
+			continue
+		}
+		if seen[text] {
+			diags = append(diags, name.Errorf("repeats %q; each pool needs its own name", text)...)
+		}
+		seen[text] = true
+	}
+	return diags
+}
