@@ -21,6 +21,11 @@ const (
 	PhaseDetaching     Phase = "DETACHING"
 )
 
+// Building reports whether a cluster has yet to come up for the first time.
+func (p Phase) Building() bool {
+	return p == PhasePending || p == PhaseProcessing || p == PhaseCreating
+}
+
 // Leaving reports whether the object is on its way out.
 func (p Phase) Leaving() bool { return p == PhaseDeleting || p == PhaseDetaching }
 

@@ -66,16 +66,20 @@ func (r *roster[P]) forget(name string) {
 	r.members = slices.DeleteFunc(r.members, func(p *inlinePool[P]) bool { return p.name == name })
 }
 
-// refresh reads the members, and forgets those that are gone.
-func (r *roster[P]) refresh(ctx context.Context) error {
+// refresh reads the members. It forgets those that are missing, unless they may be yet to come.
+func (r *roster[P]) refresh(ctx context.Context, mayBeLate bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(poolReadsInFlight)
 	for _, member := range r.members {
-		group.Go(func() (err error) {
-			if member.pool, err = r.subject(member.name).Get(ctx, client.Recent()); errors.Is(err, client.ErrNotFound) {
-				return nil
+		group.Go(func() error {
+			pool, err := r.subject(member.name).Get(ctx, client.Recent())
+			if err != nil && !errors.Is(err, client.ErrNotFound) {
+				return aboutPool(member.name, err)
 			}
-			return aboutPool(member.name, err)
+			if err == nil || !mayBeLate {
+				member.pool = pool
+			}
+			return nil
 		})
 	}
 	err := group.Wait()

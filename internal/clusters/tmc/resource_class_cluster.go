@@ -101,7 +101,7 @@ func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta 
 		user, inline.members, err = importClassCluster(ctx, c, cluster)
 		imported = inline.names()
 	} else {
-		err = inline.refresh(ctx)
+		err = inline.refresh(ctx, false)
 	}
 	if err != nil {
 		return object.Failed("reading", err)

@@ -147,7 +147,7 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 		inline.members, err = importPools(ctx, c, cluster)
 		user, imported = attr.Block{specKey: attr.List(flattenSpec(cluster.Spec, nil))}, inline.names()
 	} else {
-		err = inline.refresh(ctx)
+		err = inline.refresh(ctx, cluster.Status.Phase.Building())
 	}
 	if err != nil {
 		return object.Failed("reading", err)

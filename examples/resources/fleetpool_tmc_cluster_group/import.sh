@@ -1,0 +1,2 @@
+# NAME
+terraform import fleetpool_tmc_cluster_group.shops shops
