@@ -34,6 +34,10 @@ func NodePoolType() lifecycle.Type {
 		},
 		Volatile:   []lifecycle.Nested{{Block: MetaKey, Attribute: ResourceVersionKey}},
 		Resettable: []string{MetaKey},
+		IDFrom:     []string{managementClusterKey, provisionerKey, clusterKey, nameKey},
+		Marks:      []string{MetaKey + "." + annotationsKey},
+		Size:       &lifecycle.Size{Count: specKey + "." + nodeCountKey},
+		Pool:       &lifecycle.Pool{MaxName: 63},
 	}
 }
 
