@@ -15,7 +15,7 @@ import (
 
 // ValidateDataSourceConfig checks the manifest data source as a whole, which
 // the SDK does only for resources. Its Read comes too late: one unknown value puts that off until apply.
-func (s *server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.ValidateDataSourceConfigRequest) (*tfprotov5.ValidateDataSourceConfigResponse, error) {
+func (s *Server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.ValidateDataSourceConfigRequest) (*tfprotov5.ValidateDataSourceConfigResponse, error) {
 	resp, err := s.GRPCProviderServer.ValidateDataSourceConfig(ctx, req)
 	if err != nil || req.TypeName != claudie.ManifestName {
 		return resp, err

@@ -160,3 +160,19 @@ func TestTimeoutPolicy(t *testing.T) {
 		assert.Contains(t, f.State(), classAddress)
 	})
 }
+
+func TestWhatAKilledJobLeftCanBeAdopted(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		plain := strings.Replace(cluster{spec: `cluster_group = "g"`, pools: pool("a", 1, "", "")}.String(), `name = "demo"`, `name = "plain"`, 1)
+		config := func(replicas int) string {
+			return plain + classCluster{}.String() + separateClassPools(1, replicas, classAddress+".name", "") + `resource "fleetpool_tmc_cluster_group" "g" { name = "g" }`
+		}
+		f.Config(config(1)).Apply()
+		f.Forget()
+		f.Workspace.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
+		assert.ElementsMatch(t, []string{"PUT demo", "PUT g", "PUT p0", "PUT plain"}, f.writes(config(2)))
+		assert.Equal(t, 2, f.tmc.ClassPool(demo.ClassPool("p0")).Spec.Replicas)
+		assert.Equal(t, []string{"first", "p0"}, f.tmc.Pools(demo))
+		f.PlansNothing()
+	})
+}

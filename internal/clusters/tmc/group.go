@@ -30,6 +30,8 @@ func GroupType() lifecycle.Type {
 		Resource:   resourceGroup,
 		DataSource: dataSourceGroup,
 		ID:         groupIDForm,
+		IDFrom:     []string{nameKey},
+		Marks:      pools.MetaMarks(),
 		List:       listGroups,
 		Vendor: lifecycle.Vendor{
 			Type:  "tanzu-mission-control_cluster_group",

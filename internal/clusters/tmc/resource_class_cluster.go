@@ -24,6 +24,8 @@ func ClassClusterType() lifecycle.Type {
 		Resource:   resourceClassCluster,
 		DataSource: dataSourceClassCluster,
 		ID:         clusterIDForm,
+		IDFrom:     nameKeys,
+		Marks:      pools.MetaMarks(),
 		List:       pools.ListFamily(pools.ClassClusterResourceName, listCluster),
 		Vendor:     lifecycle.Vendor{Type: "tanzu-mission-control_tanzu_kubernetes_cluster", Adapt: adaptClassCluster},
 		Volatile:   volatileVersion,

@@ -24,6 +24,8 @@ func ClusterType() lifecycle.Type {
 		Resource:   resourceCluster,
 		DataSource: dataSourceCluster,
 		ID:         clusterIDForm,
+		IDFrom:     nameKeys,
+		Marks:      pools.MetaMarks(),
 		List:       pools.ListFamily(pools.ClusterResourceName, listCluster),
 		Vendor:     lifecycle.Vendor{Type: "tanzu-mission-control_cluster", Adapt: adaptCluster},
 		Volatile:   volatileVersion,

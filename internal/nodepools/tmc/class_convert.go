@@ -6,14 +6,14 @@ import (
 )
 
 // classPoolKeys are the attributes that [ExpandClassPool] reads.
-var classPoolKeys = []string{nameKey, descriptionKey, specKey}
+var classPoolKeys = []string{nameKey, descriptionKey, annotationsKey, specKey}
 
 // ExpandClassPool reads a name, a description and a [ClassPoolSpecSchema] block.
 func ExpandClassPool(cluster api.ClusterName, b attr.Block) *api.ClassPool {
 	spec := b.Block(specKey)
 	return &api.ClassPool{
 		FullName: cluster.ClassPool(b.String(nameKey)),
-		Meta:     api.Meta{Description: b.String(descriptionKey)},
+		Meta:     api.Meta{Description: b.String(descriptionKey), Annotations: b.StringMap(annotationsKey)},
 		Spec:     api.ClassPoolSpec{Machines: ExpandMachines(spec), WorkerClass: spec.String(workerClassKey), FailureDomain: spec.String(failureDomainKey)},
 	}
 }
@@ -117,5 +117,10 @@ func FlattenVariables(variables api.Variables, user string) string {
 func unshownInClassPool(from, to, got *api.ClassPool) []string {
 	own := *got
 	own.Spec.Machines = OwnMachines(got.Spec.Machines, to.Spec.Machines)
-	return Unshown(FlattenClassPool(from), FlattenClassPool(to), FlattenClassPool(&own))
+	settable := func(pool *api.ClassPool) attr.Block {
+		b := FlattenClassPool(pool)
+		b[annotationsKey] = attr.Map(pool.Meta.Annotations)
+		return b
+	}
+	return Unshown(settable(from), settable(to), settable(&own))
 }

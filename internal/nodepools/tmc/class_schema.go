@@ -31,6 +31,13 @@ func classPoolSchema() map[string]*schema.Schema {
 		Description: "Free text shown in the TMC console.",
 		Optional:    true,
 	}
+	attributes[annotationsKey] = &schema.Schema{
+		Type:        schema.TypeMap,
+		Description: "Annotations of the pool in TMC, not of its machines. Those that TMC adds are kept and cause no diff. Unset leaves the rest alone too.",
+		Optional:    true,
+		Computed:    true,
+		Elem:        attr.StringElem(),
+	}
 	attributes[specKey] = ClassPoolSpecSchema()
 	attributes[phaseKey] = &schema.Schema{
 		Type:        schema.TypeString,

@@ -16,6 +16,7 @@ func dataSourceClassPool() *schema.Resource {
 	attributes := attr.ReadOnly(classPoolSchema(), poolNameKeys...)
 	delete(attributes, lifecycle.WaitForReadyKey)
 	attributes[lifecycle.ReadyKey].Description = "Whether the pool's phase is `READY`."
+	attributes[annotationsKey].Description = "Annotations of the pool in TMC, with those that TMC added."
 	attributes[specKey].Description = "The pool's nodes, as described for the resource, with all that the server added."
 	return &schema.Resource{
 		Description:        "Reads a node pool of a Tanzu Mission Control cluster that is built from a ClusterClass.",
@@ -37,6 +38,7 @@ func dataSourceClassPoolRead(ctx context.Context, d *schema.ResourceData, meta a
 	}
 	d.SetId(object.ID)
 	values := FlattenClassPool(pool)
+	values[annotationsKey] = attr.Map(pool.Meta.Annotations)
 	values[phaseKey], values[lifecycle.ReadyKey] = string(pool.Status.Phase), pool.Status.Phase == api.PhaseReady
 	return diag.FromErr(values.Store(d))
 }

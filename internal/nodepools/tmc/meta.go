@@ -66,6 +66,9 @@ func MetaSchema() *schema.Schema {
 	}
 }
 
+// MetaMarks is where the provider's own marks go in an object with a meta block.
+func MetaMarks() []string { return []string{MetaKey + "." + annotationsKey} }
+
 // ExpandMeta reads what a user can set in a meta block.
 func ExpandMeta(b attr.Block) api.Meta {
 	return api.Meta{Description: b.String(descriptionKey), Labels: b.StringMap(labelsKey), Annotations: b.StringMap(annotationsKey)}

@@ -31,6 +31,10 @@ func ClassPoolType() lifecycle.Type {
 		Resource:   resourceClassPool,
 		DataSource: dataSourceClassPool,
 		ID:         poolIDForm,
+		IDFrom:     poolNameKeys,
+		Marks:      []string{annotationsKey},
+		Size:       &lifecycle.Size{Count: specKey + "." + ReplicasKey},
+		Pool:       &lifecycle.Pool{MaxName: 63},
 		List:       ListFamily(ClassClusterResourceName, listClassPools),
 	}
 }
@@ -197,6 +201,7 @@ func resourceClassPoolDelete(ctx context.Context, d *schema.ResourceData, meta a
 
 func storeClassPool(d *schema.ResourceData, name api.PoolName, pool *api.ClassPool, user attr.Block, ready bool) diag.Diagnostics {
 	values := FlattenOwnClassPool(pool, user)
+	values[annotationsKey] = attr.Map(OwnMeta(pool.Meta, api.Meta{Annotations: user.StringMap(annotationsKey)}).Annotations)
 	values[managementClusterKey], values[provisionerKey], values[clusterKey] = name.ManagementCluster, name.Provisioner, name.Cluster
 	values[phaseKey], values[lifecycle.ReadyKey] = string(pool.Status.Phase), ready
 	return diag.FromErr(values.Store(d))
