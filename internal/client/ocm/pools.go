@@ -7,9 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
+
+// StaleLimit is how long a read may lag behind a write.
+const StaleLimit = 15 * time.Second
 
 // ErrLastPool marks a refused delete of a cluster's only pool.
 var ErrLastPool = errors.New("it is the cluster's last pool")
@@ -78,6 +82,7 @@ func (c *Client) CreatePool(ctx context.Context, want *Pool) (*Pool, error) {
 
 	c.setLeaving(want.PoolRef, false)
 	defer c.pools.Wrote(f, want.Name)
+	var lostAt time.Time
 	return client.CreateOnce(ctx, client.Create[*Pool]{
 		Send: func(ctx context.Context) (pool *Pool, err error) {
 			err = c.whileBusy(ctx, want.Cluster, ClusterState.passing, func() error {
@@ -90,6 +95,13 @@ func (c *Client) CreatePool(ctx context.Context, want *Pool) (*Pool, error) {
 				}
 				return err
 			})
+			switch {
+			case client.Uncertain(err):
+				lostAt = time.Now()
+			case refused(err) && time.Since(lostAt) < StaleLimit:
+				// What is in the way may be our own pool, which reads do not show yet.
+				err = client.MarkUncertain(err)
+			}
 			return pool, err
 		},
 		Find: func(ctx context.Context) (*Pool, error) {

@@ -121,7 +121,7 @@ func checkFixed(want Spec, live Seen) error {
 	differs(want.MaxSpotPrice != have.MaxSpotPrice, spotPriceKey, have.MaxSpotPrice)
 	differs(want.ReservationID != have.ReservationID, reservationIDKey, fmt.Sprintf("%q", have.ReservationID))
 	differs(!ocm.SameItems(want.SecurityGroups, have.SecurityGroups), groupsKey, have.SecurityGroups)
-	own, _ := splitTags(live, want.Tags, false)
+	own, _ := splitTags(live, want.Tags, nil, false)
 	differs(!maps.Equal(own, want.Tags), tagsKey, own)
 	if len(wrong) > 0 {
 		return fmt.Errorf("the pool exists with fixed attributes other than those configured: its %s; configure those values, or use a pool of another name", strings.Join(wrong, ", its "))

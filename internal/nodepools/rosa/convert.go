@@ -85,7 +85,7 @@ func flattenClassic(seen Seen, prior attr.Block) attr.Block {
 	b[zoneKey], b[zonesKey] = oneOrMany(p.Zones)
 	b[subnetKey], b[subnetsKey] = oneOrMany(p.Subnets)
 	b[awsSecurityGroupsKey] = inOrderOf(p.SecurityGroups, prior.Strings(awsSecurityGroupsKey))
-	own, inherited := splitTags(seen, prior.StringMap(awsTagsKey), prior.String(machineTypeKey) == "")
+	own, inherited := splitTags(seen, prior.StringMap(awsTagsKey), prior.StringMap(inheritedTagsKey), prior.String(machineTypeKey) == "")
 	b[awsTagsKey], b[inheritedTagsKey] = attr.Map(own), attr.Map(inherited)
 	return b
 }
@@ -140,7 +140,7 @@ func flattenHosted(seen Seen, prior attr.Block) attr.Block {
 	if b[currentVersionKey], b[versionKey] = p.Version, prior.String(versionKey); unconfigured {
 		b[versionKey] = p.Version
 	}
-	own, inherited := splitTags(seen, priorAWS.StringMap(nodeTagsKey), unconfigured)
+	own, inherited := splitTags(seen, priorAWS.StringMap(nodeTagsKey), prior.StringMap(inheritedTagsKey), unconfigured)
 	b[inheritedTagsKey] = attr.Map(inherited)
 	b[nodePoolKey] = attr.List(attr.Block{
 		instanceTypeKey:          cmp.Or(p.InstanceType, priorAWS.String(instanceTypeKey)),

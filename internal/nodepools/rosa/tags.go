@@ -14,18 +14,20 @@ func isSystemTag(key string) bool {
 }
 
 // splitTags tells a pool's own tags from those that OCM merged in from the
-// cluster. With no configuration to go by, a value other than the cluster's
-// is the pool's own; later it is not, or retagging a cluster would replace its pools.
-func splitTags(seen Seen, configured map[string]string, unconfigured bool) (own, inherited map[string]string) {
+// cluster. With no configuration to go by, a value other than the cluster's is
+// the pool's own. Later it is not, and what was inherited stays so, or
+// retagging a cluster would replace its pools.
+func splitTags(seen Seen, configured, wasInherited map[string]string, unconfigured bool) (own, inherited map[string]string) {
 	own, inherited = map[string]string{}, map[string]string{}
 	for key, value := range seen.Pool.Tags {
 		_, isConfigured := configured[key]
 		clusters, inCluster := seen.Cluster.AWS.Tags[key]
+		_, known := wasInherited[key]
 		switch {
 		case isConfigured:
 			own[key] = value
 		case isSystemTag(key):
-		case inCluster && (!unconfigured || value == clusters):
+		case known, inCluster && (!unconfigured || value == clusters):
 			inherited[key] = value
 		default:
 			own[key] = value

@@ -10,12 +10,8 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 )
 
-const (
-	// staleLimit is how long a read may lag behind a write.
-	staleLimit = 15 * time.Second
-	// pollShare lets the waiters of one tick share a read of their cluster.
-	pollShare = 200 * time.Millisecond
-)
+// pollShare lets the waiters of one tick share a read of their cluster.
+const pollShare = 200 * time.Millisecond
 
 // write is what went before a wait.
 type write int
@@ -68,7 +64,7 @@ func nodesProgress(p *ocm.Pool) client.Progress {
 func poolProgress(want Spec, got *ocm.Pool, sinceWrite time.Duration) (client.Progress, error) {
 	unshown := ocm.Differences(got, &want.Pool)
 	switch {
-	case len(unshown) > 0 && sinceWrite >= staleLimit:
+	case len(unshown) > 0 && sinceWrite >= ocm.StaleLimit:
 		return client.Progress{}, fmt.Errorf("OCM accepted the change but shows other values for %s", joinFields(unshown))
 	case len(unshown) > 0:
 		return client.Progress{Status: "accepted, not yet showing " + joinFields(unshown)}, nil
@@ -101,7 +97,7 @@ func waitPool(ctx context.Context, c *ocm.Client, want Spec, last Seen, wrote wr
 			return poolProgress(want, pool, time.Since(started))
 		case !errors.Is(err, client.ErrNotFound):
 			return client.Progress{}, err
-		case !visible && time.Since(started) < staleLimit:
+		case !visible && time.Since(started) < ocm.StaleLimit:
 			return client.Progress{Status: "accepted, not yet visible"}, nil
 		}
 		return client.Progress{}, fmt.Errorf("it was deleted during the wait: %w", err)
@@ -126,7 +122,7 @@ func waitUpgrade(ctx context.Context, c *ocm.Client, pool *ocm.Pool, upgrade ocm
 			now, err := c.GetUpgrade(ctx, pool.PoolRef, upgrade.ID)
 			// A policy that has ended may be taken off the list.
 			switch gone := errors.Is(err, client.ErrNotFound); {
-			case gone && (arrived || time.Since(lastListed) < staleLimit):
+			case gone && (arrived || time.Since(lastListed) < ocm.StaleLimit):
 				return client.Progress{Done: arrived, Status: subject + " is no longer listed"}, nil
 			case gone:
 				return client.Progress{}, fmt.Errorf("%s was removed, and the pool still runs %s", subject, pool.Version)
