@@ -130,9 +130,6 @@ func (a *API) patchPool(r *http.Request, c *cluster, p *pool) reply {
 	if err != nil {
 		return refuse(err)
 	}
-	if a.switches.IgnoreLabels {
-		patch.common().Labels = nil
-	}
 	next := sim.Clone(p.object)
 	if err := cmp.Or(
 		rule(p.deletedAt.IsZero(), "%s '%s' is being deleted", c.noun(), p.common().ID),

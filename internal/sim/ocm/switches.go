@@ -22,8 +22,6 @@ type Switches struct {
 	BareNotFound bool `json:"bare_not_found"`
 	// PatchNeedsInstanceType refuses a hosted pool's PATCH without it.
 	PatchNeedsInstanceType bool `json:"patch_needs_instance_type"`
-	// IgnoreLabels accepts a change of labels and does not apply it.
-	IgnoreLabels bool `json:"ignore_labels"`
 	// SortLists returns taints, security groups and tuning configs sorted.
 	SortLists bool `json:"sort_lists"`
 	// OmitZero leaves a count of zero out of replies.
