@@ -77,7 +77,8 @@ func TestListFindsEveryPoolOfItsKindInScope(t *testing.T) {
 		base, err := url.Parse(f.PlainURL)
 		require.NoError(t, err)
 		config := ocm.Config{URL: base, Login: ocm.Login{TokenURL: base.JoinPath(simocm.TokenPath), ClientID: simocm.ClientID, ClientSecret: simocm.ClientSecret}}
-		meta := &lifecycle.Meta{Clients: map[string]func() (any, error){ocm.System: func() (any, error) { return ocm.New(config, client.Options{}), nil }}}
+		connect := func() (any, error) { return ocm.New(config, client.Options{}), nil } //nolint:unparam // Meta sets the signature.
+		meta := &lifecycle.Meta{Clients: map[string]func() (any, error){ocm.System: connect}}
 		list := func(kind int, cluster string) (ids []string, err error) {
 			found, err := rosa.Types()[kind].List(t.Context(), meta, lifecycle.Scope{Cluster: cluster})
 			for _, listed := range found {

@@ -18,7 +18,7 @@ const TokenPath = "/auth/realms/redhat-external/protocol/openid-connect/token" /
 // The service account. Its secret has characters that URL-escaping would change.
 const (
 	ClientID     = "sim-robot"
-	ClientSecret = "sim+secret/1" //nolint:gosec // It opens only the simulator.
+	ClientSecret = "sim+secret/1"
 )
 
 const publicClientID = "cloud-services"
