@@ -27,6 +27,7 @@ func dataSourceFleet() *schema.Resource {
 	for _, key := range []string{terminateKey, minPercentKey, lifecycle.WaitForReadyKey} {
 		delete(attributes, key)
 	}
+	dropAdviceOnChanges(attributes)
 	maps.Copy(attributes, map[string]*schema.Schema{
 		idKey: {
 			Type:             schema.TypeString,
@@ -50,6 +51,16 @@ func dataSourceFleet() *schema.Resource {
 		},
 	})
 	return &schema.Resource{Description: "Reads an EC2 Fleet and its running instances.", Schema: attributes, ReadWithoutTimeout: dataSourceFleetRead}
+}
+
+// dropAdviceOnChanges cuts from the resource's descriptions what means nothing for a read.
+func dropAdviceOnChanges(attributes map[string]*schema.Schema) {
+	for _, s := range attributes {
+		s.Description, _, _ = strings.Cut(strings.TrimSuffix(s.Description, omitForDefaults), inPlaceOnMaintain)
+		if nested, ok := s.Elem.(*schema.Resource); ok {
+			dropAdviceOnChanges(nested.Schema)
+		}
+	}
 }
 
 func lookupRegionSchema() *schema.Schema {
