@@ -28,12 +28,18 @@ func notCreated(region string, err error) diag.Diagnostics {
 // createUnsettled adds what the replacement of a tainted fleet would do to its instances.
 func createUnsettled(ref aws.Ref, f *aws.Fleet, terminate bool, err error) diag.Diagnostics {
 	diags := fleetObject(ref.ID).CreateUnsettled(err)
+	if f.Type == aws.Instant && errors.As(err, new(shortfall)) {
+		// The usual advice is to go on waiting, which would bring nothing.
+		diags[0].Detail = "The fleet is in state, marked as tainted, so the next apply replaces it. To keep what it launched, lower " + minPercentKey +
+			" and run this first, with this resource's name for NAME:\n\n  terraform untaint " + ResourceName + ".NAME"
+	}
+	const steps = "untaint it, apply terminate_instances = true with wait_for_ready = false, and taint it again."
 	switch {
 	case terminate:
 	case f.Type != aws.Instant:
-		diags[0].Detail += "\n\nReplacing it will leave its instances running unless terminate_instances is true. To end them, untaint it, apply terminate_instances = true, and taint it again."
+		diags[0].Detail += "\n\nReplacing it will leave its instances running unless terminate_instances is true. To end them, " + steps
 	case launchedAny(f):
-		diags[0].Detail += "\n\nAn instant fleet cannot be replaced unless terminate_instances is true. Untaint it, apply terminate_instances = true, and taint it again."
+		diags[0].Detail += "\n\nAn instant fleet cannot be replaced unless terminate_instances is true. To replace it, " + steps
 	}
 	return withShortfallAdvice(diags, err)
 }

@@ -170,7 +170,7 @@ func TestListFollowsEveryPage(t *testing.T) {
 	_, err = c.DeleteFleet(t.Context(), aws.Ref{Region: c.Region, ID: create(c.Region, aws.Maintain, nil)}, false)
 	require.NoError(t, err)
 
-	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){aws.System: func() (any, error) { return c, nil }}}
+	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){aws.System: func() (any, error) { return c, nil }}} //nolint:unparam // Meta sets the signature.
 	found, err := FleetType().List(t.Context(), meta, lifecycle.Scope{})
 	require.NoError(t, err)
 	assert.ElementsMatch(t, want, found)

@@ -100,7 +100,7 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) di
 		return fleetObject(d.Id()).Failed("reading", err)
 	}
 	values := attr.Values(d, typeKey, minPercentKey)
-	fleet, err := c.GetFleet(ctx, ref, listedIf(fleetTypes.clean(values.String(typeKey)), client.Recent()))
+	fleet, err := c.RefreshFleet(ctx, ref, fleetTypes.clean(values.String(typeKey)))
 	if errors.Is(err, client.ErrNotFound) || (err == nil && fleet.State.Deleted()) {
 		d.SetId("")
 		return nil
@@ -244,14 +244,6 @@ func locate(d *schema.ResourceData, meta any) (*aws.Client, aws.Ref, error) {
 	}
 	region, err := aws.ParseRegion(cmp.Or(attr.Values(d, regionKey).String(regionKey), c.Region))
 	return c, aws.Ref{Region: region, ID: d.Id()}, err
-}
-
-// listedIf spares an instant fleet a list that would not hold it.
-func listedIf(fleetType string, fresh client.Freshness) client.Freshness {
-	if fleetType == aws.Instant {
-		return client.Freshness{}
-	}
-	return fresh
 }
 
 func fleetObject(id string) lifecycle.Object {

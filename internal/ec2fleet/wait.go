@@ -43,10 +43,12 @@ func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, la
 	}
 
 	poll := func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
-		if !visible {
+		if last.Type == aws.Instant {
+			fresh = client.Freshness{} // No list would hold it.
+		} else if !visible {
 			fresh = fresh.JustCreated(started)
 		}
-		fleet, err := c.GetFleet(ctx, ref, listedIf(last.Type, fresh))
+		fleet, err := c.GetFleet(ctx, ref, fresh)
 		// A read can miss a new fleet even after another has found it.
 		if errors.Is(err, client.ErrNotFound) && rule.created != nil && (time.Since(started) < staleLimit || (!visible && time.Since(started) < visibleLimit)) {
 			return client.Progress{Status: "accepted, not yet visible"}, nil

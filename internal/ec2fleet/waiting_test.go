@@ -93,8 +93,9 @@ func TestInstantFleetIsJudgedByWhatLaunched(t *testing.T) {
 		f.StartDestroy().Fails("Set terminate_instances = true")
 		assert.Equal(t, 4.0, f.served("this").Capacity())
 		f.Must("untaint", address)
-		six.top = terminate
-		f.use(six).ApplyFails("capacity 4 of 6")
+		f.ApplyFails("capacity 4 of 6", grouped)
+		six.top = terminate + "wait_for_ready = false"
+		f.use(six).Apply()
 		short := f.id("this")
 
 		f.Must("taint", address)

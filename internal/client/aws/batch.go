@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// batchWindow is how long a read waits for company.
-	batchWindow = 60 * time.Millisecond
+	// briefLull is the pause in arrivals that closes a batch of polls, which
+	// come on one tick. Refreshes trickle in as Terraform gets to them, and get longLull.
+	briefLull = 20 * time.Millisecond
+	longLull  = 300 * time.Millisecond
 	// batchSize is Terraform's default parallelism, so a full batch has no one left to wait for.
 	batchSize = 10
 )
@@ -22,18 +24,22 @@ type batches struct {
 }
 
 type batch struct {
-	ids        []string
-	full, done chan struct{}
+	ids []string
+	// grew gets a value for each new ID, and is closed once the batch is full.
+	grew, done chan struct{}
 	found      map[string]*Fleet
 }
 
 // read returns nil if the caller must ask alone. The first caller of a batch runs describe.
-func (all *batches) read(ctx context.Context, ref Ref, describe func(ids []string) map[string]*Fleet) *Fleet {
+func (all *batches) read(ctx context.Context, ref Ref, lull time.Duration, describe func(ids []string) map[string]*Fleet) *Fleet {
 	b, first := all.join(ref)
 	if first {
-		select {
-		case <-b.full:
-		case <-time.After(batchWindow):
+		for growing := true; growing; {
+			select {
+			case _, growing = <-b.grew:
+			case <-time.After(lull):
+				growing = false
+			}
 		}
 		if ids := all.seal(ref.Region, b); len(ids) > 1 {
 			b.found = describe(ids)
@@ -55,15 +61,16 @@ func (all *batches) join(ref Ref) (b *batch, first bool) {
 		all.open = map[string]*batch{}
 	}
 	if b = all.open[ref.Region]; b == nil {
-		b, first = &batch{full: make(chan struct{}), done: make(chan struct{})}, true
+		b, first = &batch{grew: make(chan struct{}, batchSize), done: make(chan struct{})}, true
 		all.open[ref.Region] = b
 	}
 	if !slices.Contains(b.ids, ref.ID) {
 		b.ids = append(b.ids, ref.ID)
+		b.grew <- struct{}{}
 	}
 	if len(b.ids) == batchSize {
 		delete(all.open, ref.Region)
-		close(b.full)
+		close(b.grew)
 	}
 	return b, first
 }

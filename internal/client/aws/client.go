@@ -90,7 +90,9 @@ func New(ctx context.Context, settings Config, opts client.Options) (*Client, er
 	}
 	c.Region = cfg.Region
 	c.transport = client.NewTransport(System, opts, client.Policy{DecodeError: decodeError, Retry: retryable}, client.NewHTTP(tlsConfig))
-	c.fleets = client.NewListCache(c.listForCache, c.readFleet)
+	c.fleets = client.NewListCache(c.listForCache, func(ctx context.Context, region, id string) (*Fleet, error) {
+		return c.readFleet(ctx, region, id, briefLull)
+	})
 
 	if c.login, err = newLogin(&cfg, settings); err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ func TestOneUnknownIDDoesNotHideTheRestOfABatch(t *testing.T) {
 		var group sync.WaitGroup
 		for _, ref := range refs {
 			group.Go(func() {
-				if fleet, err := f.GetFleet(t.Context(), ref, client.Freshness{}); ref == unknown {
+				if fleet, err := f.RefreshFleet(t.Context(), ref, aws.Instant); ref == unknown {
 					assert.ErrorIs(t, err, client.ErrNotFound)
 				} else if assert.NoError(t, err) {
 					assert.Equal(t, ref.ID, fleet.ID)

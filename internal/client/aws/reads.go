@@ -25,6 +25,14 @@ func (c *Client) GetFleet(ctx context.Context, ref Ref, fresh client.Freshness) 
 	return c.fleets.Get(ctx, ref.Region, ref.ID, fresh)
 }
 
+// RefreshFleet is the read of a plan, in which a few calls serve many fleets.
+func (c *Client) RefreshFleet(ctx context.Context, ref Ref, fleetType string) (*Fleet, error) {
+	if fleetType == Instant {
+		return c.readFleet(ctx, ref.Region, ref.ID, longLull)
+	}
+	return c.GetFleet(ctx, ref, client.Recent())
+}
+
 // ListFleets returns a region's maintain and request fleets that are not deleted.
 func (c *Client) ListFleets(ctx context.Context, region string) (map[string]*Fleet, error) {
 	listing, err := c.describe(ctx, region, nil)
@@ -37,8 +45,8 @@ func (c *Client) listForCache(ctx context.Context, region string) (client.Listin
 
 // readFleet shares a call with siblings where it can. Only a call for this one
 // ID can say that it does not exist, since one unknown ID fails a whole batch.
-func (c *Client) readFleet(ctx context.Context, region, id string) (*Fleet, error) {
-	if fleet := c.batches.read(ctx, Ref{Region: region, ID: id}, func(ids []string) map[string]*Fleet {
+func (c *Client) readFleet(ctx context.Context, region, id string, lull time.Duration) (*Fleet, error) {
+	if fleet := c.batches.read(ctx, Ref{Region: region, ID: id}, lull, func(ids []string) map[string]*Fleet {
 		listing, _ := c.describe(withoutRetry(ctx), region, ids) // Each caller then asks alone, and reports its own failure.
 		return listing.Items
 	}); fleet != nil {

@@ -127,7 +127,7 @@ func (a *API) handler(service string, serve func(request) (string, *failure)) ht
 			return
 		}
 		w.Header().Set("Content-Type", "text/xml")
-		fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><%sResponse><requestId>sim-%d</requestId>%s</%[1]sResponse>`, req.action, a.serial, reply) //nolint:gosec // XML for an SDK, with a known action.
+		fmt.Fprintf(w, `<?xml version="1.0" encoding="UTF-8"?><%sResponse><requestId>sim-%d</requestId>%s</%[1]sResponse>`, req.action, a.serial, reply)
 	}
 }
 

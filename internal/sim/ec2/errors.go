@@ -23,7 +23,7 @@ func (f *failure) write(w http.ResponseWriter, r *http.Request, serial int) {
 	}
 	w.Header().Set("Content-Type", "text/xml")
 	w.WriteHeader(f.status)
-	fmt.Fprint(w, body) //nolint:gosec // Every value in it is escaped.
+	fmt.Fprint(w, body)
 }
 
 // WriteError implements [sim.System]. AWS throttles by an error code, never by a 429.

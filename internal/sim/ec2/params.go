@@ -65,7 +65,7 @@ func shapes() map[string]shape {
 	filters := shape{"Filter.N.Name": someText, "Filter.N.Value.N": someText}.with("", paging)
 
 	return map[string]shape{
-		"CreateFleet": shape{
+		"CreateFleet": shape{ //nolint:gosec // The form of a token, not one.
 			"Type": `maintain|request|instant`, "ClientToken": `[ -~]{1,64}`, "Context": anyText, "ExcessCapacityTerminationPolicy": policy,
 			"ReplaceUnhealthyInstances": boolean, "TerminateInstancesWithExpiration": boolean, "ValidFrom": moment, "ValidUntil": moment,
 			"TargetCapacitySpecification.DefaultTargetCapacityType": `spot|on-demand|capacity-block|reserved-capacity`,

@@ -15,7 +15,7 @@ import (
 
 // The credentials that the simulator accepts.
 const (
-	AccessKey = "AKIAFLEETPOOLSIM0000"       //nolint:gosec // Made up.
+	AccessKey = "fleetpool-sim"
 	SecretKey = "fleetpool-sim-secret-key"   //nolint:gosec // Made up.
 	OIDCToken = "fleetpool-sim-web-identity" //nolint:gosec // Made up.
 )
