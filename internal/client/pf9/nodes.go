@@ -1,0 +1,173 @@
+package pf9
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+)
+
+// Nodes lists the project's nodes, free or not.
+func (c *Client) Nodes(ctx context.Context) (Nodes, error) {
+	return fetchList[Node](ctx, c, request{path: "/nodes"})
+}
+
+// Node reads one node.
+func (c *Client) Node(ctx context.Context, id string) (Node, error) {
+	node, err := fetch[Node](ctx, c, request{path: client.Path("nodes", id)})
+	if err == nil && node.UUID.String() != id {
+		err = errors.New("the tenant has no such node")
+	}
+	return node, err
+}
+
+// Members lists the nodes of a cluster.
+func (c *Client) Members(ctx context.Context, id string, fresh client.Freshness) (Nodes, error) {
+	return c.members.Get(ctx, project{}, id, fresh)
+}
+
+func (c *Client) membersByCluster(ctx context.Context, _ project) (client.Listing[Nodes], error) {
+	all, err := fetchList[Node](ctx, c, request{path: "/nodes", resend: client.ResendNever})
+	listing := client.Listing[Nodes]{Items: map[string]Nodes{}, Calls: 1}
+	for _, n := range all {
+		listing.Items[n.ClusterUUID.String()] = append(listing.Items[n.ClusterUUID.String()], n)
+	}
+	return listing, err
+}
+
+func (c *Client) getMembers(ctx context.Context, _ project, id string) (Nodes, error) {
+	members, err := fetchList[Node](ctx, c, request{path: client.Path("clusters", id, "nodes")})
+	if hasStatus(err, http.StatusBadRequest, http.StatusNotFound) {
+		if _, readErr := c.getCluster(ctx, project{}, id); errors.Is(readErr, ErrNoCluster) {
+			return nil, readErr
+		}
+	}
+	return members, err
+}
+
+// CheckFree returns an error for each node that is unknown, unhealthy or in a cluster.
+func (c *Client) CheckFree(ctx context.Context, ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	nodes, err := c.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	// qbert goes on saying ok for a host that has gone silent. Not every user may ask about hosts.
+	hosts, err := c.Hosts(ctx)
+	if err != nil && !hasStatus(err, http.StatusForbidden) {
+		return fmt.Errorf("listing hosts: %w", err)
+	}
+	var errs []error
+	for _, id := range ids {
+		silent := slices.ContainsFunc(hosts, func(h Host) bool {
+			return h.ID.String() == id && h.Info.Value.Responding.IsSet() && !h.Info.Value.Responding.Bool()
+		})
+		switch n, err := nodes.free(id); {
+		case err != nil:
+			errs = append(errs, err)
+		case n.Status.String() != StatusOK:
+			errs = append(errs, fmt.Errorf("%s has status %q, not ok", n, n.Status))
+		case silent:
+			errs = append(errs, fmt.Errorf("%s is not responding", n))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (all Nodes) free(id string) (Node, error) {
+	n, ok := all.Find(id)
+	switch {
+	case !ok:
+		return n, fmt.Errorf("node %s does not exist in this tenant", id)
+	case n.ClusterUUID.String() != "":
+		return n, fmt.Errorf("%s already belongs to cluster %s (%s)", n, n.ClusterName, n.ClusterUUID)
+	}
+	return n, nil
+}
+
+// Attach adds nodes to a cluster in one call. Each try leaves out those that are already in it.
+func (c *Client) Attach(ctx context.Context, id string, masters, workers []string) error {
+	type entry struct {
+		UUID     string `json:"uuid"`
+		IsMaster bool   `json:"isMaster"`
+	}
+	return c.change(ctx, id, func() error {
+		nodes, err := c.Nodes(ctx)
+		if err != nil {
+			return err
+		}
+		var body []entry
+		for i, node := range slices.Concat(masters, workers) {
+			if n, err := nodes.free(node); err == nil {
+				body = append(body, entry{UUID: node, IsMaster: i < len(masters)})
+			} else if n.ClusterUUID.String() != id {
+				return err
+			}
+		}
+		if len(body) == 0 {
+			return nil
+		}
+		return c.write(ctx, request{method: http.MethodPost, path: client.Path("clusters", id, "attach"), body: body, resend: client.ResendIfRefused})
+	})
+}
+
+// Detach takes nodes out of a cluster in one call. Each try leaves out those that have left.
+func (c *Client) Detach(ctx context.Context, id string, nodes []string) error {
+	type entry struct {
+		UUID string `json:"uuid"`
+	}
+	return c.change(ctx, id, func() error {
+		members, err := c.getMembers(ctx, project{}, id)
+		var body []entry
+		for _, node := range nodes {
+			if _, ok := members.Find(node); ok {
+				body = append(body, entry{UUID: node})
+			}
+		}
+		if len(body) == 0 {
+			return err
+		}
+		return c.write(ctx, request{method: http.MethodPost, path: client.Path("clusters", id, "detach"), body: body, resend: client.ResendIfRefused})
+	})
+}
+
+// NodePools lists the node pools.
+func (c *Client) NodePools(ctx context.Context) ([]NodePool, error) {
+	return fetchList[NodePool](ctx, c, request{path: "/nodePools"})
+}
+
+// DefaultNodePool returns the UUID of the pool of bare-metal nodes.
+func (c *Client) DefaultNodePool(ctx context.Context) (string, error) {
+	providers, err := fetchList[struct {
+		Type     Scalar `json:"type"`
+		NodePool Scalar `json:"nodePoolUuid"`
+	}](ctx, c, request{path: "/cloudProviders"})
+	if err != nil {
+		return "", err
+	}
+	for _, p := range providers {
+		if p.Type.String() == "local" {
+			return p.NodePool.String(), nil
+		}
+	}
+	return "", errors.New("the tenant has no cloud provider of type local; set node_pool_uuid")
+}
+
+// Hosts lists the region's hosts.
+func (c *Client) Hosts(ctx context.Context) ([]Host, error) {
+	return fetchList[Host](ctx, c, request{service: resmgr, path: "/hosts"})
+}
+
+// Host reads one host.
+func (c *Client) Host(ctx context.Context, id string) (Host, error) {
+	host, err := fetch[Host](ctx, c, request{service: resmgr, path: client.Path("hosts", id)})
+	if err == nil && host.ID.String() != id {
+		err = errors.New("the reply does not hold the host")
+	}
+	return host, err
+}
