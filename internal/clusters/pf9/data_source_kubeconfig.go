@@ -1,0 +1,67 @@
+package pf9
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+)
+
+const methodKey = "authentication_method"
+
+func parseMethod(text string) (string, error) {
+	return oneOf(api.AuthToken, api.AuthPassword, api.AuthCertificate)(cmp.Or(text, api.AuthToken))
+}
+
+func dataSourceKubeconfig() *schema.Resource {
+	secret := func(s *schema.Schema) *schema.Schema {
+		s.Sensitive = true
+		return s
+	}
+	return &schema.Resource{
+		Description: "Fetches a kubeconfig for a Platform9 cluster. Its credentials are stored in state.",
+		Schema: map[string]*schema.Schema{
+			idKey: idSchema("UUID of the cluster."),
+			methodKey: {
+				Type: schema.TypeString,
+				Description: "`token` (the default) uses the provider's Keystone token, `password` embeds the provider's username and password, " +
+					"and `certificate` has a client certificate issued. Only `password` gives the same text at each read.",
+				Optional:         true,
+				ValidateDiagFunc: attr.Valid(parseMethod),
+			},
+			"raw": secret(computed(schema.TypeString, "The kubeconfig as YAML.")),
+			// SDKv2 cannot mark one attribute of a computed block.
+			"kubeconfigs": secret(computedBlocks("One entry for each context.", map[string]*schema.Schema{
+				nameKey:                  computed(schema.TypeString, "Name of the context."),
+				"cluster":                computed(schema.TypeString, "Name of its cluster."),
+				"username":               computed(schema.TypeString, "Name of its user."),
+				"host":                   computed(schema.TypeString, "URL of the Kubernetes API."),
+				"insecure":               computed(schema.TypeBool, "Whether the server's certificate goes unchecked."),
+				"cluster_ca_certificate": computed(schema.TypeString, "The cluster's certificate authority, as base64 of PEM."),
+				"client_certificate":     computed(schema.TypeString, "Client certificate of the `certificate` method, as base64 of PEM."),
+				"client_key":             secret(computed(schema.TypeString, "That certificate's key, as base64 of PEM.")),
+				"token":                  secret(computed(schema.TypeString, "Bearer token of the other two methods.")),
+			})),
+		},
+		ReadWithoutTimeout: reading("the kubeconfig of cluster", readKubeconfig),
+	}
+}
+
+func readKubeconfig(ctx context.Context, c *api.Client, d *schema.ResourceData) (attr.Block, error) {
+	method, err := parseMethod(attr.Values(d, methodKey).String(methodKey))
+	if err != nil {
+		return nil, err
+	}
+	config, err := c.Kubeconfig(ctx, configuredID(d), method)
+	var contexts []attr.Block
+	for _, k := range config.Contexts {
+		contexts = append(contexts, attr.Block{
+			nameKey: k.Name, "cluster": k.Cluster, "username": k.User, "host": k.Host, "insecure": k.Insecure,
+			"cluster_ca_certificate": k.CA, "client_certificate": k.Certificate, "client_key": k.Key, "token": k.Token,
+		})
+	}
+	return attr.Block{"raw": config.Raw, "kubeconfigs": attr.List(contexts...)}, err
+}

@@ -1,0 +1,275 @@
+// Package pf9 holds the clusters of Platform9 and the data sources around them.
+package pf9
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+// ResourceName is the type name of the cluster resource and data source.
+const ResourceName = "fleetpool_pf9_cluster"
+
+// lastLookLimit bounds the read that records what a failed apply got done.
+const lastLookLimit = 3 * time.Second
+
+var (
+	clusterIDForm = lifecycle.IDForm{Parts: []string{"UUID"}}
+	clusterLimit  = lifecycle.Limit{Duration: 90 * time.Minute}
+)
+
+// Types registers the cluster and the data sources.
+func Types() []lifecycle.Type {
+	return []lifecycle.Type{
+		{
+			Name:       ResourceName,
+			Resource:   resourceCluster,
+			DataSource: dataSourceCluster,
+			ID:         clusterIDForm,
+			List:       listImportable,
+			Vendor:     lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
+			Volatile:   []lifecycle.Nested{{Block: etcdKey, Attribute: "version"}},
+		},
+		{Name: "fleetpool_pf9_clusters", DataSource: dataSourceClusters},
+		{Name: "fleetpool_pf9_node", DataSource: dataSourceNode},
+		{Name: "fleetpool_pf9_nodes", DataSource: dataSourceNodes},
+		{Name: "fleetpool_pf9_nodepools", DataSource: dataSourceNodePools},
+		{Name: "fleetpool_pf9_host", DataSource: dataSourceHost},
+		{Name: "fleetpool_pf9_hosts", DataSource: dataSourceHosts},
+		{Name: "fleetpool_pf9_kubeconfig", DataSource: dataSourceKubeconfig},
+	}
+}
+
+func resourceCluster() *schema.Resource {
+	attributes := clusterSchema()
+	return &schema.Resource{
+		Description: "A Platform9 cluster on nodes that are already registered. Create and update return when the cluster, " +
+			"each node and each named add-on is up; delete returns when it is gone. Each may take 90 minutes by default.",
+		Schema:                         attributes,
+		CreateWithoutTimeout:           resourceClusterCreate,
+		ReadWithoutTimeout:             resourceClusterRead,
+		UpdateWithoutTimeout:           resourceClusterUpdate,
+		DeleteWithoutTimeout:           resourceClusterDelete,
+		Importer:                       clusterImporter(attributes),
+		Timeouts:                       lifecycle.Timeouts(),
+		CustomizeDiff:                  customdiff.Sequence(planCluster, lifecycle.PlanReady(statusKey, addonStatusKey, nextVersionKey)),
+		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
+	}
+}
+
+func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	values := planned(d)
+	c, err := connect(meta)
+	if err != nil {
+		return clusterObject(values.String(nameKey)).Failed("creating", err)
+	}
+	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutCreate, clusterLimit)
+	defer cancel()
+
+	id, err := createCluster(ctx, c, expandCluster(values, attr.NewConfig(d.GetRawConfig())))
+	if err != nil {
+		return notCreated(values.String(nameKey), err)
+	}
+	d.SetId(id) // Before any other call, so that no failure leaves the cluster untracked.
+
+	r := &rollout{c: c, id: id, from: values, to: values, waits: lifecycle.Waits(d), created: true, wrote: true, put: true}
+	// Nodes can be attached only once the empty cluster is ok.
+	if err = r.waitCluster(ctx, &settle{}, time.Now(), client.Progress{Status: "accepted"}); err == nil {
+		err = r.run(ctx)
+	}
+	diags := r.store(ctx, d, err)
+	if err != nil {
+		return append(diags, clusterObject(id).CreateUnsettled(err)...)
+	}
+	return diags
+}
+
+// createCluster checks the name first, so that a rerun after a kill is told to import, not that its nodes are taken.
+func createCluster(ctx context.Context, c *api.Client, want api.NewCluster) (string, error) {
+	if err := c.CheckNameIsFree(ctx, want.Name.String()); err != nil {
+		return "", err
+	}
+	if err := c.CheckFree(ctx, roles{masters: want.Masters, workers: want.Workers}.all()); err != nil {
+		return "", err
+	}
+	version, err := pickVersion(ctx, c, want.KubeRoleVersion.String())
+	if err != nil {
+		return "", err
+	}
+	want.KubeRoleVersion = api.Text(version)
+	if !want.NodePoolUUID.IsSet() {
+		pool, err := c.DefaultNodePool(ctx)
+		if err != nil {
+			return "", err
+		}
+		want.NodePoolUUID = api.Text(pool)
+	}
+	return c.CreateCluster(ctx, want)
+}
+
+// notCreated gives an import command only with a UUID, since a name cannot be imported.
+func notCreated(name string, err error) diag.Diagnostics {
+	if taken := (*api.NameTaken)(nil); errors.As(err, &taken) {
+		diags := clusterObject(taken.ID).NotCreated(err)
+		diags[0].Summary = fmt.Sprintf("creating cluster %s: it already exists, as %s", name, taken.ID)
+		return diags
+	}
+	diags := clusterObject(name).Failed("creating", err)
+	if client.Uncertain(err) {
+		diags[0].Detail = "The server may have taken the request. Apply again; if the cluster exists by then, the error gives the command that imports it."
+	}
+	return diags
+}
+
+func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	object := clusterObject(d.Id())
+	c, err := connectTo(ctx, d, meta)
+	if err != nil {
+		return object.Failed("reading", err)
+	}
+	seen, err := readSnapshot(ctx, c, d.Id(), client.Recent())
+	if errors.Is(err, api.ErrNoCluster) {
+		d.SetId("")
+		return nil
+	}
+	if err != nil {
+		return object.Failed("reading", err)
+	}
+	known := attr.Values(d, clusterKeys()...)
+	values := flattenManaged(seen, known)
+	values[lifecycle.ReadyKey] = lifecycle.Refreshed(d, health(seen, expandAddons(known)))
+	return diag.FromErr(values.Store(d))
+}
+
+func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	object := clusterObject(d.Id())
+	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutUpdate, clusterLimit)
+	defer cancel()
+	c, err := connectTo(ctx, d, meta)
+	if err != nil {
+		return object.NotUpdated(d, err)
+	}
+
+	r := &rollout{c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d), waits: lifecycle.Waits(d)}
+	if !attr.NewConfig(d.GetRawPlan()).Attr(workersKey).Known() { // Not configured, so they stay, but for a new master.
+		r.to[workersKey] = list(without(expandRoles(r.from).workers, expandRoles(r.to).masters))
+	}
+	if r.seen, err = readSnapshot(ctx, c, r.id, client.Freshness{}); err == nil {
+		err = r.check(ctx)
+	}
+	if err != nil {
+		return object.NotUpdated(d, err)
+	}
+	// A write that was refused leaves the old state, but a wait that failed must show as not ready.
+	if err = r.run(ctx); err != nil && r.refused && !r.wrote {
+		return object.NotUpdated(d, err)
+	}
+	diags := r.store(ctx, d, err)
+	if err != nil {
+		return append(diags, object.UpdateUnsettled(err)...)
+	}
+	return diags
+}
+
+// store records the cluster as it is, so that after a failure the next plan holds the rest.
+func (r *rollout) store(ctx context.Context, d *schema.ResourceData, failure error) diag.Diagnostics {
+	if failure != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookLimit)
+		defer cancel()
+		if seen, err := readSnapshot(ctx, r.c, r.id, client.Freshness{}); err == nil {
+			r.seen = seen
+		}
+	}
+	values, known := attr.Block{}, maps.Clone(r.to)
+	if !r.put { // What the server does not report is still as it was.
+		for _, key := range putKeys {
+			known[key] = r.from[key]
+		}
+	}
+	if r.seen.cluster != nil {
+		values = flattenManaged(r.seen, known)
+	}
+	// Without a wait, a good status after a write may be left from before it.
+	values[lifecycle.ReadyKey] = failure == nil && (r.waits || (!r.wrote && health(r.seen, expandAddons(r.to)) == lifecycle.Settled))
+	return diag.FromErr(values.Store(d))
+}
+
+func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	object := clusterObject(d.Id())
+	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, clusterLimit)
+	defer cancel()
+	c, err := connectTo(ctx, d, meta)
+	if err == nil {
+		err = c.DeleteCluster(ctx, d.Id())
+	}
+	if err == nil {
+		err = waitGone(ctx, c, d.Id())
+	}
+	if err != nil {
+		return object.NotDeleted(err)
+	}
+	// The cluster is gone whatever comes of this; it only lets a replacement find its nodes free.
+	if err := waitReleased(ctx, c, d.Id(), expandRoles(attr.Values(d, mastersKey, workersKey)).all(), false); err != nil {
+		tflog.Warn(ctx, "the cluster's nodes may not be free yet", map[string]any{"error": err.Error()})
+	}
+	return nil
+}
+
+func connect(meta any) (*api.Client, error) { return lifecycle.Connect[*api.Client](meta, api.System) }
+
+// connectTo refuses another tenant than the cluster's, in which it would look deleted.
+func connectTo(ctx context.Context, d *schema.ResourceData, meta any) (*api.Client, error) {
+	c, err := connect(meta)
+	if err != nil {
+		return nil, err
+	}
+	home, err := c.Project(ctx)
+	if owner := attr.Values(d, projectKey).String(projectKey); err == nil && owner != "" && owner != home.ID {
+		err = fmt.Errorf("it belongs to tenant %s, but the provider is logged in to %s (%s); set tenant (or DU_TENANT)", owner, home.Name, home.ID)
+	}
+	return c, err
+}
+
+func clusterObject(id string) lifecycle.Object {
+	return lifecycle.Object{Type: ResourceName, Noun: "cluster", ID: id}
+}
+
+// clusterImporter stores every default, which then stands for a field that an old cluster lacks.
+func clusterImporter(attributes map[string]*schema.Schema) *schema.ResourceImporter {
+	var defaulted []string
+	for key, s := range attributes {
+		if s.Default != nil {
+			defaulted = append(defaulted, key)
+		}
+	}
+	importer := lifecycle.Importer(clusterIDForm, attributes, defaulted...)
+	return &schema.ResourceImporter{StateContext: func(ctx context.Context, d *schema.ResourceData, meta any) ([]*schema.ResourceData, error) {
+		id, err := parseUUID(d.Id())
+		if err != nil {
+			return nil, fmt.Errorf("the ID does not have the form %s: it %w", clusterIDForm, err)
+		}
+		d.SetId(id)
+		return importer.StateContext(ctx, d, meta)
+	}}
+}
+
+// adaptVendorState drops the add-ons and system tags: the vendor stores them all, configured or not.
+func adaptVendorState(state attr.Block) {
+	delete(state, addonsKey)
+	tags := state.StringMap(tagsKey)
+	maps.DeleteFunc(tags, func(name, _ string) bool { return strings.HasPrefix(name, systemTagPrefix) })
+	state[tagsKey], state[lifecycle.ReadyKey] = attr.Map(tags), true
+}
