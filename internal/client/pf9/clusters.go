@@ -208,14 +208,9 @@ func (c *Client) change(ctx context.Context, id string, write func() error) erro
 	again, uncertain, idleRefusals := false, false, 0
 	err := client.Retry(ctx, func(error) bool { return again }, func() error {
 		err := write()
-		again = client.Uncertain(err) || errors.As(err, new(notYet)) || hasStatus(err, http.StatusConflict, http.StatusLocked)
 		uncertain = uncertain || client.Uncertain(err)
 		if !hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity) {
-			// What the transport would not send again stays refused.
-			var failure *client.APIError
-			if client.Uncertain(err) && errors.As(err, &failure) {
-				again = client.Transient(failure)
-			}
+			again = passing(err)
 			return err
 		}
 		switch busy, readErr := c.busy(ctx, id); {
@@ -233,6 +228,14 @@ func (c *Client) change(ctx context.Context, id string, write func() error) erro
 		return client.MarkUncertain(err)
 	}
 	return err
+}
+
+// passing reports whether a write's failure can heal, whatever state the cluster is in.
+func passing(err error) bool {
+	if failure := (*client.APIError)(nil); errors.As(err, &failure) {
+		return failure.Status == http.StatusConflict || failure.Status == http.StatusLocked || (client.Uncertain(err) && client.Transient(failure))
+	}
+	return client.Uncertain(err) || errors.As(err, new(notYet))
 }
 
 func (c *Client) busy(ctx context.Context, id string) (bool, error) {
