@@ -83,6 +83,22 @@ func expandRoles(values attr.Block) roles {
 	return roles{masters: ids(mastersKey), workers: ids(workersKey)}
 }
 
+// recordedRoles are the nodes that state says are in the cluster. The two sets cannot tell:
+// SDKv2 stores a set as it was planned, even when the apply fails.
+func recordedRoles(state attr.Block) (r roles) {
+	if !state.Has(nodeStatusKey) {
+		return expandRoles(state)
+	}
+	for _, n := range state.Blocks(nodeStatusKey) {
+		if n.Bool("is_master") {
+			r.masters = append(r.masters, n.String(idKey))
+		} else {
+			r.workers = append(r.workers, n.String(idKey))
+		}
+	}
+	return r
+}
+
 func expandCluster(values attr.Block, config attr.Config) api.NewCluster {
 	nodes, k8s := expandRoles(values), values.Block(k8sKey)
 	want := api.NewCluster{

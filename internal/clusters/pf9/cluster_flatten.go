@@ -73,6 +73,11 @@ func flattenBackup(b api.Backup, known attr.Block) []any {
 	if !b.Enabled.Bool() {
 		return attr.List()
 	}
+	if known != nil { // The resource takes what an old cluster lacks as the default, and so plans no change.
+		b.StorageType = api.Text(cmp.Or(b.StorageType.String(), defaultStorage))
+		b.Storage.Value.LocalPath = api.Text(cmp.Or(b.Storage.Value.LocalPath.String(), defaultBackupPath))
+		b.DailyCount, b.IntervalCount = api.Count(cmp.Or(b.DailyCount.Int(), defaultRetain)), api.Count(cmp.Or(b.IntervalCount.Int(), defaultRetain))
+	}
 	block := attr.Block{
 		"storage_type": b.StorageType.String(), "storage_local_path": b.Storage.Value.LocalPath.String(),
 		"daily": attr.List(), "interval": attr.List(),
@@ -101,11 +106,17 @@ func flattenCluster(s snapshot, known attr.Block) attr.Block {
 	for _, a := range liveAddons(s.addons) {
 		addons = append(addons, attr.Block{nameKey: a.Name, "version": a.Version, "phase": a.Phase, "healthy": a.Healthy})
 	}
+	var nodes []attr.Block
+	for _, n := range s.nodes {
+		nodes = append(nodes, attr.Block{idKey: n.UUID.String(), nameKey: n.Name.String(), "is_master": n.IsMaster.Bool(), statusKey: n.Status.String()})
+	}
+	slices.SortFunc(nodes, func(a, b attr.Block) int { return cmp.Compare(a.String(idKey), b.String(idKey)) })
 	values := flattenSettings(c, known)
 	maps.Copy(values, attr.Block{
 		mastersKey:              asSpelled(s.nodes.IDs(true), known.Strings(mastersKey)),
 		workersKey:              asSpelled(s.nodes.IDs(false), known.Strings(workersKey)),
 		nextVersionKey:          next,
+		nodeStatusKey:           attr.List(nodes...),
 		addonStatusKey:          attr.List(addons...),
 		"created_at":            c.CreatedAt.String(),
 		projectKey:              c.ProjectID.String(),

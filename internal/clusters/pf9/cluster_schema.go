@@ -35,6 +35,7 @@ const (
 	limitsKey       = "calico_limits"
 	addonsKey       = "addons"
 	addonStatusKey  = "addon_status"
+	nodeStatusKey   = "node_status"
 	registryKey     = "custom_registry"
 	etcdKey         = "etcd"
 	backupKey       = "etcd_backup"
@@ -273,6 +274,12 @@ func reportedSchema() map[string]*schema.Schema {
 				"last_ok":       computed(schema.TypeString, "When the cluster was last seen healthy."),
 			}},
 		},
+		nodeStatusKey: computedBlocks("Every node that is in the cluster, sorted by UUID.", map[string]*schema.Schema{
+			idKey:       computed(schema.TypeString, "UUID of the node."),
+			nameKey:     computed(schema.TypeString, "Its host name."),
+			"is_master": computed(schema.TypeBool, "Whether it is a master."),
+			statusKey:   computed(schema.TypeString, "`ok`, `converging` or `failed`."),
+		}),
 		addonStatusKey: {
 			Type:        schema.TypeList,
 			Description: "Every add-on of the cluster, managed here or not, sorted by name.",

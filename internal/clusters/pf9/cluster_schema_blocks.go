@@ -18,6 +18,12 @@ const (
 	schedulerFlagsKey  = "scheduler_flags"
 )
 
+const (
+	defaultStorage    = "local"
+	defaultBackupPath = "/etc/pf9/etcd-backup"
+	defaultRetain     = 3
+)
+
 func blockSchema() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		addonsKey:   addonsSchema(),
@@ -158,7 +164,7 @@ func backupSchema() *schema.Schema {
 				Type:             schema.TypeString,
 				Description:      "Where backups go. Only `local` exists.",
 				Optional:         true,
-				Default:          "local",
+				Default:          defaultStorage,
 				ValidateDiagFunc: attr.Valid(parseStorage),
 				DiffSuppressFunc: attr.SameParsed(parseStorage),
 			},
@@ -166,7 +172,7 @@ func backupSchema() *schema.Schema {
 				Type:         schema.TypeString,
 				Description:  "Folder on the masters that holds them.",
 				Optional:     true,
-				Default:      "/etc/pf9/etcd-backup",
+				Default:      defaultBackupPath,
 				ValidateFunc: validation.StringIsNotWhiteSpace,
 			},
 			"daily": {
@@ -187,7 +193,7 @@ func backupSchema() *schema.Schema {
 						Type:         schema.TypeInt,
 						Description:  "How many of these backups are kept.",
 						Optional:     true,
-						Default:      3,
+						Default:      defaultRetain,
 						ValidateFunc: validation.IntBetween(1, math.MaxInt32),
 					},
 				}},
@@ -209,7 +215,7 @@ func backupSchema() *schema.Schema {
 						Type:         schema.TypeInt,
 						Description:  "How many of these backups are kept.",
 						Optional:     true,
-						Default:      3,
+						Default:      defaultRetain,
 						ValidateFunc: validation.IntBetween(1, math.MaxInt32),
 					},
 				}},

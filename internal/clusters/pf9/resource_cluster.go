@@ -65,7 +65,7 @@ func resourceCluster() *schema.Resource {
 		DeleteWithoutTimeout:           resourceClusterDelete,
 		Importer:                       clusterImporter(attributes),
 		Timeouts:                       lifecycle.Timeouts(),
-		CustomizeDiff:                  customdiff.Sequence(planCluster, lifecycle.PlanReady(statusKey, addonStatusKey, nextVersionKey)),
+		CustomizeDiff:                  customdiff.Sequence(planCluster, lifecycle.PlanReady(statusKey, nodeStatusKey, addonStatusKey, nextVersionKey)),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
 	}
 }
@@ -160,28 +160,42 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 	defer cancel()
 	c, err := connectTo(ctx, d, meta)
 	if err != nil {
-		return object.NotUpdated(d, err)
+		return notUpdated(d, err)
 	}
 
 	r := &rollout{c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d), waits: lifecycle.Waits(d)}
 	if !attr.NewConfig(d.GetRawPlan()).Attr(workersKey).Known() { // Not configured, so they stay, but for a new master.
-		r.to[workersKey] = list(without(expandRoles(r.from).workers, expandRoles(r.to).masters))
+		r.to[workersKey] = list(without(recordedRoles(r.from).workers, expandRoles(r.to).masters))
 	}
 	if r.seen, err = readSnapshot(ctx, c, r.id, client.Freshness{}); err == nil {
 		err = r.check(ctx)
 	}
 	if err != nil {
-		return object.NotUpdated(d, err)
+		return notUpdated(d, err)
 	}
 	// A write that was refused leaves the old state, but a wait that failed must show as not ready.
 	if err = r.run(ctx); err != nil && r.refused && !r.wrote {
-		return object.NotUpdated(d, err)
+		return notUpdated(d, err)
 	}
 	diags := r.store(ctx, d, err)
 	if err != nil {
 		return append(diags, object.UpdateUnsettled(err)...)
 	}
 	return diags
+}
+
+// notUpdated keeps the old state. SDKv2 stores sets as planned all the same, so
+// after a change to one it is ready that makes a plan without a refresh go on.
+func notUpdated(d *schema.ResourceData, err error) diag.Diagnostics {
+	diags := clusterObject(d.Id()).NotUpdated(d, err)
+	if !d.HasChanges(mastersKey, workersKey, addonsKey) {
+		return diags
+	}
+	d.Partial(false)
+	old := attr.Prior(d, clusterKeys()...)
+	old[lifecycle.ReadyKey] = false
+	diags[0].Detail = "Nothing was changed, so the next plan shows this update again."
+	return append(diags, diag.FromErr(old.Store(d))...)
 }
 
 // store records the cluster as it is, so that after a failure the next plan holds the rest.
@@ -222,7 +236,7 @@ func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, meta any
 		return object.NotDeleted(err)
 	}
 	// The cluster is gone whatever comes of this; it only lets a replacement find its nodes free.
-	if err := waitReleased(ctx, c, d.Id(), expandRoles(attr.Values(d, mastersKey, workersKey)).all(), false); err != nil {
+	if err := waitReleased(ctx, c, d.Id(), recordedRoles(attr.Values(d, mastersKey, workersKey, nodeStatusKey)).all(), false); err != nil {
 		tflog.Warn(ctx, "the cluster's nodes may not be free yet", map[string]any{"error": err.Error()})
 	}
 	return nil

@@ -87,7 +87,7 @@ func (r *rollout) run(ctx context.Context) error {
 }
 
 func (r *rollout) moveNodes(ctx context.Context) error {
-	moves := planMoves(expandRoles(r.from), rolesOf(r.seen.nodes), expandRoles(r.to))
+	moves := planMoves(recordedRoles(r.from), rolesOf(r.seen.nodes), expandRoles(r.to))
 	for i, m := range moves {
 		rule := &settle{joined: m.attach, gone: m.detach, leaving: detachedBy(moves[i:]), needsWork: len(m.detach) == 0}
 		action, send := "attaching "+strings.Join(m.attach.all(), ", "), func() error { return r.c.Attach(ctx, r.id, m.attach.masters, m.attach.workers) }

@@ -1,0 +1,168 @@
+package pf9
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+)
+
+func decode[T any](t require.TestingT, text string) T {
+	var value T
+	require.NoError(t, json.Unmarshal([]byte(text), &value))
+	return value
+}
+
+func TestSettleRule(t *testing.T) {
+	const (
+		ok, busy, failed = `{"taskStatus":"success","status":"ok"}`, `{"taskStatus":"pondering"}`, `{"taskStatus":"error","taskError":"quota"}`
+		master           = `{"uuid":"m","name":"one","status":"ok","isMaster":1,"api_responding":1}`
+		up, withWorker   = `[` + master + `]`, `[` + master + `,{"uuid":"w","name":"two","status":"ok"}]`
+		withFailed       = `[` + master + `,{"uuid":"w","name":"two","status":"failed"}]`
+		lag              = 30 * time.Second
+	)
+	type look struct {
+		cluster, nodes string
+		at             time.Duration
+		// want is "done", or text in the status or the error.
+		want string
+	}
+	tagsUnshown := func(*api.Cluster) []string { return []string{"tags"} }
+	for name, c := range map[string]struct {
+		rule  settle
+		looks []look
+	}{
+		"an empty cluster proves nothing": {settle{joined: roles{masters: []string{"m"}}}, []look{{ok, `[]`, lag, "node m has not joined"}, {ok, up, lag, "done"}}},
+		"the role counts":                 {settle{joined: roles{masters: []string{"w"}}}, []look{{ok, withWorker, lag, "node w has not joined"}}},
+		"a master's API must answer":      {settle{}, []look{{ok, `[{"uuid":"m","name":"one","status":"ok","isMaster":"true"}]`, lag, "the API on node one (m)"}}},
+		"stale success, then work":        {settle{needsWork: true}, []look{{ok, up, 0, "has not started"}, {busy, up, 0, "task pondering"}, {ok, up, 0, "done"}}},
+		"stale success, then nothing":     {settle{needsWork: true}, []look{{ok, up, lag - 1, "has not started"}, {ok, up, lag, "done"}}},
+		"a new error":                     {settle{}, []look{{failed, withFailed, 0, "its task failed: quota; node two (w) is failed"}}},
+		"an old error, then work":         {settle{failedBefore: true}, []look{{failed, up, 0, "task error"}, {busy, up, 0, "pondering"}, {failed, up, 0, "its task failed"}}},
+		"an old error that stays":         {settle{failedBefore: true}, []look{{failed, up, lag, "its task failed"}}},
+		"a failed node is waited for":     {settle{}, []look{{ok, withFailed, lag, "status ok; node two (w) is failed"}}},
+		"unless it is about to leave":     {settle{leaving: []string{"w"}}, []look{{`{"taskStatus":"success","status":"pending"}`, withFailed, 0, "done"}}},
+		"a detach":                        {settle{gone: []string{"w"}}, []look{{ok, withWorker, lag, "has not left"}, {ok, up, 0, "done"}}},
+		"an ignored PUT":                  {settle{unshown: tagsUnshown}, []look{{ok, up, 0, "tags not shown yet"}, {ok, up, lag, "change to tags and did not apply it"}}},
+		"an upgrade": {settle{version: "2"}, []look{
+			{`{"taskStatus":"success","status":"ok","kubeRoleVersion":"1"}`, up, lag, "has not started"},
+			{`{"taskStatus":"success","status":"ok","kubeRoleVersion":"1","upgradingTo":"2"}`, up, lag, "upgrading from 1 to 2"},
+			{`{"taskStatus":"success","status":"ok","kubeRoleVersion":"2"}`, up, lag, "done"},
+		}},
+	} {
+		c.rule.lag = lag
+		for _, l := range c.looks {
+			p, err := c.rule.observe(decode[*api.Cluster](t, l.cluster), decode[api.Nodes](t, l.nodes), l.at)
+			if err != nil {
+				p.Status = err.Error()
+			} else if p.Done {
+				p.Status = "done"
+			}
+			assert.Contains(t, p.Status, l.want, name)
+		}
+	}
+}
+
+func TestAddonPhaseFromBeforeAWriteDoesNotCount(t *testing.T) {
+	in := func(phase string, healthy bool) api.Addons {
+		return api.Addons{"luigi": {Name: "luigi", Phase: phase, Healthy: healthy}}
+	}
+	done := func(rule *addonSettle, all api.Addons, at time.Duration) bool {
+		p, err := rule.observe(all, at)
+		require.NoError(t, err)
+		return p.Done
+	}
+	for _, before := range []string{"Installed", "InstallAddonError"} {
+		rule := &addonSettle{want: []api.AddonSpec{{Name: "luigi", Enabled: true}}, before: map[string]string{"luigi": before}, lag: time.Minute}
+		assert.Equal(t, []bool{false, false, false, true}, []bool{
+			done(rule, in(before, true), 0), done(rule, in("Installing", false), 0), done(rule, in("Installed", false), 0), done(rule, in("Installed", true), 0),
+		})
+	}
+	quiet := &addonSettle{want: []api.AddonSpec{{Name: "luigi", Enabled: true}}, before: map[string]string{"luigi": "Installed"}, lag: time.Minute}
+	assert.True(t, done(quiet, in("Installed", true), time.Minute))
+
+	_, err := (&addonSettle{want: []api.AddonSpec{{Name: "luigi"}}}).observe(api.Addons{"luigi": {Phase: "UninstallAddonError", Deleting: true}}, 0)
+	require.ErrorContains(t, err, "UninstallAddonError")
+}
+
+func TestMovesReachAnyRolesOneMasterAtATime(t *testing.T) {
+	ids := []string{"a", "b", "c", "d", "e", "f"}
+	draw := func(t *rapid.T, label string) (r roles) {
+		first := rapid.SampledFrom(ids).Draw(t, label)
+		for _, id := range ids {
+			if role := rapid.IntRange(0, 2).Draw(t, label+id); role == 1 || id == first {
+				r.masters = append(r.masters, id)
+			} else if role == 2 {
+				r.workers = append(r.workers, id)
+			}
+		}
+		return r
+	}
+	acctest.Property(t, func(t *rapid.T) {
+		from, want := draw(t, "from"), draw(t, "want")
+		now := roles{masters: from.masters, workers: append(slices.Clone(from.workers), "stranger")}
+		for _, m := range planMoves(from, now, want) {
+			require.Empty(t, among(m.attach.all(), now.all()), "only a free node is attached")
+			require.Subset(t, now.all(), m.detach)
+			require.LessOrEqual(t, len(m.attach.masters)+len(among(m.detach, now.masters)), 1)
+			require.Empty(t, slices.Concat(among(m.detach, among(from.masters, want.masters)), among(m.detach, among(from.workers, want.workers))), "one that stays is not touched")
+			now = roles{masters: slices.Concat(without(now.masters, m.detach), m.attach.masters), workers: slices.Concat(without(now.workers, m.detach), m.attach.workers)}
+			require.NotEmpty(t, now.masters)
+		}
+		require.ElementsMatch(t, want.masters, now.masters)
+		require.ElementsMatch(t, append(want.workers, "stranger"), now.workers, "a node that the plan did not show stays")
+	})
+}
+
+func TestAnyFieldMayBeAbsentOrOfAnotherType(t *testing.T) {
+	full := decode[map[string]any](t, `{"uuid":"c","name":"edge","mtuSize":"1440","privileged":1,"canUpgrade":true,"customRegistryUrl":"r","tags":{"a":"b"},
+		"cloudProperties":{"apiServerFlags":"[\"--a\"]"},"etcdBackup":{"isEtcdBackupEnabled":1,"intervalInMins":"50","storageProperties":{"localPath":"/b"}}}`)
+	store := func(t require.TestingT, reply map[string]any) attr.Block {
+		text, err := json.Marshal(reply)
+		require.NoError(t, err)
+		d := resourceCluster().Data(nil)
+		require.NoError(t, flattenManaged(snapshot{cluster: decode[*api.Cluster](t, string(text))}, attr.Values(d, clusterKeys()...)).Store(d))
+		return attr.Values(d, clusterKeys()...)
+	}
+	backup := store(t, full).Block(backupKey)
+	assert.Equal(t, []any{"local", attr.Block{"backup_interval": "50m", retainKey: 3}}, []any{backup["storage_type"], backup.Block("interval")})
+
+	odd := []any{nil, "", "x", 1, true, []any{}, []any{nil}, map[string]any{}, map[string]any{"isEtcdBackupEnabled": "1", "storageProperties": nil, "new": []any{1}}}
+	acctest.Property(t, func(t *rapid.T) {
+		reply := maps.Clone(full)
+		for _, key := range slices.Sorted(maps.Keys(full)) {
+			if i := rapid.IntRange(-1, len(odd)).Draw(t, key); key != "name" && i == -1 {
+				delete(reply, key)
+			} else if key != "name" && i < len(odd) {
+				reply[key] = odd[i]
+			}
+		}
+		require.Equal(t, "edge", store(t, reply).String(nameKey))
+	})
+}
+
+func TestSpellingsAreParsed(t *testing.T) {
+	for text, want := range map[string]int{"2h": 120, " 120M\r\n": 120, "45 m": 45, "0h": 0, "-1h": 0, "1.5h": 0, "90": 0, "2d": 0, "99999999h": 0} {
+		got, err := parseInterval(text)
+		assert.Equal(t, []any{want, want == 0}, []any{got, err != nil}, text)
+	}
+	for text, want := range map[string]string{"2:05": "02:05", "23:59\n": "23:59", "24:00": "", "2pm": "", "02:00+01:00": ""} {
+		got, _ := parseTimeOfDay(text)
+		assert.Equal(t, want, got, text)
+	}
+}
+
+func TestVendorStateLosesWhatWasNeverConfigured(t *testing.T) {
+	state := attr.Block{idKey: "c", addonsKey: []any{map[string]any{"coredns": nil}}, tagsKey: map[string]any{"env": "prod", "pf9-system:monitoring": "true"}}
+	adaptVendorState(state)
+	assert.Equal(t, attr.Block{idKey: "c", tagsKey: map[string]any{"env": "prod"}, "ready": true}, state)
+}
