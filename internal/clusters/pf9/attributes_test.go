@@ -185,7 +185,7 @@ func (f *fixture) planEdits(state []byte, edits map[string]cluster) *acctest.Wor
 
 func TestEachChangeIsPlannedAsWhatItCosts(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		f.adopt(cluster{}, nil)
+		f.adopt()
 		state, err := os.ReadFile(filepath.Join(f.Dir, "terraform.tfstate"))
 		require.NoError(t, err)
 

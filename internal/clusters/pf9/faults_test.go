@@ -141,7 +141,7 @@ func TestManyThrottledClustersShareALoginAndTheirReads(t *testing.T) {
 
 func TestRefusedUpdateKeepsTheOldState(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		f.adopt(cluster{}, nil)
+		f.adopt()
 		f.use(cluster{workers: set(2, 3), body: version(2)}).ApplyFails(`only to one of ["1.28.6-pmk.40" "1.27.10-pmk.104"], not to 1.28.6-pmk.26`, "Nothing was changed")
 		assert.Empty(t, f.Requests().Writes(), "it is known before the worker is attached")
 
@@ -159,7 +159,7 @@ func TestRefusedUpdateKeepsTheOldState(t *testing.T) {
 
 func TestFailedUpgradeIsTriedAgain(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.adopt(cluster{}, nil)
+		f.adopt()
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Message: "drain timed out"})
 		f.use(cluster{body: version(1)}).ApplyFails("upgrading to 1.27.10-pmk.104: its task failed: drain timed out")
 		assert.Equal(t, simpf9.Versions[0], f.State()[address].Get("kube_role_version"))
@@ -171,7 +171,7 @@ func TestFailedUpgradeIsTriedAgain(t *testing.T) {
 
 func TestFailedNodeIsNamedAndCanBeSwappedOut(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.adopt(cluster{}, nil)
+		f.adopt()
 		f.pf9.EditNode(nodes(2)[0], func(n *simpf9.Node) { n.Status = "failed" })
 		f.Plans(address, acctest.Update)
 		f.use(cluster{body: `timeouts { update = "3s" }`}).ApplyFails("timed out after 3s", fmt.Sprintf("node node-2 (%s) is failed", nodes(2)[0]))
@@ -182,7 +182,7 @@ func TestFailedNodeIsNamedAndCanBeSwappedOut(t *testing.T) {
 
 func TestUnfinishedDeleteStaysInStateAndResumes(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.adopt(cluster{}, nil)
+		f.adopt()
 		f.use(cluster{body: `timeouts { delete = "4s" }`}).Apply()
 		f.inject(sim.Fault{Kind: sim.NeverReady})
 		f.StartDestroy().Fails("timed out after 4s", "task deleting", "stays in state")
@@ -196,7 +196,7 @@ func TestUnfinishedDeleteStaysInStateAndResumes(t *testing.T) {
 
 func TestOnlyTheListRemovesAClusterFromState(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		id := f.adopt(cluster{}, nil)
+		id := f.adopt()
 		f.inject(sim.Fault{Kind: sim.Error, Path: id, Status: http.StatusBadRequest})
 		f.PlansNothing()
 

@@ -59,12 +59,11 @@ func (f *fixture) served() simpf9.Cluster {
 	return all[0]
 }
 
-// adopt puts cluster edge on the server and imports it under c, which is quicker than a create.
-func (f *fixture) adopt(c cluster, fields simpf9.Fields) string {
+// adopt puts cluster edge on the server and imports it, which is quicker than a create.
+func (f *fixture) adopt() string {
 	f.t.Helper()
 	id := f.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: nodes(1), Workers: nodes(2)})
-	f.pf9.Edit(id, fields)
-	f.use(c).Must("import", address, id)
+	f.use(cluster{}).Must("import", address, id)
 	f.ForgetRequests()
 	return id
 }

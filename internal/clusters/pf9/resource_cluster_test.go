@@ -173,9 +173,26 @@ func TestImportPlansNothing(t *testing.T) {
 	})
 }
 
+func TestChangesMadeElsewhereShowAsDrift(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		id := f.adopt()
+		f.pf9.Edit(id, simpf9.Fields{"somethingNew": simpf9.Fields{"a": []any{nil}}, "privileged": "true", "mtuSize": 1440})
+		f.PlansNothing()
+
+		f.pf9.Edit(id, simpf9.Fields{"tags": simpf9.Fields{"by": "hand"}, "etcdBackup": simpf9.Fields{"isEtcdBackupEnabled": true, "intervalInMins": "30"}})
+		f.Apply()
+		assert.Equal(t, simpf9.Fields{}, f.served().Fields["tags"])
+		assert.Subset(t, f.served().Fields["etcdBackup"], simpf9.Fields{"isEtcdBackupEnabled": 0.0})
+
+		f.pf9.Edit(id, simpf9.Fields{"cloudProperties": simpf9.Fields{"schedulerFlags": `["--v=4"]`}})
+		f.Plans(address, acctest.Replace)
+		f.use(cluster{body: "k8s_config {}"}).Plans(address, acctest.Replace)
+	})
+}
+
 func TestReplacementReusesTheNameAndTheNodes(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		old := f.adopt(cluster{}, nil)
+		old := f.adopt()
 		f.pf9.Switch(func(s *simpf9.Switches) { s.UniqueNames, s.BusyStatus = true, 409 })
 		// With a replacement, what could not change in place may change too.
 		f.use(cluster{body: "network_plugin = \"flannel\"\nenable_catapult_monitoring = false\nk8s_config {}"}).Apply()
@@ -190,7 +207,7 @@ func TestReplacementReusesTheNameAndTheNodes(t *testing.T) {
 
 func TestWithoutTheWaitApplyReturnsWhileNodesConverge(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.adopt(cluster{}, nil)
+		f.adopt()
 		f.inject(sim.Fault{Kind: sim.NeverReady})
 		f.use(cluster{workers: set(2, 3), body: "wait_for_ready = false\n" + addon("luigi")}).Apply()
 		assert.Equal(t, []string{"attach 3", "POST add-on"}, f.writes())

@@ -14,7 +14,7 @@ import (
 // The account's one user and region, and the start of every token.
 const (
 	Username    = "demo@example.com"
-	Password    = "sim-pf9-password" //nolint:gosec // Good for the simulator only.
+	Password    = "sim-pf9-password"
 	Region      = "RegionOne"
 	TokenPrefix = "gAAAAAsim"
 )
@@ -148,10 +148,10 @@ users:
 `
 
 func (a *API) getKubeconfig(c *call) reply {
-	credentials := "token: __INSERT_BEARER_TOKEN_HERE__"
+	user := "token: __INSERT_BEARER_TOKEN_HERE__"
 	certificate := base64.StdEncoding.EncodeToString(a.server.Identity.CertPEM)
 	if c.URL.Query().Get("force_cert_auth") == "true" {
-		credentials = fmt.Sprintf("client-certificate-data: %s\n      client-key-data: %s", certificate, base64.StdEncoding.EncodeToString(a.server.Identity.KeyPEM))
+		user = fmt.Sprintf("client-certificate-data: %s\n      client-key-data: %s", certificate, base64.StdEncoding.EncodeToString(a.server.Identity.KeyPEM))
 	}
-	return ok(fmt.Sprintf(kubeconfig, c.cluster.name(), a.masterIP(c.cluster), certificate, Username, credentials))
+	return ok(fmt.Sprintf(kubeconfig, c.cluster.name(), a.masterIP(c.cluster), certificate, Username, user))
 }
