@@ -110,19 +110,21 @@ func meterProvider(b *testing.B, w *acctest.Workspace) func() float64 {
 
 func BenchmarkClaudiePlan(b *testing.B) {
 	for _, kind := range []string{"data source", "new resource", "applied resource"} {
-		m := median(func() sample {
-			_, small := claudiePlan(b, kind, 30, true)
-			checked, cpu := claudiePlan(b, kind, 300, true)
-			unchecked, _ := claudiePlan(b, kind, 300, false)
-			return sample{"seconds": checked, "ratio": checked / unchecked, "cpu": cpu, "growth": cpu / small}
+		b.Run(kind, func(b *testing.B) {
+			m := median(func() sample {
+				_, small := claudiePlan(b, kind, 30, true)
+				checked, cpu := claudiePlan(b, kind, 300, true)
+				unchecked, _ := claudiePlan(b, kind, 300, false)
+				return sample{"seconds": checked, "ratio": checked / unchecked, "cpu": cpu, "growth": cpu / small}
+			})
+			figure("Claudie, plan 300 pools, "+kind+": seconds", m["seconds"])
+			atMost("  times the plan with validate = false", m["ratio"], 2)
+			figure("  provider's CPU seconds", m["cpu"])
+			atMost("  times its CPU for 30 pools", m["growth"], 10)
+			if kind != "applied resource" {
+				_, large := claudiePlan(b, kind, 3000, true)
+				atMost("  its CPU for 3,000 pools, times that for 300 (one run)", large/m["cpu"], 10)
+			}
 		})
-		figure("Claudie, plan 300 pools, "+kind+": seconds", m["seconds"])
-		atMost("  times the plan with validate = false", m["ratio"], 2)
-		figure("  provider's CPU seconds", m["cpu"])
-		atMost("  times its CPU for 30 pools", m["growth"], 10)
-		if kind != "applied resource" {
-			_, large := claudiePlan(b, kind, 3000, true)
-			atMost("  its CPU for 3,000 pools, times that for 300 (one run)", large/m["cpu"], 10)
-		}
 	}
 }

@@ -20,12 +20,32 @@ func (s *server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.Va
 	if err != nil || req.TypeName != claudie.ManifestName {
 		return resp, err
 	}
-	config, err := msgpack.Unmarshal(req.Config.MsgPack, claudie.ManifestType().DataSource().CoreConfigSchema().ImpliedType())
+	config, err := msgpack.Unmarshal(req.Config.MsgPack, manifestDataSourceType())
 	if err != nil {
 		return nil, err
 	}
 	resp.Diagnostics = append(resp.Diagnostics, wireDiagnostics(claudie.CheckManifest(attr.NewConfig(config)))...)
 	return resp, nil
+}
+
+// ReadDataSource renders a manifest without the SDK's flat map, which it scans
+// whole for each nested block, so that its cost grows with the square of the pools.
+func (s *server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSourceRequest) (*tfprotov5.ReadDataSourceResponse, error) {
+	if req.TypeName != claudie.ManifestName {
+		return s.GRPCProviderServer.ReadDataSource(ctx, req)
+	}
+	valueType := manifestDataSourceType()
+	config, err := msgpack.Unmarshal(req.Config.MsgPack, valueType)
+	if err != nil {
+		return nil, err
+	}
+	state, diags := claudie.RenderManifest(config)
+	packed, err := msgpack.Marshal(state, valueType)
+	return &tfprotov5.ReadDataSourceResponse{State: &tfprotov5.DynamicValue{MsgPack: packed}, Diagnostics: wireDiagnostics(diags)}, err
+}
+
+func manifestDataSourceType() cty.Type {
+	return claudie.ManifestType().DataSource().CoreConfigSchema().ImpliedType()
 }
 
 // wireDiagnostics converts diagnostics whose paths lead through no set.

@@ -3,6 +3,7 @@ package claudie
 import (
 	"context"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -21,13 +22,18 @@ func dataSourceManifest() *schema.Resource {
 	}
 }
 
+// RenderManifest returns the data source's state for a configuration.
+func RenderManifest(config cty.Value) (cty.Value, diag.Diagnostics) {
+	c := attr.NewConfig(config)
+	document, diags := render(c)
+	metadata, state := c.Block(metadataKey), config.AsValueMap()
+	state["id"] = cty.StringVal(manifestIDForm.Join(metadata.Attr("namespace").String(), metadata.Attr("name").String()))
+	state[yamlKey], state[validateKey] = cty.StringVal(document), cty.BoolVal(validates(c))
+	return cty.ObjectVal(state), diags
+}
+
 func dataSourceManifestRead(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
-	config := attr.NewConfig(d.GetRawConfig())
-	document, diags := render(config)
-	if diags.HasError() {
-		return diags
-	}
-	metadata := config.Block(metadataKey)
-	d.SetId(manifestIDForm.Join(metadata.Attr("namespace").String(), metadata.Attr("name").String()))
-	return diag.FromErr(d.Set(yamlKey, document))
+	state, diags := RenderManifest(d.GetRawConfig())
+	d.SetId(state.GetAttr("id").AsString())
+	return append(diags, diag.FromErr(d.Set(yamlKey, state.GetAttr(yamlKey).AsString()))...)
 }

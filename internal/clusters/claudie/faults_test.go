@@ -289,7 +289,7 @@ func TestListFindsEveryManifestInScope(t *testing.T) {
 		require.NoError(t, err)
 	}
 	list := func(cluster string) (ids []string) {
-		meta := &lifecycle.Meta{Clients: map[string]func() (any, error){kube.System: func() (any, error) { return c, nil }}}
+		meta := &lifecycle.Meta{Clients: map[string]func() (any, error){kube.System: func() (any, error) { return c, nil }}} //nolint:unparam // Meta sets the signature.
 		found, err := ManifestType().List(t.Context(), meta, lifecycle.Scope{Cluster: cluster})
 		require.NoError(t, err)
 		for _, listed := range found {
