@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
 
 func main() {
@@ -64,7 +65,9 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 		return err
 	}
 	defer server.Close()
-	mountSystems(server)
+	if _, err := world.Mount(server); err != nil {
+		return err
+	}
 
 	if err := writeEnv(*envFile, server.Env()); err != nil {
 		return err

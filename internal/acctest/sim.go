@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
 
 // Settle is long enough for a write's reply to show a busy phase, and short enough for one poll.
@@ -39,4 +40,13 @@ func (s Sim) Fault(f sim.Fault) {
 func Await(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
 	require.Eventually(tb, condition, 2*time.Minute, 20*time.Millisecond, "waiting for %s", what)
+}
+
+// StartWorld starts a simulator with all five systems, seeded as the command seeds them.
+func StartWorld(tb testing.TB, opts sim.Options) (Sim, world.World) {
+	tb.Helper()
+	server := StartSim(tb, opts)
+	w, err := world.Mount(server.Server)
+	require.NoError(tb, err)
+	return server, w
 }

@@ -34,6 +34,8 @@ func FleetType() lifecycle.Type {
 		ID:         lifecycle.IDForm{Parts: []string{"FLEET_ID"}},
 		List:       listFleets,
 		Vendor:     lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
+		Marks:      []string{tagsKey, tagsAllKey},
+		Size:       &lifecycle.Size{Count: targetKey + "." + totalKey, Shares: []string{targetKey + "." + onDemandTargetKey, targetKey + "." + spotTargetKey}},
 	}
 }
 

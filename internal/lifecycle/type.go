@@ -24,7 +24,7 @@ type Type struct {
 	// RealZero, if set, says whether a zero in state at a dotted path without
 	// indexes is a value that a generated configuration must keep. Otherwise the
 	// zero of an optional argument with no default is taken to mean unset.
-	RealZero func(state attr.Config, path string) bool
+	RealZero func(path string) bool
 
 	// IDFrom has the paths of the attributes that an import ID is made of. A type
 	// whose ID the server chooses has Locate in its place.
@@ -46,6 +46,13 @@ type Type struct {
 	// when the user deletes the block. The SDK alone would plan nothing.
 	Resettable []string
 }
+
+// The keys of the provider's marks, valid as a Kubernetes label, an annotation
+// and a tag. A resource stores them like any other entry, and plans never show them.
+const (
+	AdoptedMark = "fleetpool-adopted"
+	StandInMark = "fleetpool-stand-in-for"
+)
 
 // Locate gives the import IDs of the objects that have the planned name.
 type Locate func(ctx context.Context, meta any, planned attr.Config) ([]string, error)

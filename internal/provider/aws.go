@@ -15,8 +15,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
-func init() { registered = append(registered, awsSystem) }
-
 func awsSystem() system {
 	return system{
 		block:  aws.System,

@@ -10,8 +10,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
-func init() { registered = append(registered, kubernetesSystem) }
-
 func kubernetesSystem() system {
 	return system{
 		block:  kube.System,

@@ -20,8 +20,6 @@ const (
 	pf9DefaultRegion = "RegionOne"
 )
 
-func init() { registered = append(registered, pf9System) }
-
 func pf9System() system {
 	return system{
 		block:  pf9.System,

@@ -35,15 +35,8 @@ type system struct {
 	types         []lifecycle.Type
 }
 
-// registered holds the systems whose files add themselves.
-var registered []func() system
-
 func systems() []system {
-	all := []system{tmcSystem()}
-	for _, declare := range registered {
-		all = append(all, declare())
-	}
-	return all
+	return []system{tmcSystem(), rosaSystem(), awsSystem(), pf9System(), kubernetesSystem()}
 }
 
 // newProvider declares the provider's arguments; [NewServer] adds the types.

@@ -23,8 +23,6 @@ const (
 	defaultOCMClientID = "cloud-services"
 )
 
-func init() { registered = append(registered, rosaSystem) }
-
 func rosaSystem() system {
 	return system{
 		block:  ocm.System,

@@ -66,6 +66,7 @@ func (s *Server) register(t lifecycle.Type) {
 // runner wraps the resource's CRUD in what its type asks for, innermost first.
 func (s *Server) runner(t lifecycle.Type, r *schema.Resource, codec steps.Codec) steps.Runner {
 	var runner steps.Runner = steps.SDK{Codec: codec, Server: s.GRPCProviderServer, TypeName: t.Name}
+	runner = steps.TrueSets{Runner: runner}
 	runner = steps.HideMarks{Runner: runner, Paths: t.Marks}
 	for _, block := range t.Resettable {
 		runner = steps.Resettable{Runner: runner, Block: block, Schema: r.Schema[block]}

@@ -23,7 +23,15 @@ func (s *Server) GenerateResourceConfig(_ context.Context, req *tfprotov5.Genera
 
 // configuration is the least that a user must write for this state to plan nothing.
 func (t resourceType) configuration(state cty.Value) cty.Value {
-	realZero := func(path string) bool { return t.RealZero != nil && t.RealZero(attr.NewConfig(state), path) }
+	realZero := func(path string) bool {
+		if t.Size == nil {
+			return t.RealZero != nil && t.RealZero(path)
+		}
+		if t.Size.Autoscaled != "" && attr.At(state, t.Size.Autoscaled).Bool() {
+			return path == t.Size.Min
+		}
+		return path == t.Size.Count
+	}
 	config, _ := arguments(state, t.resource.Schema, "", realZero)
 	return config
 }

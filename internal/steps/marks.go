@@ -6,12 +6,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-)
-
-// The keys are valid as a Kubernetes label, an annotation and a tag.
-const (
-	adoptedKey = "fleetpool-adopted"
-	standInKey = "fleetpool-stand-in-for"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // Marks are what the provider notes on the server's copy, and hides from plans.
@@ -23,7 +18,7 @@ type Marks struct {
 }
 
 func (m *Marks) byKey() map[string]*string {
-	return map[string]*string{adoptedKey: &m.Adopted, standInKey: &m.StandInFor}
+	return map[string]*string{lifecycle.AdoptedMark: &m.Adopted, lifecycle.StandInMark: &m.StandInFor}
 }
 
 // HideMarks keeps [Marks] in the maps at the given paths. The resource sees

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // sameSpec reports whether two specs mean the same to Claudie.
@@ -146,13 +147,15 @@ func flattenBalancer(b kube.LoadBalancer) attr.Block {
 	}
 }
 
-// flattenMetadata keeps the labels and annotations whose keys are in ours.
+// flattenMetadata keeps the labels and annotations whose keys are in ours, and the provider's mark.
 func flattenMetadata(live, ours kube.Metadata) []any {
+	annotations := only(live.Annotations, ours.Annotations)
+	maps.Copy(annotations, only(live.Annotations, map[string]string{lifecycle.AdoptedMark: ""}))
 	return attr.List(attr.Block{
 		"name":        live.Name,
 		"namespace":   live.Namespace,
 		"labels":      attr.Map(only(live.Labels, ours.Labels)),
-		"annotations": attr.Map(only(live.Annotations, ours.Annotations)),
+		"annotations": attr.Map(annotations),
 	})
 }
 

@@ -30,7 +30,15 @@ var (
 
 // ManifestType registers the manifest. The vendor's type is a data source, so no state moves here.
 func ManifestType() lifecycle.Type {
-	return lifecycle.Type{Name: ManifestName, Resource: resourceManifest, DataSource: dataSourceManifest, ID: manifestIDForm, List: listManifests}
+	return lifecycle.Type{
+		Name:       ManifestName,
+		Resource:   resourceManifest,
+		DataSource: dataSourceManifest,
+		ID:         manifestIDForm,
+		IDFrom:     []string{metadataKey + ".namespace", metadataKey + ".name"},
+		List:       listManifests,
+		Marks:      []string{metadataKey + ".annotations"},
+	}
 }
 
 func resourceManifest() *schema.Resource {

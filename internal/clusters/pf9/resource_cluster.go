@@ -40,6 +40,8 @@ func Types() []lifecycle.Type {
 			DataSource: dataSourceCluster,
 			ID:         clusterIDForm,
 			List:       listImportable,
+			Locate:     locateCluster,
+			Marks:      []string{tagsKey},
 			Vendor:     lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
 			Volatile:   []lifecycle.Nested{{Block: etcdKey, Attribute: "version"}},
 		},
@@ -118,6 +120,18 @@ func createCluster(ctx context.Context, c *api.Client, want api.NewCluster) (str
 		want.NodePoolUUID = api.Text(pool)
 	}
 	return c.CreateCluster(ctx, want)
+}
+
+func locateCluster(ctx context.Context, meta any, planned attr.Config) ([]string, error) {
+	c, err := connect(meta)
+	if err != nil {
+		return nil, err
+	}
+	err = c.CheckNameIsFree(ctx, planned.Attr(nameKey).String())
+	if taken := (*api.NameTaken)(nil); errors.As(err, &taken) {
+		return []string{taken.ID}, nil
+	}
+	return nil, err
 }
 
 // notCreated gives an import command only with a UUID, since a name cannot be imported.

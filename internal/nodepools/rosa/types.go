@@ -33,6 +33,10 @@ func Types() []lifecycle.Type {
 			ID:         idForm,
 			List:       listPools(ocm.Classic),
 			Vendor:     lifecycle.Vendor{Type: "rhcs_machine_pool"},
+			IDFrom:     []string{clusterKey, nameKey},
+			Marks:      []string{labelsKey}, // Tags are fixed at creation.
+			Size:       &lifecycle.Size{Count: replicasKey, Autoscaled: autoscalingEnabledKey, Min: minReplicasKey, Max: maxReplicasKey},
+			Pool:       &lifecycle.Pool{MaxName: classicMaxName, ShowsNoReadiness: true},
 		},
 		{
 			Name:       HostedName,
@@ -42,6 +46,16 @@ func Types() []lifecycle.Type {
 			List:       listPools(ocm.Hosted),
 			Vendor:     lifecycle.Vendor{Type: "rhcs_hcp_machine_pool"},
 			Resettable: []string{rolloutKey},
+			IDFrom:     []string{clusterKey, nameKey},
+			Marks:      []string{labelsKey},
+			Size: &lifecycle.Size{
+				Count:      replicasKey,
+				Autoscaled: autoscalingKey + "." + enabledKey,
+				Min:        autoscalingKey + "." + minReplicasKey,
+				Max:        autoscalingKey + "." + maxReplicasKey,
+				Running:    statusKey + "." + currentReplicasKey,
+			},
+			Pool: &lifecycle.Pool{MaxName: hostedMaxName},
 		},
 		{Name: MachineTypesName, DataSource: dataSourceMachineTypes},
 	}

@@ -1,0 +1,35 @@
+// Package world mounts every simulated API, as the fleetpool-sim command serves them.
+package world
+
+import (
+	"fmt"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
+)
+
+// World is the five systems on one server.
+type World struct {
+	TMC  *tmc.API
+	ROSA *ocm.API
+	EC2  *ec2.API
+	PF9  *pf9.API
+	Kube *kube.API
+}
+
+// Mount adds each system, with something in it to attach to.
+func Mount(server *sim.Server) (World, error) {
+	w := World{TMC: tmc.New(server), ROSA: ocm.New(server), EC2: ec2.New(server), PF9: pf9.New(server)}
+	var err error
+	if w.Kube, err = kube.Mount(server); err != nil {
+		return w, fmt.Errorf("writing the kubeconfig: %w", err)
+	}
+	for _, system := range []interface{ Seed() }{w.TMC, w.ROSA, w.EC2, w.PF9, w.Kube} {
+		system.Seed()
+	}
+	return w, nil
+}
