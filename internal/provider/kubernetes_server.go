@@ -30,7 +30,7 @@ func (s *Server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.Va
 
 // ReadDataSource renders a manifest without the SDK's flat map, which it scans
 // whole for each nested block, so that its cost grows with the square of the pools.
-func (s *server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSourceRequest) (*tfprotov5.ReadDataSourceResponse, error) {
+func (s *Server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSourceRequest) (*tfprotov5.ReadDataSourceResponse, error) {
 	if req.TypeName != claudie.ManifestName {
 		return s.GRPCProviderServer.ReadDataSource(ctx, req)
 	}

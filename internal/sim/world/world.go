@@ -28,8 +28,10 @@ func Mount(server *sim.Server) (World, error) {
 	if w.Kube, err = kube.Mount(server); err != nil {
 		return w, fmt.Errorf("writing the kubeconfig: %w", err)
 	}
-	for _, system := range []interface{ Seed() }{w.TMC, w.ROSA, w.EC2, w.PF9, w.Kube} {
-		system.Seed()
-	}
+	w.TMC.Seed()
+	w.ROSA.Seed()
+	w.EC2.Seed()
+	w.PF9.Seed()
+	w.Kube.Seed()
 	return w, nil
 }
