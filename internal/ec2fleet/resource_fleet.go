@@ -31,7 +31,7 @@ func FleetType() lifecycle.Type {
 		Name:       ResourceName,
 		Resource:   resourceFleet,
 		DataSource: dataSourceFleet,
-		ID:         lifecycle.IDForm{Parts: []string{"FLEET_ID"}},
+		ID:         lifecycle.IDForm{Parts: []string{"FLEET_ID"}, Qualifier: regionKey},
 		List:       listFleets,
 		Vendor:     lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
 		Marks:      []string{tagsKey, tagsAllKey},

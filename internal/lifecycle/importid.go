@@ -16,6 +16,8 @@ type IDForm struct {
 	// Parts name the pieces in capitals, such as CLUSTER and POOL.
 	Parts     []string
 	Separator string
+	// Qualifier names an attribute that an import may give after "@", such as a fleet's region.
+	Qualifier string
 }
 
 func (f IDForm) String() string { return f.Join(f.Parts...) }

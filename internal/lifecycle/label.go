@@ -7,6 +7,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 )
 
 var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
@@ -42,4 +46,36 @@ func Label(objects []Listed) []Labelled {
 	}
 	slices.SortFunc(labelled, func(a, b Labelled) int { return cmp.Compare(a.Label, b.Label) })
 	return labelled
+}
+
+// The attributes of every list data source.
+const (
+	importIDsKey = "import_ids"
+	namesKey     = "names"
+)
+
+// WithListing adds them to a data source's own.
+func WithListing(attributes map[string]*schema.Schema) map[string]*schema.Schema {
+	attributes[importIDsKey] = &schema.Schema{
+		Type:        schema.TypeMap,
+		Description: "Import IDs, by the label that the export command gives each object.",
+		Computed:    true,
+		Elem:        attr.StringElem(),
+	}
+	attributes[namesKey] = &schema.Schema{
+		Type:        schema.TypeMap,
+		Description: "The objects' names, by the same labels.",
+		Computed:    true,
+		Elem:        attr.StringElem(),
+	}
+	return attributes
+}
+
+// FlattenListing gives the values of the attributes that [WithListing] adds.
+func FlattenListing(objects []Listed) attr.Block {
+	ids, names := map[string]string{}, map[string]string{}
+	for _, object := range Label(objects) {
+		ids[object.Label], names[object.Label] = object.ID, object.Name
+	}
+	return attr.Block{importIDsKey: attr.Map(ids), namesKey: attr.Map(names)}
 }

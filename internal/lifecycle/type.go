@@ -24,7 +24,7 @@ type Type struct {
 	// RealZero, if set, says whether a zero in state at a dotted path without
 	// indexes is a value that a generated configuration must keep. Otherwise the
 	// zero of an optional argument with no default is taken to mean unset.
-	RealZero func(path string) bool
+	RealZero func(block attr.Config, path string) bool
 
 	// IDFrom has the paths of the attributes that an import ID is made of. A type
 	// whose ID the server chooses has Locate in its place.
@@ -45,6 +45,15 @@ type Type struct {
 	// Resettable lists optional and computed blocks whose arguments are cleared
 	// when the user deletes the block. The SDK alone would plan nothing.
 	Resettable []string
+	// Aside is set for a type with a block that is too large for the SDK to plan.
+	Aside *Aside
+}
+
+// Aside is a top-level block that a type plans itself.
+type Aside struct {
+	Block string
+	// Complete adds the block to a plan that the SDK made without it.
+	Complete func(prior, proposed, planned cty.Value) (cty.Value, error)
 }
 
 // The keys of the provider's marks, valid as a Kubernetes label, an annotation

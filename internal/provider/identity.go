@@ -2,10 +2,10 @@ package provider
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
+	ctyjson "github.com/hashicorp/go-cty/cty/json"
 	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -29,56 +29,76 @@ func (s *Server) GetResourceIdentitySchemas(context.Context, *tfprotov5.GetResou
 				RequiredForImport: true,
 			})
 		}
+		if t.ID.Qualifier != "" {
+			schemas[name].IdentityAttributes = append(schemas[name].IdentityAttributes, &tfprotov5.ResourceIdentitySchemaAttribute{
+				Name:              t.ID.Qualifier,
+				Type:              tftypes.String,
+				Description:       "Unset means the provider's.",
+				OptionalForImport: true,
+			})
+		}
 	}
 	return &tfprotov5.GetResourceIdentitySchemasResponse{IdentitySchemas: schemas}, nil
 }
 
 // UpgradeResourceIdentity reads a stored identity.
 func (s *Server) UpgradeResourceIdentity(_ context.Context, req *tfprotov5.UpgradeResourceIdentityRequest) (*tfprotov5.UpgradeResourceIdentityResponse, error) {
-	var stored map[string]string
-	if err := json.Unmarshal(req.RawIdentity.JSON, &stored); err != nil {
+	t := s.resources[req.TypeName]
+	stored, err := ctyjson.Unmarshal(req.RawIdentity.JSON, t.identityType())
+	if err != nil {
 		return nil, err
 	}
-	t := s.resources[req.TypeName]
-	id := t.joinID(func(name string) string { return stored[name] })
-	return &tfprotov5.UpgradeResourceIdentityResponse{UpgradedIdentity: t.identity(id)}, nil
+	return &tfprotov5.UpgradeResourceIdentityResponse{UpgradedIdentity: packIdentity(stored)}, nil
 }
 
-// identity is the identity that goes with an ID, or nil if there is no such ID.
-func (t resourceType) identity(id string) *tfprotov5.ResourceIdentityData {
+// identityOf is the identity of a state or a plan, or nil while it has none.
+func (t resourceType) identityOf(value cty.Value) *tfprotov5.ResourceIdentityData {
+	return t.identity(t.ImportID(value), attr.At(value, t.ID.Qualifier).String())
+}
+
+func (t resourceType) identity(id, qualifier string) *tfprotov5.ResourceIdentityData {
 	parts, err := t.ID.Split(id)
 	if err != nil {
 		return nil
 	}
-	attributes := map[string]cty.Value{}
+	identity := attr.Blank(t.identityType())
 	for i, part := range t.ID.Parts {
-		attributes[strings.ToLower(part)] = cty.StringVal(parts[i])
+		identity = attr.With(identity, strings.ToLower(part), cty.StringVal(parts[i]))
 	}
-	packed, _ := msgpack.Marshal(cty.ObjectVal(attributes), t.identityType()) // The value was built to that type.
+	if qualifier != "" {
+		identity = attr.With(identity, t.ID.Qualifier, cty.StringVal(qualifier))
+	}
+	return packIdentity(identity)
+}
+
+func packIdentity(identity cty.Value) *tfprotov5.ResourceIdentityData {
+	packed, _ := msgpack.Marshal(identity, identity.Type()) // A value of its own type always encodes.
 	return &tfprotov5.ResourceIdentityData{IdentityData: &tfprotov5.DynamicValue{MsgPack: packed}}
 }
 
-// idOf is the reverse of [resourceType.identity].
-func (t resourceType) idOf(identity *tfprotov5.ResourceIdentityData) (string, error) {
+// importID is the reverse of [resourceType.identity].
+func (t resourceType) importID(identity *tfprotov5.ResourceIdentityData) (string, error) {
 	value, err := msgpack.Unmarshal(identity.IdentityData.MsgPack, t.identityType())
 	if err != nil {
 		return "", err
 	}
-	return t.joinID(func(name string) string { return attr.At(value, name).String() }), nil
-}
-
-func (t resourceType) joinID(get func(name string) string) string {
 	parts := make([]string, len(t.ID.Parts))
 	for i, part := range t.ID.Parts {
-		parts[i] = get(strings.ToLower(part))
+		parts[i] = attr.At(value, strings.ToLower(part)).String()
 	}
-	return t.ID.Join(parts...)
+	if qualifier := attr.At(value, t.ID.Qualifier).String(); qualifier != "" {
+		return t.ID.Join(parts...) + "@" + qualifier, nil
+	}
+	return t.ID.Join(parts...), nil
 }
 
 func (t resourceType) identityType() cty.Type {
 	attributes := map[string]cty.Type{}
 	for _, part := range t.ID.Parts {
 		attributes[strings.ToLower(part)] = cty.String
+	}
+	if t.ID.Qualifier != "" {
+		attributes[t.ID.Qualifier] = cty.String
 	}
 	return cty.Object(attributes)
 }

@@ -20,25 +20,13 @@ const (
 func listDataSource(t lifecycle.Type) *schema.Resource {
 	return &schema.Resource{
 		Description: "Lists every object that `" + t.Name + "` could import, for `for_each` in an `import` block.",
-		Schema: map[string]*schema.Schema{
+		Schema: lifecycle.WithListing(map[string]*schema.Schema{
 			clusterKey: {
 				Type:        schema.TypeString,
 				Description: clusterDescription,
 				Optional:    true,
 			},
-			"import_ids": {
-				Type:        schema.TypeMap,
-				Description: "Import IDs, by the label that the export command gives each object.",
-				Computed:    true,
-				Elem:        attr.StringElem(),
-			},
-			"names": {
-				Type:        schema.TypeMap,
-				Description: "The objects' names, by the same labels.",
-				Computed:    true,
-				Elem:        attr.StringElem(),
-			},
-		},
+		}),
 		ReadWithoutTimeout: func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 			scope := lifecycle.Scope{Cluster: attr.Values(d, clusterKey).String(clusterKey)}
 			objects, err := t.List(ctx, meta, scope)
@@ -46,12 +34,8 @@ func listDataSource(t lifecycle.Type) *schema.Resource {
 				// A partial list under for_each would plan to destroy the rest.
 				return diag.Errorf("listing %s: %s", t.Name, err)
 			}
-			ids, names := map[string]string{}, map[string]string{}
-			for _, object := range lifecycle.Label(objects) {
-				ids[object.Label], names[object.Label] = object.ID, object.Name
-			}
 			d.SetId(cmp.Or(scope.Cluster, "all"))
-			return diag.FromErr(attr.Block{"import_ids": attr.Map(ids), "names": attr.Map(names)}.Store(d))
+			return diag.FromErr(lifecycle.FlattenListing(objects).Store(d))
 		},
 	}
 }

@@ -66,6 +66,9 @@ func (s *Server) register(t lifecycle.Type) {
 // runner wraps the resource's CRUD in what its type asks for, innermost first.
 func (s *Server) runner(t lifecycle.Type, r *schema.Resource, codec steps.Codec) steps.Runner {
 	var runner steps.Runner = steps.SDK{Codec: codec, Server: s.GRPCProviderServer, TypeName: t.Name}
+	if t.Aside != nil {
+		runner = steps.PlanAside{Runner: runner, Aside: *t.Aside}
+	}
 	runner = steps.TrueSets{Runner: runner}
 	runner = steps.HideMarks{Runner: runner, Paths: t.Marks}
 	for _, block := range t.Resettable {
@@ -92,7 +95,7 @@ func (s *Server) ImportResourceState(ctx context.Context, req *tfprotov5.ImportR
 	t, id := s.resources[req.TypeName], req.ID
 	if req.Identity != nil && id == "" {
 		var err error
-		if id, err = t.idOf(req.Identity); err != nil {
+		if id, err = t.importID(req.Identity); err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +103,7 @@ func (s *Server) ImportResourceState(ctx context.Context, req *tfprotov5.ImportR
 	if diags.Failed() {
 		return &tfprotov5.ImportResourceStateResponse{Diagnostics: diags}, nil
 	}
-	object := &tfprotov5.ImportedResource{TypeName: t.Name, State: t.Encode(imported.Value, &diags), Private: imported.Private, Identity: t.identity(t.ImportID(imported.Value))}
+	object := &tfprotov5.ImportedResource{TypeName: t.Name, State: t.Encode(imported.Value, &diags), Private: imported.Private, Identity: t.identityOf(imported.Value)}
 	return &tfprotov5.ImportResourceStateResponse{ImportedResources: []*tfprotov5.ImportedResource{object}, Diagnostics: diags}, nil
 }
 
@@ -114,7 +117,7 @@ func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRe
 	}
 	read, diags := t.runner.Read(ctx, current)
 	state := t.Encode(read.Value, &diags)
-	return &tfprotov5.ReadResourceResponse{NewState: state, Private: read.Private, NewIdentity: t.identity(t.ImportID(read.Value)), Diagnostics: diags}, nil
+	return &tfprotov5.ReadResourceResponse{NewState: state, Private: read.Private, NewIdentity: t.identityOf(read.Value), Diagnostics: diags}, nil
 }
 
 // PlanResourceChange plans through the type's runner.
@@ -129,7 +132,7 @@ func (s *Server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 	return &tfprotov5.PlanResourceChangeResponse{
 		PlannedState:                state,
 		PlannedPrivate:              plan.Private,
-		PlannedIdentity:             t.identity(t.ImportID(plan.Planned)),
+		PlannedIdentity:             t.identityOf(plan.Planned),
 		RequiresReplace:             plan.Replace,
 		Diagnostics:                 diags,
 		UnsafeToUseLegacyTypeSystem: true,
@@ -148,7 +151,7 @@ func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 	return &tfprotov5.ApplyResourceChangeResponse{
 		NewState:                    state,
 		Private:                     applied.Private,
-		NewIdentity:                 t.identity(t.ImportID(applied.Value)),
+		NewIdentity:                 t.identityOf(applied.Value),
 		Diagnostics:                 diags,
 		UnsafeToUseLegacyTypeSystem: true,
 	}, nil

@@ -35,7 +35,7 @@ func (s *Server) ListResource(ctx context.Context, req *tfprotov5.ListResourceRe
 			if req.Limit > 0 && int64(i) >= req.Limit {
 				return
 			}
-			result := tfprotov5.ListResourceResult{DisplayName: object.ID, Identity: t.identity(object.ID)}
+			result := tfprotov5.ListResourceResult{DisplayName: object.ID, Identity: t.identity(object.ID, "")}
 			if req.IncludeResource {
 				read, diags := steps.Fetch(ctx, t.runner, object.ID)
 				if !read.Exists() && !diags.Failed() {

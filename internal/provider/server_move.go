@@ -59,12 +59,12 @@ func (s *Server) move(ctx context.Context, t resourceType, req *tfprotov5.MoveRe
 		return nil, err
 	}
 	diags := steps.Diags(upgraded.Diagnostics)
-	id := t.ImportID(t.Decode(upgraded.UpgradedState, &diags))
+	moved := t.Decode(upgraded.UpgradedState, &diags)
 	if diags.Failed() {
 		return nil, diags.Err()
 	}
-	_, err = t.ID.Split(id)
-	return &tfprotov5.MoveResourceStateResponse{TargetState: upgraded.UpgradedState, TargetIdentity: t.identity(id)}, err
+	_, err = t.ID.Split(t.ImportID(moved))
+	return &tfprotov5.MoveResourceStateResponse{TargetState: upgraded.UpgradedState, TargetIdentity: t.identityOf(moved)}, err
 }
 
 // conform turns each nested object into a list of one block, and fills in the

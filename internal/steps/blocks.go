@@ -88,3 +88,32 @@ func privateEntries(private []byte) map[string]json.RawMessage {
 	}
 	return entries
 }
+
+// PlanAside keeps one large block from the SDK's plan, which scans its whole
+// flat map for each nested block and so costs the square of their number.
+type PlanAside struct {
+	Runner
+	lifecycle.Aside
+}
+
+// Plan implements [Runner].
+func (p PlanAside) Plan(ctx context.Context, c Change) (Change, Diags) {
+	if c.Deletes() {
+		return p.Runner.Plan(ctx, c)
+	}
+	none := cty.ListValEmpty(c.Planned.GetAttr(p.Block).Type().ElementType())
+	lean := c
+	if lean.Set(p.Block, none); !c.Creates() {
+		lean.Prior = attr.With(c.Prior, p.Block, none)
+	}
+	plan, diags := p.Runner.Plan(ctx, lean)
+	if diags.Failed() {
+		return c, diags
+	}
+	var err error
+	plan.Prior, plan.Config = c.Prior, c.Config
+	if plan.Planned, err = p.Complete(c.Prior, c.Planned, plan.Planned); err != nil {
+		diags = append(diags, Errorf("%s", err)...)
+	}
+	return plan, diags
+}

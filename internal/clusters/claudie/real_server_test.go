@@ -13,9 +13,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
 
-// timeInUTC is the fixture's time as the operator spells it. Once that is in state, it plans no change and stays.
-const timeInUTC = "spec.nodePools.dynamic.1.taints.0.timeAdded='2024-10-18T09:30:00Z'"
-
 func TestOnARealAPIServer(t *testing.T) {
 	t.Parallel()
 	for release, clis := range map[string][2]acctest.CLI{
@@ -69,7 +66,7 @@ func (c realCluster) lifeCycle(t *testing.T, cli acctest.CLI) {
 	drifted := stored().with("spec.nodePools.dynamic.2.count=9", "metadata.labels.team=b", "spec.nodePools.static.0.taints=")
 	c.Must(t, http.MethodPut, path+"?fieldManager=kubectl-edit", "application/json", drifted.json())
 	assert.Contains(t, w.Apply().Text, "0 added, 1 changed, 0 destroyed")
-	assert.Equal(t, d.with(timeInUTC)["spec"], stored()["spec"], "what is configured is written, zeros included, and nothing else")
+	assert.Equal(t, d["spec"], stored()["spec"], "what is configured is written, zeros included, and nothing else")
 
 	w.Config(d.with("spec.nodePools.dynamic.0.serverType=big").resource())
 	w.PlanFails(`server_type changes from "small" to "big"`, "Rename the pool")
@@ -106,7 +103,7 @@ func (c realCluster) takeOver(t *testing.T, cli acctest.CLI) {
 		"spec.kubernetes.clusters.0.pools.compute=[batch]", "settleTime=")
 	w.Config(d.resource()).Apply()
 	after := c.read(t.Context(), path)
-	assert.Equal(t, d.with("spec.nodePools.static=[]", timeInUTC)["spec"], after["spec"])
+	assert.Equal(t, d.with("spec.nodePools.static=[]")["spec"], after["spec"])
 	assert.Equal(t, map[string]any{"tool": "argo", "blank": ""}, after.get("metadata.labels"))
 	w.PlansNothing()
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
@@ -38,7 +37,15 @@ func ManifestType() lifecycle.Type {
 		IDFrom:     []string{metadataKey + ".namespace", metadataKey + ".name"},
 		List:       listManifests,
 		Marks:      []string{metadataKey + ".annotations"},
+		Aside:      &lifecycle.Aside{Block: specKey, Complete: planSpec},
+		RealZero:   realZero,
 	}
+}
+
+// realZero keeps the zeros that a pool's size depends on.
+func realZero(block attr.Config, path string) bool {
+	const pool = specKey + ".node_pools.dynamic_pool."
+	return path == pool+"autoscaler.min" || (path == pool+"count" && !block.Block("autoscaler").IsSet())
 }
 
 func resourceManifest() *schema.Resource {
@@ -59,7 +66,7 @@ func resourceManifest() *schema.Resource {
 		DeleteWithoutTimeout:           resourceManifestDelete,
 		Importer:                       lifecycle.Importer(manifestIDForm, attributes, validateKey, settleTimeKey),
 		Timeouts:                       lifecycle.Timeouts(),
-		CustomizeDiff:                  customdiff.Sequence(refuseImmutableEdits, lifecycle.PlanReady(statusKey)),
+		CustomizeDiff:                  lifecycle.PlanReady(statusKey),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(CheckManifest)},
 	}
 }

@@ -17,7 +17,7 @@ var clusterFilters = filterNames{nameKey, "tenant", "tenant_id", anyTag}
 func dataSourceClusters() *schema.Resource {
 	return &schema.Resource{
 		Description: "Finds Platform9 clusters in all of the user's tenants. It logs in to each tenant that the filters leave.",
-		Schema: map[string]*schema.Schema{
+		Schema: lifecycle.WithListing(map[string]*schema.Schema{
 			filtersKey:    clusterFilters.filtersSchema(),
 			"cluster_ids": computedStrings("UUIDs of the clusters that match, sorted by name."),
 			"clusters": computedBlocks("The same clusters, in the same order.", map[string]*schema.Schema{
@@ -26,7 +26,7 @@ func dataSourceClusters() *schema.Resource {
 				"tenant":    computed(schema.TypeString, "Name of its tenant."),
 				"tenant_id": computed(schema.TypeString, "ID of its tenant."),
 			}),
-		},
+		}),
 		ReadWithoutTimeout: reading("clusters", readClusters),
 	}
 }
@@ -48,11 +48,15 @@ func readClusters(ctx context.Context, c *api.Client, d *schema.ResourceData) (a
 	}
 	var ids []string
 	var clusters []attr.Block
+	var listed []lifecycle.Listed
 	for _, entry := range found {
 		ids = append(ids, entry.String(idKey))
+		listed = append(listed, lifecycle.Listed{ID: entry.String(idKey), Name: entry.String(nameKey)})
 		clusters = append(clusters, attr.Block{nameKey: entry[nameKey], "import_id": entry[idKey], "tenant": entry["tenant"], "tenant_id": entry["tenant_id"]})
 	}
-	return attr.Block{"cluster_ids": ids, "clusters": attr.List(clusters...)}, nil
+	values := lifecycle.FlattenListing(listed)
+	values["cluster_ids"], values["clusters"] = ids, attr.List(clusters...)
+	return values, nil
 }
 
 // listImportable keeps to the provider's own tenant, since an import cannot reach another.

@@ -1,25 +1,39 @@
 package claudie
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
-// refuseImmutableEdits stops a change that Claudie would refuse, or before
-// v0.11.0 would accept and then be stuck on, even for a delete.
-func refuseImmutableEdits(_ context.Context, d *schema.ResourceDiff, _ any) error {
-	if d.Id() == "" || !validates(attr.NewConfig(d.GetRawConfig())) {
-		return nil
+// planSpec completes a plan that the SDK made without the spec.
+func planSpec(prior, proposed, planned cty.Value) (cty.Value, error) {
+	before, after := attr.NewConfig(prior), attr.NewConfig(proposed)
+	values, spec := planned.AsValueMap(), proposed.GetAttr(specKey)
+	switch {
+	case prior.IsNull():
+		values[specKey] = spec
+	case spec.IsWhollyKnown() && sameSpec(expandManifest(before).Spec, expandManifest(after).Spec):
+		values[specKey] = prior.GetAttr(specKey)
+	default:
+		if err := immutableEdits(before, after); err != nil && validates(after) {
+			return planned, err
+		}
+		values[specKey] = asWritten(spec, prior.GetAttr(specKey)) // State's zeros are no change.
+		for _, key := range []string{lifecycle.ReadyKey, statusKey} {
+			values[key] = cty.UnknownVal(values[key].Type())
+		}
 	}
-	return immutableEdits(attr.NewConfig(d.GetRawState()), attr.NewConfig(d.GetRawPlan()))
+	return cty.ObjectVal(values), nil
 }
 
+// immutableEdits stops a change that Claudie would refuse, or before v0.11.0
+// would accept and then be stuck on, even for a delete.
 func immutableEdits(before, after attr.Config) error {
 	for _, key := range []string{"name", "namespace"} {
 		if before.Block(metadataKey).Attr(key).String() != after.Block(metadataKey).Attr(key).String() {
