@@ -62,7 +62,7 @@ func separateClassPools(count, replicas int, cluster, more string) string {
 func TestSeparateClassPoolsLiveBesideTheCluster(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		f.tmc.Switch(func(s *simtmc.Switches) { s.NewClusterRace = sim.Duration(time.Second) })
-		f.Workspace.Env = f.Sim.Env()
+		f.Env = f.Sim.Env()
 		const rotation = `overrides = jsonencode({ controlPlaneCertificateRotation = { daysBefore = 30 } })`
 		config := func(replicas int) string {
 			return classCluster{variables: "nodePoolLabels = []"}.String() + separateClassPools(2, replicas, classAddress+".name", rotation)
@@ -93,7 +93,7 @@ func TestSeparateClassPoolOnAnOldCluster(t *testing.T) {
 		f.Config(separateClassPools(1, 1, `"demo"`, `overrides = jsonencode({ vmClas = "x" })`)).PlanFails("spec[0].overrides does not fit", "vmClas is not defined")
 
 		// The cluster is an hour old, so this guard has passed; waited out in full, it would time the create out.
-		f.Workspace.Env["FLEETPOOL_TMC_POOL_GUARD"] = "59m"
+		f.Env["FLEETPOOL_TMC_POOL_GUARD"] = "59m"
 		read := "data \"fleetpool_tmc_tanzu_kubernetes_%s\" \"read\" {\n" + demoNames + "%s\n}\n"
 		config := strings.Replace(separateClassPools(1, 2, `"demo"`, ubuntu), "spec {", "timeouts { create = \"1m\" }\nspec {", 1)
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "p0", Message: "quota exceeded"})
@@ -169,7 +169,7 @@ func TestWhatAKilledJobLeftCanBeAdopted(t *testing.T) {
 		}
 		f.Config(config(1)).Apply()
 		f.Forget()
-		f.Workspace.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
+		f.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
 		assert.ElementsMatch(t, []string{"PUT demo", "PUT g", "PUT p0", "PUT plain"}, f.writes(config(2)))
 		assert.Equal(t, 2, f.tmc.ClassPool(demo.ClassPool("p0")).Spec.Replicas)
 		assert.Equal(t, []string{"first", "p0"}, f.tmc.Pools(demo))

@@ -204,7 +204,8 @@ func TestVsphereClusterReachesTheServerWhole(t *testing.T) {
 		assert.Equal(t, simtmc.VM{CPU: 2, Memory: 8192, Disk: 20}, f.tmc.Pool(name.Pool("plain")).Spec.Vsphere.VM)
 
 		f.Forget()
-		f.Must("import", address, "tkgm/default/demo")
+		f.Config(classCluster{}.String()).Start("import", classAddress, "tkgm/default/demo").Fails("not built from a ClusterClass; import it as fleetpool_tmc_cluster")
+		f.Config(config).Must("import", address, "tkgm/default/demo")
 		assert.Empty(t, f.writes(config), "the server's order of lists is no change")
 		f.PlansNothing()
 	})

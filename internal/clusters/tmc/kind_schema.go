@@ -36,7 +36,7 @@ const (
 	osVersionKey        = "os_version"
 	osArchKey           = "os_arch"
 	regionKey           = "region"
-	credentialKey       = "provisioner_credential_name" //nolint:gosec // An attribute's name.
+	credentialKey       = "provisioner_credential_name"
 	workspaceKey        = "workspace"
 	datacenterKey       = "datacenter"
 	datastoreKey        = "datastore"

@@ -34,7 +34,7 @@ func TestEachClusterIsListedUnderOneFamily(t *testing.T) {
 	endpoint, err := client.ParseEndpoint(server.PlainURL)
 	require.NoError(t, err)
 	c := api.New(api.Config{Endpoint: endpoint, Login: api.SaaS{Endpoint: endpoint, APIToken: simtmc.APIToken}}, client.Options{})
-	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){api.System: func() (any, error) { return c, nil }}}
+	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){api.System: func() (any, error) { return c, nil }}} //nolint:unparam // Meta sets the signature.
 	list := func(ours lifecycle.Type, scope string) (ids []string, all []lifecycle.Listed) {
 		all, err := ours.List(t.Context(), meta, lifecycle.Scope{Cluster: scope})
 		require.NoError(t, err)
