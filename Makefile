@@ -3,7 +3,7 @@ PROVIDER := bin/terraform-provider-fleetpool
 
 # Each is a conda-forge package and version, installed under .tools/.
 TEST_TOOLS := terraform-0.12.31 terraform-0.13.7 terraform-1.15.5 opentofu-1.11.5 \
-	moto-5.1.22 kubernetes-server-1.34.3 etcd-3.4.16
+	moto-5.1.22 kubernetes-server-1.34.3 etcd-3.4.16 actionlint-1.7.12
 LINTER := golangci-lint-2.12.2
 
 GO_TOOL := go tool -modfile=tools/go.mod
@@ -48,6 +48,7 @@ test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow t
 	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
 
 test-full: build tools ## Run the tests under the race detector, with the slow ones
+	@scripts/install-tools terraform-provider-aws-6.46.0
 	CGO_ENABLED=1 FLEETPOOL_FULL=1 $(TEST) -race ./...
 
 bench: build tools ## Measure the speed targets (RUN=Name picks one)

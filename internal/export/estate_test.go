@@ -99,8 +99,10 @@ func read(t *testing.T, pattern ...string) string {
 }
 
 // settles applies the imports or moves, which may also store arguments that no server reports.
-func settles(t *testing.T, w *acctest.Workspace) {
+func settles(t *testing.T, w *acctest.Workspace) (applied string) {
 	t.Helper()
-	require.Regexp(t, `Apply complete! Resources: (\d+ imported, )?0 added, \d+ changed, 0 destroyed`, w.Apply().Text)
+	applied = w.Apply().Text
+	require.Regexp(t, `Apply complete! Resources: (\d+ imported, )?0 added, \d+ changed, 0 destroyed`, applied)
 	w.PlansNothing()
+	return applied
 }

@@ -24,7 +24,7 @@ type Type struct {
 	// RealZero, if set, says whether a zero in state at a dotted path without
 	// indexes is a value that a generated configuration must keep. Otherwise the
 	// zero of an optional argument with no default is taken to mean unset.
-	RealZero func(block attr.Config, path string) bool
+	RealZero func(path string) bool
 
 	// IDFrom has the paths of the attributes that an import ID is made of. A type
 	// whose ID the server chooses has Locate in its place.

@@ -45,7 +45,8 @@ func TestSchemaIsValidAndDescribed(t *testing.T) {
 }
 
 func TestNodePoolHasTheVendorsAttributes(t *testing.T) {
-	acctest.HasVendorAttributes(t, New("test").ResourcesMap["fleetpool_tmc_cluster_node_pool"], "schemas/tmc.json", "tanzu-mission-control_cluster_node_pool")
+	// name is optional here, because name_prefix can take its place.
+	acctest.HasVendorAttributes(t, New("test").ResourcesMap["fleetpool_tmc_cluster_node_pool"], "schemas/tmc.json", "tanzu-mission-control_cluster_node_pool", "name")
 }
 
 func poolConfig(class string, count int) string {

@@ -23,9 +23,9 @@ func (s *Server) GenerateResourceConfig(_ context.Context, req *tfprotov5.Genera
 
 // configuration is the least that a user must write for this state to plan nothing.
 func (t resourceType) configuration(state cty.Value) cty.Value {
-	realZero := func(block attr.Config, path string) bool {
+	realZero := func(path string) bool {
 		if t.Size == nil {
-			return t.RealZero != nil && t.RealZero(block, path)
+			return t.RealZero != nil && t.RealZero(path)
 		}
 		if t.Size.Autoscaled != "" && attr.At(state, t.Size.Autoscaled).Bool() {
 			return path == t.Size.Min
@@ -37,7 +37,7 @@ func (t resourceType) configuration(state cty.Value) cty.Value {
 }
 
 // arguments nulls what need not be written in one block, and reports whether anything is left.
-func arguments(block cty.Value, attributes map[string]*schema.Schema, prefix string, realZero func(attr.Config, string) bool) (cty.Value, bool) {
+func arguments(block cty.Value, attributes map[string]*schema.Schema, prefix string, realZero func(string) bool) (cty.Value, bool) {
 	if block.IsNull() {
 		return block, false
 	}
@@ -55,7 +55,7 @@ func arguments(block cty.Value, attributes map[string]*schema.Schema, prefix str
 		case s.Default != nil:
 			keep = primitiveText(value) != fmt.Sprint(s.Default)
 		default:
-			keep = !isZero(value) || realZero(attr.NewConfig(block), prefix+key)
+			keep = !isZero(value) || realZero(prefix+key)
 		}
 		if left = left || keep; !keep {
 			values[key] = cty.NullVal(value.Type())
@@ -64,7 +64,7 @@ func arguments(block cty.Value, attributes map[string]*schema.Schema, prefix str
 	return cty.ObjectVal(values), left
 }
 
-func blocks(list cty.Value, s *schema.Schema, prefix string, realZero func(attr.Config, string) bool) cty.Value {
+func blocks(list cty.Value, s *schema.Schema, prefix string, realZero func(string) bool) cty.Value {
 	nested, _ := s.Elem.(*schema.Resource)
 	// Leaving out an empty block plans nothing only where the schema allows for it.
 	optional := s.Optional && (s.Computed || s.DiffSuppressFunc != nil) && list.LengthInt() == 1

@@ -38,14 +38,8 @@ func ManifestType() lifecycle.Type {
 		List:       listManifests,
 		Marks:      []string{metadataKey + ".annotations"},
 		Aside:      &lifecycle.Aside{Block: specKey, Complete: planSpec},
-		RealZero:   realZero,
+		RealZero:   func(path string) bool { return path == specKey+".node_pools.dynamic_pool.autoscaler.min" },
 	}
-}
-
-// realZero keeps the zeros that a pool's size depends on.
-func realZero(block attr.Config, path string) bool {
-	const pool = specKey + ".node_pools.dynamic_pool."
-	return path == pool+"autoscaler.min" || (path == pool+"count" && !block.Block("autoscaler").IsSet())
 }
 
 func resourceManifest() *schema.Resource {

@@ -167,6 +167,7 @@ func expandClassChange(d *schema.ResourceData) classChange {
 
 // adaptClassCluster drops the empty meta blocks that the vendor stores for machines with none.
 func adaptClassCluster(state attr.Block) {
+	pools.AdaptVendorState(state, expandName(state).String())
 	topology := state.Block(specKey).Block(topologyKey)
 	machines := topology.Blocks(controlPlaneKey)
 	for _, pool := range topology.Blocks(nodePoolKey) {

@@ -35,7 +35,7 @@ func GroupType() lifecycle.Type {
 		List:       listGroups,
 		Vendor: lifecycle.Vendor{
 			Type:  "tanzu-mission-control_cluster_group",
-			Adapt: func(state attr.Block) { state["id"] = state.String(nameKey) }, // The vendor's is the uid.
+			Adapt: func(state attr.Block) { pools.AdaptVendorState(state, state.String(nameKey)) }, // The vendor's is the uid.
 		},
 		Volatile:   volatileVersion,
 		Resettable: []string{metaKey},

@@ -54,7 +54,7 @@ func resourceCluster() *schema.Resource {
 // adaptCluster replaces the vendor's ID, which is the uid, and drops the empty
 // storage block that it stores for a configuration with none.
 func adaptCluster(state attr.Block) {
-	state["id"] = expandName(state).String()
+	pools.AdaptVendorState(state, expandName(state).String())
 	settings := state.Block(specKey).Block(serviceVsphereKey).Block(settingsKey)
 	if storage := settings.Block(storageKey); len(storage.Strings(classesKey)) == 0 && storage.String(defaultClassKey) == "" && settings != nil {
 		settings[storageKey] = attr.List()
@@ -147,7 +147,9 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	inline := newRoster(c, name, expandPools(user))
 	if importing(d) {
 		inline.members, err = importPools(ctx, c, cluster)
-		user, imported = attr.Block{specKey: attr.List(flattenSpec(cluster.Spec, nil))}, inline.names()
+		if imported = inline.names(); cluster.Spec.TKG() != nil { // An attached cluster may need no spec.
+			user = attr.Block{specKey: attr.List(flattenSpec(cluster.Spec, nil))}
+		}
 	} else {
 		err = inline.refresh(ctx, cluster.Status.Phase.Building())
 	}

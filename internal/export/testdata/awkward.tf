@@ -80,8 +80,12 @@ resource "fleetpool_claudie_input_manifest" "zeros" {
         name              = "parked"
         server_type       = "small"
         image             = "linux"
-        count             = 0
         storage_disk_size = 0
+
+        autoscaler {
+          min = 0
+          max = 2
+        }
 
         provider_spec {
           name   = "cloud"

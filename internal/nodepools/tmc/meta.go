@@ -95,6 +95,16 @@ func OwnMeta(server, user api.Meta) api.Meta {
 	return server
 }
 
+// AdaptVendorState gives a vendor's state our ID, and drops what the server
+// added to its meta block. Left in state, that would count as the user's.
+func AdaptVendorState(state attr.Block, id string) {
+	state["id"] = id
+	if meta := state.Block(MetaKey); meta != nil {
+		own := OwnMeta(ExpandMeta(meta), api.Meta{})
+		meta[labelsKey], meta[annotationsKey] = attr.Map(own.Labels), attr.Map(own.Annotations)
+	}
+}
+
 func ownKeys(server, user map[string]string, serverMarks ...string) map[string]string {
 	own := maps.Clone(server)
 	for key := range server {

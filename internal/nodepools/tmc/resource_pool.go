@@ -30,7 +30,7 @@ func NodePoolType() lifecycle.Type {
 		Vendor: lifecycle.Vendor{
 			Type: "tanzu-mission-control_cluster_node_pool",
 			// The vendor's ID is NAME:CLUSTER, which does not say where the cluster is.
-			Adapt: func(state attr.Block) { state["id"] = poolID(expandName(state)) },
+			Adapt: func(state attr.Block) { AdaptVendorState(state, poolID(expandName(state))) },
 		},
 		Volatile:   []lifecycle.Nested{{Block: MetaKey, Attribute: ResourceVersionKey}},
 		Resettable: []string{MetaKey},

@@ -1,6 +1,7 @@
 package tmc_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"syscall"
@@ -147,7 +148,7 @@ func TestBadNamingIsRefusedAtPlan(t *testing.T) {
 			"must differ from name":                           {top: `temporary_name_for_rotation = "workers"`},
 			"rotation_soak needs temporary_name_for_rotation": {top: `rotation_soak = "1m"`},
 		} {
-			config.WriteString(strings.Replace(p.String(), `"this"`, `"case_`+string(rune('a'+len(messages)))+`"`, 1))
+			config.WriteString(strings.Replace(p.String(), `"this"`, fmt.Sprintf(`"case_%d"`, len(messages)), 1))
 			messages = append(messages, message)
 		}
 		f.Config(config.String()).PlanFails(messages...)
