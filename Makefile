@@ -4,6 +4,7 @@ PROVIDER := bin/terraform-provider-fleetpool
 # Each is a conda-forge package and version, installed under .tools/.
 TEST_TOOLS := terraform-0.12.31 terraform-0.13.7 terraform-1.15.5 opentofu-1.11.5 \
 	moto-5.1.22 kubernetes-server-1.34.3 etcd-3.4.16 actionlint-1.7.12
+PEER := terraform-provider-aws-6.46.0
 LINTER := golangci-lint-2.12.2
 
 GO_TOOL := go tool -modfile=tools/go.mod
@@ -48,11 +49,12 @@ test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow t
 	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
 
 test-full: build tools ## Run the tests under the race detector, with the slow ones
-	@scripts/install-tools terraform-provider-aws-6.46.0
+	@scripts/install-tools $(PEER)
 	CGO_ENABLED=1 FLEETPOOL_FULL=1 $(TEST) -race ./...
 
-bench: build tools ## Measure the speed targets (RUN=Name picks one)
-	FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
+bench: build tools ## Measure the speed targets (RUN=Name picks one, CHART=FILE.svg draws them)
+	@scripts/install-tools $(PEER)
+	CHART="$(abspath $(CHART))" FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
 
 lint: ## Run go vet and golangci-lint
 	go vet ./...

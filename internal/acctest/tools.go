@@ -69,6 +69,18 @@ func Tool(tb testing.TB, folder, program string) string {
 	return path
 }
 
+// AWSProvider finds hashicorp/aws, which `make test-full` and `make bench` install.
+func AWSProvider(tb testing.TB) string {
+	tb.Helper()
+	found, _ := filepath.Glob(filepath.Join(Root(), ".tools/terraform-provider-aws-6.46.0/plugins/*/hashicorp/aws/*/*/terraform-provider-aws*"))
+	if len(found) == 0 {
+		missing(tb, os.Getenv("CI") != "", "needs terraform-provider-aws-6.46.0, which `make test-full` installs with micromamba or conda")
+	}
+	path, err := filepath.EvalSymlinks(found[0])
+	require.NoError(tb, err)
+	return path
+}
+
 func toolPath(folder, program string) string {
 	return filepath.Join(Root(), ".tools", folder, "bin", program)
 }

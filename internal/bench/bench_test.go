@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,30 +38,22 @@ func median(measure func() sample) sample {
 	return middle
 }
 
-// atMost prints a figure beside its target.
-func atMost(work string, measured, target float64) {
-	verdict := "met"
-	if measured > target {
-		verdict = "MISSED"
-	}
-	fmt.Printf("%-64s %9.2f   at most %-7g %s\n", work, measured, target, verdict)
-}
-
-// figure prints a figure that has no target.
-func figure(work string, measured float64) { fmt.Printf("%-64s %9.2f\n", work, measured) }
-
 // cost is what a command took.
 type cost struct {
 	seconds float64
 	// peakMiB is the largest resident size of a provider process; 0 without /proc.
 	peakMiB float64
+	// cpu is the seconds of CPU that provider processes used, where they are [metered].
+	cpu float64
 }
 
 var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // timed runs a command in a workspace that has already been through init.
-func timed(b *testing.B, command func()) cost {
-	binary, stop, peak := acctest.ProviderBinary(b), make(chan struct{}), make(chan float64)
+func timed(b *testing.B, command func()) cost { return timedAs(acctest.ProviderBinary(b), command) }
+
+func timedAs(binary string, command func()) cost {
+	stop, peak := make(chan struct{}), make(chan float64)
 	go func() {
 		most := 0.0
 		for {

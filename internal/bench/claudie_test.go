@@ -2,11 +2,7 @@ package bench
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -75,37 +71,12 @@ func claudiePlan(b *testing.B, kind string, pools int, validate bool) (seconds, 
 	if kind == "data source" {
 		mode, extra = "data", ""
 	}
-	w := acctest.NewWorkspace(b, acctest.Latest, server.Env()).Config(fmt.Sprintf(claudieManifest, pools/10, mode, validate, extra))
-	spent := meterProvider(b, w)
+	w := ours(b, server.Env(), fmt.Sprintf(claudieManifest, pools/10, mode, validate, extra))
 	if kind == "applied resource" {
 		w.Apply()
-	} else {
-		w.Must("version")
 	}
-	before, started := spent(), time.Now()
-	w.Must("plan")
-	return time.Since(started).Seconds(), spent() - before
-}
-
-// meterProvider makes the workspace's launchers record CPU time, and returns a reader of the total.
-func meterProvider(b *testing.B, w *acctest.Workspace) func() float64 {
-	log := filepath.Join(b.TempDir(), "times")
-	require.NoError(b, os.WriteFile(log, nil, 0o600))
-	launchers, err := filepath.Glob(filepath.Join(w.PluginDir(), "*/*/*/*/*/terraform-provider-*"))
-	require.NoError(b, err)
-	require.Len(b, launchers, 1)
-	script := fmt.Appendf(nil, "#!/usr/bin/env bash\n%q \"$@\"\ntimes >>%q\n", acctest.ProviderBinary(b), log)
-	require.NoError(b, os.WriteFile(launchers[0], script, 0o700))
-	return func() (seconds float64) {
-		text, err := os.ReadFile(log)
-		require.NoError(b, err)
-		for field := range strings.FieldsSeq(strings.ReplaceAll(string(text), ",", ".")) {
-			spent, err := time.ParseDuration(field)
-			require.NoError(b, err)
-			seconds += spent.Seconds()
-		}
-		return seconds
-	}
+	spent := w.measure("plan")
+	return spent.seconds, spent.cpu
 }
 
 func BenchmarkClaudiePlan(b *testing.B) {

@@ -3,7 +3,6 @@ package export_test
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -187,14 +186,7 @@ func TestMovedFromTheRealAWSProvider(t *testing.T) {
 	if os.Getenv("FLEETPOOL_FULL") == "" {
 		t.Skip("needs hashicorp/aws, which `make test-full` installs")
 	}
-	var binary string
-	require.NoError(t, filepath.WalkDir(filepath.Join(acctest.Root(), ".tools", "terraform-provider-aws-6.46.0")+"/", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && strings.HasPrefix(entry.Name(), "terraform-provider-aws") && filepath.Ext(path) != ".json" {
-			binary = path
-		}
-		return err
-	}))
-
+	binary := acctest.AWSProvider(t)
 	e := newEstate(t)
 	w := acctest.NewWorkspace(t, acctest.Latest, e.Env())
 	mirror := filepath.Join(w.PluginDir(), "example.com/hashicorp/aws/6.46.0", runtime.GOOS+"_"+runtime.GOARCH)
