@@ -112,6 +112,15 @@ func List(blocks ...Block) []any {
 	return list
 }
 
+// StringList is the form in which a list or set of strings is stored inside a block.
+func StringList(items []string) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
 // Map is the form in which a map of strings is stored.
 func Map(m map[string]string) map[string]any {
 	raw := make(map[string]any, len(m))

@@ -40,6 +40,22 @@ func (c Config) Known() bool { return c.value.IsKnown() }
 // IsSet reports whether there is a known value other than null.
 func (c Config) IsSet() bool { return c.value.IsKnown() && !c.value.IsNull() }
 
+// IsUnset reports whether the value is known to be null.
+func (c Config) IsUnset() bool { return c.value.IsKnown() && c.value.IsNull() }
+
+// IsZero reports whether a value is null or what the SDK stores for null: 0, "", false or empty.
+func IsZero(v cty.Value) bool {
+	switch {
+	case v.IsNull():
+		return true
+	case !v.IsKnown():
+		return false
+	case v.Type().IsCollectionType():
+		return v.LengthInt() == 0
+	}
+	return v.RawEquals(cty.StringVal("")) || v.RawEquals(cty.Zero) || v.RawEquals(cty.False)
+}
+
 // Attr steps into an attribute or a block type.
 func (c Config) Attr(name string) Config {
 	next := Config{value: c.value, path: c.path.GetAttr(name)}
@@ -95,6 +111,20 @@ func (c Config) Float() float64 {
 	}
 	f, _ := c.value.AsBigFloat().Float64()
 	return f
+}
+
+// StringMap returns the known entries of a map of strings, or nil if it is unset or unknown.
+func (c Config) StringMap() map[string]string {
+	if !c.IsSet() {
+		return nil
+	}
+	m := map[string]string{}
+	for key, value := range c.value.AsValueMap() {
+		if entry := NewConfig(value); entry.IsSet() {
+			m[key] = entry.String()
+		}
+	}
+	return m
 }
 
 // OrEnv returns the string, or else the variable, without space around it.

@@ -34,3 +34,13 @@ func IsBlock(s *schema.Schema) bool {
 	_, nested := s.Elem.(*schema.Resource)
 	return nested && s.ConfigMode != schema.SchemaConfigModeAttr && (s.Optional || s.Required)
 }
+
+// Computed declares a read-only attribute.
+func Computed(t schema.ValueType, description string) *schema.Schema {
+	return &schema.Schema{Type: t, Description: description, Computed: true}
+}
+
+// OptionalBlock declares a block that may be given once.
+func OptionalBlock(description string, attributes map[string]*schema.Schema) *schema.Schema {
+	return &schema.Schema{Type: schema.TypeList, Description: description, Optional: true, MaxItems: 1, Elem: &schema.Resource{Schema: attributes}}
+}

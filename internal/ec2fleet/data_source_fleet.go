@@ -37,16 +37,16 @@ func dataSourceFleet() *schema.Resource {
 		},
 		regionKey:          lookupRegionSchema(),
 		tagsKey:            computedList(schema.TypeMap, "The fleet's tags, without those in the provider's `ignore_tags`."),
-		lifecycle.ReadyKey: computed(schema.TypeBool, "Whether the fleet is at rest with all of its target capacity."),
+		lifecycle.ReadyKey: attr.Computed(schema.TypeBool, "Whether the fleet is at rest with all of its target capacity."),
 		instanceIDsKey:     computedList(schema.TypeList, "IDs of the running instances, sorted."),
 		instancesKey: {
 			Type:        schema.TypeList,
 			Description: "The running instances, in the same order.",
 			Computed:    true,
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
-				idKey:           computed(schema.TypeString, "ID of the instance."),
-				instanceTypeKey: computed(schema.TypeString, "Its instance type."),
-				healthKey:       computed(schema.TypeString, "`healthy` or `unhealthy`. It is empty where the fleet reports none, as an `instant` fleet never does."),
+				idKey:           attr.Computed(schema.TypeString, "ID of the instance."),
+				instanceTypeKey: attr.Computed(schema.TypeString, "Its instance type."),
+				healthKey:       attr.Computed(schema.TypeString, "`healthy` or `unhealthy`. It is empty where the fleet reports none, as an `instant` fleet never does."),
 			}},
 		},
 	})

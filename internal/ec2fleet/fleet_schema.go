@@ -150,20 +150,20 @@ func fleetSchema() map[string]*schema.Schema {
 
 		lifecycle.ReadyKey:   lifecycle.ReadySchema(),
 		tagsAllKey:           computedList(schema.TypeMap, "The fleet's tags with the provider's `default_tags`, and without those in `ignore_tags`."),
-		arnKey:               computed(schema.TypeString, "ARN of the fleet."),
-		stateKey:             computed(schema.TypeString, "State of the request, such as `submitted`, `active` or `modifying`. It says nothing about capacity."),
-		activityKey:          computed(schema.TypeString, "What the fleet is doing: `pending_fulfillment`, `fulfilled`, `pending_termination` or `error`. AWS calls every `instant` fleet `fulfilled`, and may give no value."),
-		fulfilledKey:         computed(schema.TypeFloat, "Capacity that has launched, in the units of the target. Weights can take it past the target."),
-		fulfilledOnDemandKey: computed(schema.TypeFloat, "The on-demand part of that capacity."),
+		arnKey:               attr.Computed(schema.TypeString, "ARN of the fleet."),
+		stateKey:             attr.Computed(schema.TypeString, "State of the request, such as `submitted`, `active` or `modifying`. It says nothing about capacity."),
+		activityKey:          attr.Computed(schema.TypeString, "What the fleet is doing: `pending_fulfillment`, `fulfilled`, `pending_termination` or `error`. AWS calls every `instant` fleet `fulfilled`, and may give no value."),
+		fulfilledKey:         attr.Computed(schema.TypeFloat, "Capacity that has launched, in the units of the target. Weights can take it past the target."),
+		fulfilledOnDemandKey: attr.Computed(schema.TypeFloat, "The on-demand part of that capacity."),
 		instanceSetKey: {
 			Type:        schema.TypeList,
 			Description: "What an `instant` fleet launched, in groups of like instances. For the other types, the data source lists the instances.",
 			Computed:    true,
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 				instanceIDsKey:  computedList(schema.TypeList, "IDs of the instances."),
-				instanceTypeKey: computed(schema.TypeString, "Their instance type."),
-				lifecycleKey:    computed(schema.TypeString, "How they were bought, such as `spot` or `on-demand`."),
-				platformKey:     computed(schema.TypeString, "`Windows`, or empty."),
+				instanceTypeKey: attr.Computed(schema.TypeString, "Their instance type."),
+				lifecycleKey:    attr.Computed(schema.TypeString, "How they were bought, such as `spot` or `on-demand`."),
+				platformKey:     attr.Computed(schema.TypeString, "`Windows`, or empty."),
 			}},
 		},
 	}
@@ -216,10 +216,6 @@ func targetSchema() *schema.Schema {
 			},
 		}},
 	}
-}
-
-func computed(valueType schema.ValueType, description string) *schema.Schema {
-	return &schema.Schema{Type: valueType, Description: description, Computed: true}
 }
 
 func computedList(collection schema.ValueType, description string) *schema.Schema {

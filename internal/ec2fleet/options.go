@@ -101,8 +101,8 @@ func spotOptionsSchema() *schema.Schema {
 		Default:          1,
 		ValidateDiagFunc: notNegative(),
 	}
-	attributes[maintenanceKey] = optionalBlock("How a `maintain` fleet looks after its spot instances.", map[string]*schema.Schema{
-		rebalanceKey: optionalBlock("Replaces an instance once AWS signals that it is likely to be interrupted.", map[string]*schema.Schema{
+	attributes[maintenanceKey] = attr.OptionalBlock("How a `maintain` fleet looks after its spot instances.", map[string]*schema.Schema{
+		rebalanceKey: attr.OptionalBlock("Replaces an instance once AWS signals that it is likely to be interrupted.", map[string]*schema.Schema{
 			replacementKey: {
 				Type:             schema.TypeString,
 				Description:      "`launch` starts a successor and leaves the instance running; `launch-before-terminate` then ends it.",
@@ -119,14 +119,15 @@ func spotOptionsSchema() *schema.Schema {
 			},
 		}),
 	})
-	block := optionalBlock("How spot capacity is bought."+omitForDefaults, attributes)
+
+	block := attr.OptionalBlock("How spot capacity is bought."+omitForDefaults, attributes)
 	block.DiffSuppressFunc = sameMeaning(spotOptionsKey, expandSpotOptions)
 	return block
 }
 
 func onDemandOptionsSchema() *schema.Schema {
 	attributes := purchaseSchema(onDemandStrategies)
-	attributes[reservationsKey] = optionalBlock("How an `instant` fleet uses capacity reservations.", map[string]*schema.Schema{
+	attributes[reservationsKey] = attr.OptionalBlock("How an `instant` fleet uses capacity reservations.", map[string]*schema.Schema{
 		usageKey: {
 			Type:             schema.TypeString,
 			Description:      "`use-capacity-reservations-first` fills unused reservations before it buys more.",
@@ -135,13 +136,10 @@ func onDemandOptionsSchema() *schema.Schema {
 			ValidateDiagFunc: usages.valid(),
 		},
 	})
-	block := optionalBlock("How on-demand capacity is bought."+omitForDefaults, attributes)
+
+	block := attr.OptionalBlock("How on-demand capacity is bought."+omitForDefaults, attributes)
 	block.DiffSuppressFunc = sameMeaning(onDemandOptionsKey, expandOnDemandOptions)
 	return block
-}
-
-func optionalBlock(description string, attributes map[string]*schema.Schema) *schema.Schema {
-	return &schema.Schema{Type: schema.TypeList, Description: description, Optional: true, MaxItems: 1, Elem: &schema.Resource{Schema: attributes}}
 }
 
 func expandPurchase(b attr.Block) aws.Purchase {

@@ -129,7 +129,7 @@ func rangeSchema(f rangeField) *schema.Schema {
 			ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseCount),
 		}
 	}
-	block := optionalBlock(f.what+".", bounds)
+	block := attr.OptionalBlock(f.what+".", bounds)
 	block.Required, block.Optional = f.required, !f.required
 	return block
 }

@@ -38,7 +38,7 @@ func templatesSchema() *schema.Schema {
 			return templatesPrint(expandTemplates(fleet))
 		}),
 		Elem: &schema.Resource{Schema: map[string]*schema.Schema{
-			templateKey: optionalBlock("Which template. Every `launch_template_config` needs this block.", map[string]*schema.Schema{
+			templateKey: attr.OptionalBlock("Which template. Every `launch_template_config` needs this block.", map[string]*schema.Schema{
 				templateIDKey: {
 					Type:             schema.TypeString,
 					Description:      "ID of the template. Set this or the name.",
@@ -58,6 +58,7 @@ func templatesSchema() *schema.Schema {
 					ValidateDiagFunc: attr.Valid(parseVersion),
 				},
 			}),
+
 			overrideKey: overrideSchema(),
 		}},
 	}
@@ -103,7 +104,7 @@ func overrideSchema() *schema.Schema {
 				Optional:         true,
 				ValidateDiagFunc: notNegative(),
 			},
-			requirementsKey: optionalBlock("Selects instance types by their attributes. The data source `fleetpool_ec2_instance_types` shows which match.", requirementsSchema()),
+			requirementsKey: attr.OptionalBlock("Selects instance types by their attributes. The data source `fleetpool_ec2_instance_types` shows which match.", requirementsSchema()),
 		}},
 	}
 }

@@ -55,7 +55,7 @@ func arguments(block cty.Value, attributes map[string]*schema.Schema, prefix str
 		case s.Default != nil:
 			keep = primitiveText(value) != fmt.Sprint(s.Default)
 		default:
-			keep = !isZero(value) || realZero(prefix+key)
+			keep = !attr.IsZero(value) || realZero(prefix+key)
 		}
 		if left = left || keep; !keep {
 			values[key] = cty.NullVal(value.Type())
@@ -83,13 +83,6 @@ func blocks(list cty.Value, s *schema.Schema, prefix string, realZero func(strin
 		return cty.ListValEmpty(list.Type().ElementType())
 	}
 	return cty.ListVal(kept)
-}
-
-func isZero(value cty.Value) bool {
-	if !value.Type().IsPrimitiveType() {
-		return value.LengthInt() == 0
-	}
-	return value.RawEquals(cty.StringVal("")) || value.RawEquals(cty.False) || value.RawEquals(cty.Zero)
 }
 
 // primitiveText spells a value as fmt spells a schema's Default.

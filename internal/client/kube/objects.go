@@ -18,8 +18,7 @@ import (
 const FieldManager = "fleetpool"
 
 const (
-	pageSize     = "500"
-	maxListPages = 400
+	pageSize = "500"
 )
 
 // Ref points at an object or, without a Name, at a collection.
@@ -95,22 +94,13 @@ type page[T any] struct {
 func list[T any](ctx context.Context, c *Client, ref Ref, selectors url.Values, resend client.Resend) (items []T, calls int, err error) {
 	query := url.Values{"limit": {pageSize}}
 	maps.Copy(query, selectors)
-	seen := map[string]bool{}
-	for calls < maxListPages {
-		calls++
+	return client.AllTokenPages(func(token *string) ([]T, *string, error) {
+		if token != nil {
+			query.Set("continue", *token)
+		}
 		p, err := do[page[T]](ctx, c, call{method: http.MethodGet, path: ref.path(), query: query, resend: resend})
-		items = append(items, p.Items...)
-		next := p.Metadata.Continue
-		if err != nil || next == "" {
-			return items, calls, err
-		}
-		if seen[next] {
-			return items, calls, errors.New("the list does not advance: the server repeats its continue token")
-		}
-		seen[next] = true
-		query.Set("continue", next)
-	}
-	return items, calls, fmt.Errorf("the list has more than the limit of %d pages", maxListPages)
+		return p.Items, &p.Metadata.Continue, err
+	})
 }
 
 // discard stands for a reply that nobody reads.

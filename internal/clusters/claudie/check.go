@@ -201,7 +201,7 @@ func (k *checker) checkLabels(owner attr.Config) {
 		k.syntax(annotations, "annotation key", key, func(key string) []string { return validation.IsQualifiedName(strings.ToLower(key)) })
 	}
 	size := 0
-	for key, value := range stringMap(annotations) {
+	for key, value := range annotations.StringMap() {
 		size += len(key) + len(value)
 	}
 	if size > maxAnnotationBytes {

@@ -16,8 +16,8 @@ func expandManifest(c attr.Config) kube.InputManifest {
 		Metadata: kube.Metadata{
 			Name:        metadata.Attr("name").String(),
 			Namespace:   metadata.Attr("namespace").String(),
-			Labels:      stringMap(metadata.Attr("labels")),
-			Annotations: stringMap(metadata.Attr("annotations")),
+			Labels:      metadata.Attr("labels").StringMap(),
+			Annotations: metadata.Attr("annotations").StringMap(),
 		},
 		Spec: ifSet(c.Block(specKey), expandSpec),
 	}
@@ -90,8 +90,8 @@ func expandDynamicPool(c attr.Config) kube.DynamicPool {
 
 func expandNodeMarks(c attr.Config) kube.NodeMarks {
 	return kube.NodeMarks{
-		Labels:      stringMap(c.Attr("labels")),
-		Annotations: stringMap(c.Attr("annotations")),
+		Labels:      c.Attr("labels").StringMap(),
+		Annotations: c.Attr("annotations").StringMap(),
 		Taints: each(c.Attr("taints"), func(c attr.Config) kube.Taint {
 			return kube.Taint{Key: c.Attr("key").String(), Effect: c.Attr("effect").String(), Value: text(c.Attr("value")), TimeAdded: c.Attr("time_added").String()}
 		}),
@@ -182,30 +182,17 @@ func whole(c attr.Config) (n int64) {
 // stringList gives [] for no items.
 func stringList(c attr.Config) []string { return append([]string{}, each(c, attr.Config.String)...) }
 
-func stringMap(c attr.Config) map[string]string {
-	if !c.IsSet() {
-		return nil
-	}
-	m := map[string]string{}
-	for key, value := range c.Value().AsValueMap() {
-		if value.IsKnown() && !value.IsNull() {
-			m[key] = value.AsString()
-		}
-	}
-	return m
-}
-
 // asWritten returns the planned values, with the configuration deciding between
 // zero and unset. The plan has zeros that nobody set, and the configuration
 // alone would override ignore_changes.
 func asWritten(planned, configured cty.Value) cty.Value {
 	t := planned.Type()
 	switch {
-	case isZero(planned) && isZero(configured):
+	case attr.IsZero(planned) && attr.IsZero(configured):
 		return configured
-	case isZero(planned) && !t.IsListType():
+	case attr.IsZero(planned) && !t.IsListType():
 		return cty.NullVal(t)
-	case isZero(planned) || !planned.IsKnown():
+	case attr.IsZero(planned) || !planned.IsKnown():
 		return planned
 	case t.IsObjectType():
 		values := planned.AsValueMap()
@@ -229,16 +216,4 @@ func asWritten(planned, configured cty.Value) cty.Value {
 		return cty.ListVal(items)
 	}
 	return planned
-}
-
-func isZero(v cty.Value) bool {
-	switch {
-	case v.IsNull():
-		return true
-	case !v.IsKnown():
-		return false
-	case v.Type().IsCollectionType():
-		return v.LengthInt() == 0
-	}
-	return v.RawEquals(cty.StringVal("")) || v.RawEquals(cty.Zero) || v.RawEquals(cty.False)
 }

@@ -141,7 +141,7 @@ func unwritable(c attr.Config) (diags diag.Diagnostics) {
 			diags = append(diags, unwritable(c.Attr(name))...)
 		}
 	case t.IsMapType():
-		for _, key := range slices.Sorted(maps.Keys(stringMap(c))) {
+		for _, key := range slices.Sorted(maps.Keys(c.StringMap())) {
 			refuse("key", map[string]string{key: "value"}, key)
 		}
 		fallthrough

@@ -72,7 +72,7 @@ func TestEveryFieldIsRenderedAndFlattened(t *testing.T) {
 		names := map[string]bool{}
 		require.NoError(t, cty.Walk(value.GetAttr(specKey), func(path cty.Path, v cty.Value) (bool, error) {
 			path = slices.DeleteFunc(path.Copy(), func(step cty.PathStep) bool { _, ok := step.(cty.IndexStep); return ok })
-			names[attr.PathName(path)] = names[attr.PathName(path)] || !isZero(v)
+			names[attr.PathName(path)] = names[attr.PathName(path)] || !attr.IsZero(v)
 			return true, nil
 		}))
 		return names

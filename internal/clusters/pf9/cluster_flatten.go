@@ -47,8 +47,8 @@ func flattenSettings(c *api.Cluster, known attr.Block) attr.Block {
 	for key, flags := range map[string]api.Scalar{
 		apiFlagsKey: properties.APIServerFlags, controllerFlagsKey: properties.ControllerManagerFlags, schedulerFlagsKey: properties.SchedulerFlags,
 	} {
-		if blocks[k8sKey][key] = list(flags.Strings()); !flags.IsSet() {
-			blocks[k8sKey][key] = list(known.Block(k8sKey).Strings(key))
+		if blocks[k8sKey][key] = attr.StringList(flags.Strings()); !flags.IsSet() {
+			blocks[k8sKey][key] = attr.StringList(known.Block(k8sKey).Strings(key))
 		}
 	}
 	if k8sIsEmpty(blocks[k8sKey]) && (!known.Has(k8sKey) || !k8sIsEmpty(known.Block(k8sKey))) {
@@ -59,14 +59,6 @@ func flattenSettings(c *api.Cluster, known attr.Block) attr.Block {
 	}
 	values[backupKey] = flattenBackup(c.EtcdBackup.Value, known)
 	return values
-}
-
-func list(items []string) []any {
-	out := make([]any, len(items))
-	for i, item := range items {
-		out[i] = item
-	}
-	return out
 }
 
 func flattenBackup(b api.Backup, known attr.Block) []any {
@@ -152,7 +144,7 @@ func asSpelled(ids, spellings []string) []any {
 		}
 		out = append(out, theirs...)
 	}
-	return list(out)
+	return attr.StringList(out)
 }
 
 func liveAddons(all api.Addons) []api.Addon {

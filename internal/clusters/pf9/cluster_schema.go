@@ -77,10 +77,6 @@ func clusterSchema() map[string]*schema.Schema {
 	return all
 }
 
-func computed(t schema.ValueType, description string) *schema.Schema {
-	return &schema.Schema{Type: t, Description: description, Computed: true}
-}
-
 func coreSchema() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		nameKey: {
@@ -242,22 +238,22 @@ func runtimeSchema() map[string]*schema.Schema {
 
 func reportedSchema() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
-		nextVersionKey:          computed(schema.TypeString, "Release that the cluster can be upgraded to now: the minor one if there is one, else the patch."),
-		"created_at":            computed(schema.TypeString, "When the cluster was created."),
-		projectKey:              computed(schema.TypeString, "ID of the cluster's tenant."),
-		"node_pool_name":        computed(schema.TypeString, "Name of the node pool."),
-		masterIPKey:             computed(schema.TypeString, "Address of the Kubernetes API."),
-		"master_vip_vrouter_id": computed(schema.TypeString, "VRRP router ID behind the virtual IP."),
-		"masterless":            computed(schema.TypeBool, "Whether the cluster runs without masters."),
-		"calico_router_id":      computed(schema.TypeString, "How Calico picks its BGP router ID."),
+		nextVersionKey:          attr.Computed(schema.TypeString, "Release that the cluster can be upgraded to now: the minor one if there is one, else the patch."),
+		"created_at":            attr.Computed(schema.TypeString, "When the cluster was created."),
+		projectKey:              attr.Computed(schema.TypeString, "ID of the cluster's tenant."),
+		"node_pool_name":        attr.Computed(schema.TypeString, "Name of the node pool."),
+		masterIPKey:             attr.Computed(schema.TypeString, "Address of the Kubernetes API."),
+		"master_vip_vrouter_id": attr.Computed(schema.TypeString, "VRRP router ID behind the virtual IP."),
+		"masterless":            attr.Computed(schema.TypeBool, "Whether the cluster runs without masters."),
+		"calico_router_id":      attr.Computed(schema.TypeString, "How Calico picks its BGP router ID."),
 		"cloud_provider": {
 			Type:        schema.TypeList,
 			Description: "Cloud provider that owns the node pool.",
 			Computed:    true,
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
-				"uuid":  computed(schema.TypeString, "Its UUID."),
-				nameKey: computed(schema.TypeString, "Its name."),
-				"type":  computed(schema.TypeString, "Its type, `local` for bare metal."),
+				"uuid":  attr.Computed(schema.TypeString, "Its UUID."),
+				nameKey: attr.Computed(schema.TypeString, "Its name."),
+				"type":  attr.Computed(schema.TypeString, "Its type, `local` for bare metal."),
 			}},
 		},
 		statusKey: {
@@ -265,30 +261,30 @@ func reportedSchema() map[string]*schema.Schema {
 			Description: "State of the cluster when it was last read.",
 			Computed:    true,
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
-				statusKey:       computed(schema.TypeString, "`ok` or `pending`."),
-				"task_status":   computed(schema.TypeString, "`success`, `error`, or the work in progress."),
-				"task_error":    computed(schema.TypeString, "Why the last task failed."),
-				"master_status": computed(schema.TypeString, "Health of the masters."),
-				"worker_status": computed(schema.TypeString, "Health of the workers."),
-				"last_op":       computed(schema.TypeString, "Time of the last operation."),
-				"last_ok":       computed(schema.TypeString, "When the cluster was last seen healthy."),
+				statusKey:       attr.Computed(schema.TypeString, "`ok` or `pending`."),
+				"task_status":   attr.Computed(schema.TypeString, "`success`, `error`, or the work in progress."),
+				"task_error":    attr.Computed(schema.TypeString, "Why the last task failed."),
+				"master_status": attr.Computed(schema.TypeString, "Health of the masters."),
+				"worker_status": attr.Computed(schema.TypeString, "Health of the workers."),
+				"last_op":       attr.Computed(schema.TypeString, "Time of the last operation."),
+				"last_ok":       attr.Computed(schema.TypeString, "When the cluster was last seen healthy."),
 			}},
 		},
 		nodeStatusKey: computedBlocks("Every node that is in the cluster, sorted by UUID.", map[string]*schema.Schema{
-			idKey:       computed(schema.TypeString, "UUID of the node."),
-			nameKey:     computed(schema.TypeString, "Its host name."),
-			"is_master": computed(schema.TypeBool, "Whether it is a master."),
-			statusKey:   computed(schema.TypeString, "`ok`, `converging` or `failed`."),
+			idKey:       attr.Computed(schema.TypeString, "UUID of the node."),
+			nameKey:     attr.Computed(schema.TypeString, "Its host name."),
+			"is_master": attr.Computed(schema.TypeBool, "Whether it is a master."),
+			statusKey:   attr.Computed(schema.TypeString, "`ok`, `converging` or `failed`."),
 		}),
 		addonStatusKey: {
 			Type:        schema.TypeList,
 			Description: "Every add-on of the cluster, managed here or not, sorted by name.",
 			Computed:    true,
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
-				nameKey:   computed(schema.TypeString, "Type of the add-on."),
-				"version": computed(schema.TypeString, "Its version."),
-				"phase":   computed(schema.TypeString, "Its phase, `Installed` once it is in place."),
-				"healthy": computed(schema.TypeBool, "Whether it passes its health check."),
+				nameKey:   attr.Computed(schema.TypeString, "Type of the add-on."),
+				"version": attr.Computed(schema.TypeString, "Its version."),
+				"phase":   attr.Computed(schema.TypeString, "Its phase, `Installed` once it is in place."),
+				"healthy": attr.Computed(schema.TypeBool, "Whether it passes its health check."),
 			}},
 		},
 	}

@@ -147,8 +147,8 @@ func etcdSchema() *schema.Schema {
 				ForceNew:     true,
 				ValidateFunc: validation.IntBetween(0, math.MaxInt32),
 			},
-			"enable_encryption": computed(schema.TypeBool, "Whether secrets are encrypted at rest."),
-			"version":           computed(schema.TypeString, "Version of etcd, if the server reports it."),
+			"enable_encryption": attr.Computed(schema.TypeBool, "Whether secrets are encrypted at rest."),
+			"version":           attr.Computed(schema.TypeString, "Version of etcd, if the server reports it."),
 		}},
 	}
 }

@@ -35,10 +35,10 @@ func dataSourceCluster() *schema.Resource {
 	// SDKv2 cannot mark one attribute of a computed block.
 	attributes[registryKey].Sensitive = true
 	attributes[addonsKey] = computedBlocks("The cluster's add-ons, sorted by name.", map[string]*schema.Schema{
-		nameKey:   computed(schema.TypeString, "Type of the add-on."),
-		"enabled": computed(schema.TypeBool, "Always true, since one that is being removed is left out."),
-		"version": computed(schema.TypeString, "Its version."),
-		"phase":   computed(schema.TypeString, "Its phase, `Installed` once it is in place."),
+		nameKey:   attr.Computed(schema.TypeString, "Type of the add-on."),
+		"enabled": attr.Computed(schema.TypeBool, "Always true, since one that is being removed is left out."),
+		"version": attr.Computed(schema.TypeString, "Its version."),
+		"phase":   attr.Computed(schema.TypeString, "Its phase, `Installed` once it is in place."),
 		"params":  {Type: schema.TypeMap, Description: "Its parameters.", Computed: true, Elem: attr.StringElem()},
 	})
 	attributes[idKey] = &schema.Schema{

@@ -18,18 +18,18 @@ func dataSourceHost() *schema.Resource {
 		Description: "Reads one Platform9 host: the machine behind a node.",
 		Schema: map[string]*schema.Schema{
 			idKey:                idSchema("ID of the host, which is also its node's UUID."),
-			"hostname":           computed(schema.TypeString, "Its host name."),
-			"os_family":          computed(schema.TypeString, "Family of its operating system."),
-			"os_info":            computed(schema.TypeString, "Name and release of its operating system."),
-			"arch":               computed(schema.TypeString, "Its processor architecture."),
-			"responding":         computed(schema.TypeBool, "Whether its agent is in touch with Platform9."),
-			"last_response_time": computed(schema.TypeString, "When a host that is not responding last did."),
-			"message":            computed(schema.TypeString, "Warning about the host, if there is one."),
+			"hostname":           attr.Computed(schema.TypeString, "Its host name."),
+			"os_family":          attr.Computed(schema.TypeString, "Family of its operating system."),
+			"os_info":            attr.Computed(schema.TypeString, "Name and release of its operating system."),
+			"arch":               attr.Computed(schema.TypeString, "Its processor architecture."),
+			"responding":         attr.Computed(schema.TypeBool, "Whether its agent is in touch with Platform9."),
+			"last_response_time": attr.Computed(schema.TypeString, "When a host that is not responding last did."),
+			"message":            attr.Computed(schema.TypeString, "Warning about the host, if there is one."),
 			"roles":              computedStrings("Its roles. A node has `pf9-kube`."),
-			"role_status":        computed(schema.TypeString, "`ok` or `failed` once its roles have been applied."),
+			"role_status":        attr.Computed(schema.TypeString, "`ok` or `failed` once its roles have been applied."),
 			"interfaces": computedBlocks("Its network interfaces, sorted by name.", map[string]*schema.Schema{
-				nameKey: computed(schema.TypeString, "Name of the interface."),
-				"ip":    computed(schema.TypeString, "Its address."),
+				nameKey: attr.Computed(schema.TypeString, "Name of the interface."),
+				"ip":    attr.Computed(schema.TypeString, "Its address."),
 			}),
 		},
 		ReadWithoutTimeout: reading("host", readHost),
@@ -50,7 +50,7 @@ func flattenHost(h api.Host) attr.Block {
 	return attr.Block{
 		idKey: h.ID.String(), "hostname": info.Hostname.String(), "os_family": info.OSFamily.String(), "os_info": info.OSInfo.String(),
 		"arch": info.Arch.String(), "responding": info.Responding.Bool(), "last_response_time": info.LastResponse.String(),
-		"message": h.Message(), "roles": list(h.Roles.Strings()), "role_status": h.RoleStatus.String(), "interfaces": attr.List(interfaces...),
+		"message": h.Message(), "roles": attr.StringList(h.Roles.Strings()), "role_status": h.RoleStatus.String(), "interfaces": attr.List(interfaces...),
 	}
 }
 

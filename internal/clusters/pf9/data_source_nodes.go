@@ -18,16 +18,16 @@ var (
 
 func nodeSchema() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
-		idKey:            computed(schema.TypeString, "UUID of the node."),
-		nameKey:          computed(schema.TypeString, "Its host name."),
-		statusKey:        computed(schema.TypeString, "`ok`, `converging` or `failed`."),
-		"primary_ip":     computed(schema.TypeString, "Its main address, or empty while it has none."),
-		"is_master":      computed(schema.TypeBool, "Whether it is a master."),
-		"api_responding": computed(schema.TypeBool, "Whether the Kubernetes API answers on it, which only a master's can."),
-		"cluster_name":   computed(schema.TypeString, "Name of its cluster, or empty if it is free."),
-		"cluster_uuid":   computed(schema.TypeString, "UUID of its cluster, or empty if it is free."),
-		"node_pool_name": computed(schema.TypeString, "Name of its node pool."),
-		"node_pool_uuid": computed(schema.TypeString, "UUID of its node pool."),
+		idKey:            attr.Computed(schema.TypeString, "UUID of the node."),
+		nameKey:          attr.Computed(schema.TypeString, "Its host name."),
+		statusKey:        attr.Computed(schema.TypeString, "`ok`, `converging` or `failed`."),
+		"primary_ip":     attr.Computed(schema.TypeString, "Its main address, or empty while it has none."),
+		"is_master":      attr.Computed(schema.TypeBool, "Whether it is a master."),
+		"api_responding": attr.Computed(schema.TypeBool, "Whether the Kubernetes API answers on it, which only a master's can."),
+		"cluster_name":   attr.Computed(schema.TypeString, "Name of its cluster, or empty if it is free."),
+		"cluster_uuid":   attr.Computed(schema.TypeString, "UUID of its cluster, or empty if it is free."),
+		"node_pool_name": attr.Computed(schema.TypeString, "Name of its node pool."),
+		"node_pool_uuid": attr.Computed(schema.TypeString, "UUID of its node pool."),
 	}
 }
 
@@ -43,8 +43,8 @@ func flattenNode(n api.Node) attr.Block {
 func dataSourceNode() *schema.Resource {
 	attributes := nodeSchema()
 	attributes[idKey] = idSchema("UUID of the node.")
-	attributes[projectKey] = computed(schema.TypeString, "ID of its tenant.")
-	attributes["actual_kube_role_version"] = computed(schema.TypeString, "Kubernetes release that is installed on it.")
+	attributes[projectKey] = attr.Computed(schema.TypeString, "ID of its tenant.")
+	attributes["actual_kube_role_version"] = attr.Computed(schema.TypeString, "Kubernetes release that is installed on it.")
 	return &schema.Resource{Description: "Reads one Platform9 node.", Schema: attributes, ReadWithoutTimeout: reading("node", readNode)}
 }
 
@@ -89,10 +89,10 @@ func dataSourceNodePools() *schema.Resource {
 		Schema: map[string]*schema.Schema{
 			filterKey: poolFilters.filterSchema(true),
 			"nodepools": computedBlocks("The node pools that match, sorted by name.", map[string]*schema.Schema{
-				idKey:                 computed(schema.TypeString, "UUID of the node pool."),
-				nameKey:               computed(schema.TypeString, "Its name."),
-				"cloud_provider_name": computed(schema.TypeString, "Name of its cloud provider."),
-				"cloud_provider_uuid": computed(schema.TypeString, "UUID of its cloud provider."),
+				idKey:                 attr.Computed(schema.TypeString, "UUID of the node pool."),
+				nameKey:               attr.Computed(schema.TypeString, "Its name."),
+				"cloud_provider_name": attr.Computed(schema.TypeString, "Name of its cloud provider."),
+				"cloud_provider_uuid": attr.Computed(schema.TypeString, "UUID of its cloud provider."),
 			}),
 		},
 		ReadWithoutTimeout: reading("nodepools", readNodePools),

@@ -179,7 +179,7 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 
 	r := &rollout{c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d), waits: lifecycle.Waits(d)}
 	if !attr.NewConfig(d.GetRawPlan()).Attr(workersKey).Known() { // Not configured, so they stay, but for a new master.
-		r.to[workersKey] = list(without(recordedRoles(r.from).workers, expandRoles(r.to).masters))
+		r.to[workersKey] = attr.StringList(without(recordedRoles(r.from).workers, expandRoles(r.to).masters))
 	}
 	if r.seen, err = readSnapshot(ctx, c, r.id, client.Freshness{}); err == nil {
 		err = r.check(ctx)

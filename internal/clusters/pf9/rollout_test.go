@@ -37,7 +37,7 @@ func newRig(t *testing.T, switches string) *rig {
 	g.rollout = &rollout{
 		c:    api.New(api.Config{AccountURL: account, Username: simpf9.Username, Password: simpf9.Password, Tenant: "service", Region: simpf9.Region}, client.Options{}),
 		id:   g.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: g.nodes[:1]}),
-		from: attr.Block{mastersKey: list(g.nodes[:1])}, to: attr.Block{mastersKey: list(g.nodes[:1])}, waits: true,
+		from: attr.Block{mastersKey: attr.StringList(g.nodes[:1])}, to: attr.Block{mastersKey: attr.StringList(g.nodes[:1])}, waits: true,
 	}
 	g.seen, err = readSnapshot(t.Context(), g.c, g.id, client.Freshness{})
 	require.NoError(t, err)
@@ -46,7 +46,7 @@ func newRig(t *testing.T, switches string) *rig {
 
 func TestStaleSuccessDoesNotHideAFailure(t *testing.T) {
 	for name, edit := range map[string]func(*rig){
-		"attach": func(g *rig) { g.to[workersKey] = list(g.nodes[1:2]) },
+		"attach": func(g *rig) { g.to[workersKey] = attr.StringList(g.nodes[1:2]) },
 		"PUT":    func(g *rig) { g.to[detectionKey] = "interface=ens3" },
 		"add-on": func(g *rig) {
 			g.to[addonsKey] = attr.List(attr.Block{nameKey: "coredns", "enabled": true, "version": "9"})
@@ -69,14 +69,14 @@ func TestChangeThatTheServerDropsFails(t *testing.T) {
 
 func TestServersRulesForMastersAreReported(t *testing.T) {
 	g := newRig(t, `{"master_rules": true}`)
-	g.to[mastersKey] = list(g.nodes[:2])
+	g.to[mastersKey] = attr.StringList(g.nodes[:2])
 	require.ErrorContains(t, g.run(t.Context()), "only with a virtual IP")
 	assert.False(t, g.wrote)
 }
 
 func TestNodeThatFailsToJoinIsNamed(t *testing.T) {
 	g := newRig(t, `{}`)
-	g.to[workersKey] = list(g.nodes[1:3])
+	g.to[workersKey] = attr.StringList(g.nodes[1:3])
 	g.Fault(sim.Fault{System: simpf9.System, Kind: sim.FailurePhase, Name: "node-3"})
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

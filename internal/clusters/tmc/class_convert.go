@@ -53,8 +53,8 @@ func flattenClassSpec(spec api.ClassClusterSpec) attr.Block {
 			controlPlaneKey: attr.List(pools.FlattenMachines(t.ControlPlane)),
 			addonKey:        blocks(t.CoreAddons, func(a api.CoreAddon) attr.Block { return attr.Block{typeKey: a.Type, providerKey: a.Provider} }),
 			networkKey: attr.List(attr.Block{
-				podRangesKey:     stringList(t.Network.Pods.CIDRs),
-				serviceRangesKey: stringList(t.Network.Services.CIDRs),
+				podRangesKey:     attr.StringList(t.Network.Pods.CIDRs),
+				serviceRangesKey: attr.StringList(t.Network.Services.CIDRs),
 				serviceDomainKey: t.Network.ServiceDomain,
 			}),
 		}),

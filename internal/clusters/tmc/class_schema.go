@@ -53,7 +53,7 @@ func classClusterSchema() attributes {
 		lifecycle.ReadyKey:        lifecycle.ReadySchema(),
 		metaKey:                   pools.MetaSchema(),
 		timeoutPolicyKey:          timeoutPolicySchema(),
-		specKey: optionalBlock("What the cluster is. It must be given. Every argument changes in place, if TMC takes the change.", attributes{
+		specKey: attr.OptionalBlock("What the cluster is. It must be given. Every argument changes in place, if TMC takes the change.", attributes{
 			groupNameKey:     groupNameSchema(),
 			proxyNameKey:     {Type: schema.TypeString, Description: "Name of the proxy configuration in TMC that the cluster uses.", Optional: true},
 			imageRegistryKey: {Type: schema.TypeString, Description: "Name of the image registry configuration in TMC that the cluster uses.", Optional: true},
@@ -138,17 +138,18 @@ func classNetworkSchema() *schema.Schema {
 			Elem:        cidrElem(),
 		}
 	}
-	network := optionalBlock("Addressing inside the cluster. Unset leaves it to the server.", attributes{
+	network := attr.OptionalBlock("Addressing inside the cluster. Unset leaves it to the server.", attributes{
 		podRangesKey:     ranges("pods"),
 		serviceRangesKey: ranges("services"),
 		serviceDomainKey: serversChoice("DNS domain of services, such as `cluster.local`."),
 	})
+
 	network.Computed = true
 	return network
 }
 
 func timeoutPolicySchema() *schema.Schema {
-	return optionalBlock("How long to wait, and for what. Its defaults also hold without the block.", attributes{
+	return attr.OptionalBlock("How long to wait, and for what. Its defaults also hold without the block.", attributes{
 		timeoutKey: {
 			Type:         schema.TypeInt,
 			Description:  "Limit in minutes on each create, update and delete, retries included; `0` means none. A value in `timeouts` wins over it.",
@@ -170,6 +171,7 @@ func timeoutPolicySchema() *schema.Schema {
 			Default:  true,
 		},
 	})
+
 }
 
 func parseClusterVariables(text string) (api.Variables, error) {

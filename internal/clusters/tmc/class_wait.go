@@ -97,7 +97,7 @@ func (r *classRun) awaitKubeconfig(ctx context.Context) error {
 // finish stores the outcome, and words a failure with unsettled unless it is a timeout that the user forgives.
 func (r *classRun) finish(ctx context.Context, d *schema.ResourceData, err error, unsettled func(error) diag.Diagnostics) diag.Diagnostics {
 	values := flattenOwnClassCluster(r.cluster, r.inline.members, r.kubeconfig, attr.Values(d, clusterKeys...))
-	values[importedPoolsKey], values[lifecycle.ReadyKey] = stringList(nil), r.ready
+	values[importedPoolsKey], values[lifecycle.ReadyKey] = attr.StringList(nil), r.ready
 	diags := diag.FromErr(values.Store(d))
 	switch {
 	case err == nil:

@@ -154,7 +154,7 @@ func flattenSpec(spec api.ClusterSpec, members []*inlinePool[api.Pool]) attr.Blo
 	case vsphereKey:
 		controlPlane[vmConfigKey] = attr.List(pools.FlattenVM(*cmp.Or(plane.VM, &api.VM{})))
 	case awsKey:
-		controlPlane[zonesKey], controlPlane[instanceTypeKey] = stringList(plane.Zones), plane.InstanceType
+		controlPlane[zonesKey], controlPlane[instanceTypeKey] = attr.StringList(plane.Zones), plane.InstanceType
 	}
 	if kind != serviceVsphereKey {
 		flat[advancedKey] = blocks(tkg.AdvancedConfigs, func(c api.AdvancedConfig) attr.Block { return attr.Block{keyKey: c.Key, valueKey: c.Value} })
@@ -164,13 +164,13 @@ func flattenSpec(spec api.ClusterSpec, members []*inlinePool[api.Pool]) attr.Blo
 }
 
 func flattenSettings(kind string, s api.Settings) attr.Block {
-	ranges := func(r api.Ranges) []any { return attr.List(attr.Block{cidrBlocksKey: stringList(r.CIDRs)}) }
+	ranges := func(r api.Ranges) []any { return attr.List(attr.Block{cidrBlocksKey: attr.StringList(r.CIDRs)}) }
 	network := attr.Block{podsKey: ranges(s.Network.Pods), servicesKey: ranges(s.Network.Services)}
 	b := attr.Block{securityKey: attr.List(attr.Block{sshKeyKey: s.Security.SSHKey})}
 	switch kind {
 	case serviceVsphereKey:
 		if delete(b, securityKey); len(s.Storage.Classes) > 0 || s.Storage.DefaultClass != "" {
-			b[storageKey] = attr.List(attr.Block{classesKey: stringList(s.Storage.Classes), defaultClassKey: s.Storage.DefaultClass})
+			b[storageKey] = attr.List(attr.Block{classesKey: attr.StringList(s.Storage.Classes), defaultClassKey: s.Storage.DefaultClass})
 		}
 	case vsphereKey:
 		network[portKey], network[endpointKey] = cmp.Or(s.Network.APIServerPort, defaultPort), s.Network.ControlPlaneEndpoint

@@ -68,13 +68,13 @@ func nodePoolsSchema(kind string) *schema.Schema {
 				nameKey:        name,
 				descriptionKey: {Type: schema.TypeString, Description: "Free text shown in the TMC console.", Optional: true},
 			}),
-			specKey: optionalBlock("The pool's nodes. It must be given, with a `"+kind+"` block.", spec),
+			specKey: attr.OptionalBlock("The pool's nodes. It must be given, with a `"+kind+"` block.", spec),
 		}},
 	}
 }
 
 func awsPoolSchema() *schema.Schema {
-	return optionalBlock("Nodes of a cluster of TKG on AWS.", attributes{
+	return attr.OptionalBlock("Nodes of a cluster of TKG on AWS.", attributes{
 		instanceTypeKey: requiredText("EC2 instance type of each node, such as `m5.large`."),
 		versionKey:      requiredText("Kubernetes version of the nodes."),
 		zoneKey:         serversChoice("Zone of the nodes, for a cluster that TMC itself hosted." + fixedInPool),
@@ -87,6 +87,7 @@ func awsPoolSchema() *schema.Schema {
 			Elem:        &schema.Resource{Schema: attributes{placementZoneKey: requiredText("Name of the zone, such as `us-west-2a`.")}},
 		},
 	})
+
 }
 
 // inPlace clears ForceNew throughout a standalone pool's block: here it would replace the cluster.

@@ -139,14 +139,6 @@ func together(ctx context.Context, waits ...func(context.Context) error) error {
 	return errors.Join(errs...)
 }
 
-func stringList(items []string) []any {
-	list := make([]any, len(items))
-	for i, item := range items {
-		list[i] = item
-	}
-	return list
-}
-
 func parseCIDR(text string) (netip.Prefix, error) {
 	prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
 	if err != nil {

@@ -66,11 +66,6 @@ func requiredBlock(description string, nested attributes) *schema.Schema {
 	return &schema.Schema{Type: schema.TypeList, Description: description, Required: true, MaxItems: 1, Elem: &schema.Resource{Schema: nested}}
 }
 
-// optionalBlock declares a block that may be given once.
-func optionalBlock(description string, nested attributes) *schema.Schema {
-	return &schema.Schema{Type: schema.TypeList, Description: description, Optional: true, MaxItems: 1, Elem: &schema.Resource{Schema: nested}}
-}
-
 func requiredText(description string) *schema.Schema {
 	return &schema.Schema{Type: schema.TypeString, Description: description, Required: true, ValidateFunc: validation.StringIsNotWhiteSpace}
 }
@@ -83,10 +78,10 @@ func serversChoice(description string) *schema.Schema {
 func serviceVsphereSchema() *schema.Schema {
 	volumes := pools.VolumesSchema()
 	volumes.Description, volumes.ForceNew = "An extra disk on each control plane node.", false
-	return optionalBlock("A cluster on a vSphere Supervisor (TKG Service), before vSphere 8.", attributes{
+	return attr.OptionalBlock("A cluster on a vSphere Supervisor (TKG Service), before vSphere 8.", attributes{
 		settingsKey: requiredBlock("Network and storage."+fixed, attributes{
 			networkKey: requiredBlock("Addressing inside the cluster.", attributes{podsKey: rangesSchema("pods"), servicesKey: rangesSchema("services")}),
-			storageKey: optionalBlock("Storage classes for persistent volumes. Unset offers all that the vSphere namespace has.", attributes{
+			storageKey: attr.OptionalBlock("Storage classes for persistent volumes. Unset offers all that the vSphere namespace has.", attributes{
 				classesKey:      {Type: schema.TypeList, Description: "The classes to offer.", Optional: true, Elem: attr.StringElem()},
 				defaultClassKey: {Type: schema.TypeString, Description: "Class of a claim that names none.", Optional: true},
 			}),
@@ -98,10 +93,11 @@ func serviceVsphereSchema() *schema.Schema {
 			volumesKey:      volumes,
 		}),
 	})
+
 }
 
 func vsphereSchema() *schema.Schema {
-	return optionalBlock("A cluster of TKG on vSphere, under a standalone management cluster before TKG 2.1.", attributes{
+	return attr.OptionalBlock("A cluster of TKG on vSphere, under a standalone management cluster before TKG 2.1.", attributes{
 		settingsKey: requiredBlock("Network and login."+fixed, attributes{
 			networkKey: requiredBlock("Addressing of the cluster.", attributes{
 				podsKey:     rangesSchema("pods"),
@@ -123,10 +119,11 @@ func vsphereSchema() *schema.Schema {
 		advancedKey: advancedSchema(),
 		topologyKey: topologySchema(vsphereKey, attributes{vmConfigKey: pools.VMConfigSchema()}),
 	})
+
 }
 
 func awsSchema() *schema.Schema {
-	return optionalBlock("A cluster of TKG on AWS, under a standalone management cluster before TKG 2.1.", attributes{
+	return attr.OptionalBlock("A cluster of TKG on AWS, under a standalone management cluster before TKG 2.1.", attributes{
 		settingsKey: requiredBlock("Network and login."+fixed, attributes{
 			networkKey: requiredBlock("Addressing inside and outside the cluster.", attributes{
 				clusterNetworkKey: requiredBlock("Addressing inside the cluster.", attributes{
@@ -154,6 +151,7 @@ func awsSchema() *schema.Schema {
 			},
 		}),
 	})
+
 }
 
 func providerNetworkSchema() *schema.Schema {

@@ -119,7 +119,7 @@ func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta 
 		health = worst(health, lifecycle.Pending)
 	}
 	values := flattenOwnClassCluster(cluster, inline.members, content, user)
-	values[importedPoolsKey], values[lifecycle.ReadyKey] = stringList(imported), lifecycle.Refreshed(d, worst(health, inline.health()))
+	values[importedPoolsKey], values[lifecycle.ReadyKey] = attr.StringList(imported), lifecycle.Refreshed(d, worst(health, inline.health()))
 	return diag.FromErr(values.Store(d))
 }
 

@@ -158,7 +158,7 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 	values := flattenOwnCluster(cluster, inline.members, user)
 	health := worst(clusterHealth(cluster.Status), inline.health())
-	values[importedPoolsKey] = stringList(imported)
+	values[importedPoolsKey] = attr.StringList(imported)
 	values[lifecycle.ReadyKey] = lifecycle.Refreshed(d, health) && (cluster.Status.Phase != api.PhasePending || !cluster.Attached())
 	return diag.FromErr(values.Store(d))
 }
@@ -260,7 +260,7 @@ func flattenOwnCluster(cluster *api.Cluster, members []*inlinePool[api.Pool], us
 // storeCluster ends a create or an update.
 func storeCluster(d *schema.ResourceData, cluster *api.Cluster, members []*inlinePool[api.Pool], ready bool) diag.Diagnostics {
 	values := flattenOwnCluster(cluster, members, attr.Values(d, clusterKeys...))
-	values[importedPoolsKey], values[lifecycle.ReadyKey] = stringList(nil), ready
+	values[importedPoolsKey], values[lifecycle.ReadyKey] = attr.StringList(nil), ready
 	return diag.FromErr(values.Store(d))
 }
 

@@ -170,7 +170,7 @@ func (t poolType) wanted(d attr.Getter, raw cty.Value) Spec {
 	if config.Attr(versionKey).String() == "" {
 		want.Version = ""
 	}
-	want.KeepDrain = unset(config.Block(nodePoolKey).Attr(drainKey))
+	want.KeepDrain = config.Block(nodePoolKey).Attr(drainKey).IsUnset()
 	return want
 }
 

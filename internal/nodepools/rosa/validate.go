@@ -76,8 +76,6 @@ func checkHosted(c attr.Config) diag.Diagnostics {
 	return diags
 }
 
-func unset(c attr.Config) bool { return c.Known() && !c.IsSet() }
-
 func checkRange(c attr.Config, low, high int) diag.Diagnostics {
 	if n := c.Float(); c.IsSet() && (n < float64(low) || n > float64(high)) {
 		return c.Errorf("must be from %d to %d, not %v", low, high, n)
@@ -93,17 +91,17 @@ func checkScaling(replicas, enabled, low, high attr.Config, maxNodes int) diag.D
 	// Generated configuration has a pair of zeros for no bounds.
 	bounded := low.Float() != 0 || high.Float() != 0
 	switch {
-	case low.IsSet() && unset(high):
+	case low.IsSet() && high.IsUnset():
 		return low.Errorf("needs %s too", high.Name())
-	case high.IsSet() && unset(low):
+	case high.IsSet() && low.IsUnset():
 		return high.Errorf("needs %s too", low.Name())
 	case replicas.IsSet() && (on || bounded):
 		return replicas.Errorf("cannot be set with autoscaling or its bounds")
-	case on && (unset(low) || unset(high)):
+	case on && (low.IsUnset() || high.IsUnset()):
 		return enabled.Errorf("needs %s and %s", low.Name(), high.Name())
 	case off && bounded:
 		return high.Errorf("needs %s = true", enabled.Name())
-	case off && unset(replicas):
+	case off && replicas.IsUnset():
 		return replicas.Errorf("is required unless %s is true", enabled.Name())
 	case high.IsSet() && low.Float() > high.Float():
 		return low.Errorf("must not be above %s: %v is above %v", high.Name(), low.Float(), high.Float())
