@@ -69,12 +69,12 @@ func (a Runner) Apply(ctx context.Context, c steps.Change) (steps.Object, steps.
 		return a.delete(ctx, c)
 	}
 	if c.Creates() {
-		existing, diags := a.find(ctx, c)
+		existing, id, diags := a.find(ctx, c)
 		if diags.Failed() {
 			return c.Unchanged(), diags
 		}
 		if existing.Exists() {
-			return a.takeOver(ctx, c, existing)
+			return a.takeOver(ctx, c, existing, id)
 		}
 	}
 	// A write of the whole map of labels must carry the marker along.
@@ -91,31 +91,31 @@ func (a Runner) enabled() bool {
 
 // find looks for an object in the way of a create. Without adoption that is
 // left to the create, unless the API would let it make a twin.
-func (a Runner) find(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
+func (a Runner) find(ctx context.Context, c steps.Change) (_ steps.Object, importID string, _ steps.Diags) {
 	if !a.enabled() && !a.t.NamesMayRepeat {
-		return c.Unchanged(), nil
+		return c.Unchanged(), "", nil
 	}
 	ids, err := a.locate(ctx, c.Planned)
 	if err != nil {
-		return c.Unchanged(), steps.Errorf("looking for an existing %s: %s", a.t.Name, err)
+		return c.Unchanged(), "", steps.Errorf("looking for an existing %s: %s", a.t.Name, err)
 	}
 	for _, id := range ids {
 		existing, diags := steps.Fetch(ctx, a.Runner, id)
 		if diags.Failed() {
-			return c.Unchanged(), diags
+			return c.Unchanged(), "", diags
 		}
 		if !existing.Exists() {
 			continue
 		}
 		if !a.t.NamesMayRepeat {
-			return existing, nil
+			return existing, id, nil
 		}
 		// Here a namesake with other fixed parameters is what a replacement replaces.
 		if plan, diags := steps.Propose(ctx, a.Runner, existing, c.Config); diags.Failed() || len(plan.Replacing()) == 0 {
-			return existing, nil
+			return existing, id, nil
 		}
 	}
-	return c.Unchanged(), nil
+	return c.Unchanged(), "", nil
 }
 
 func (a Runner) locate(ctx context.Context, planned cty.Value) ([]string, error) {
@@ -130,8 +130,7 @@ func (a Runner) locate(ctx context.Context, planned cty.Value) ([]string, error)
 
 // takeOver stores nothing unless it succeeds: a tainted entry would have the
 // next apply destroy an object that we did not create.
-func (a Runner) takeOver(ctx context.Context, c steps.Change, existing steps.Object) (steps.Object, steps.Diags) {
-	id := a.t.ImportID(existing.Value)
+func (a Runner) takeOver(ctx context.Context, c steps.Change, existing steps.Object, id string) (steps.Object, steps.Diags) {
 	command := lifecycle.ImportCommand(a.t.Name, id)
 	if !a.enabled() {
 		return c.Unchanged(), steps.Errorf("creating %s: %s already exists with that name", a.t.Name, id).Advise(lifecycle.ExistsAdvice+"%s", command)
