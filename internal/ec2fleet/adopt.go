@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
@@ -12,8 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
-// listFleets finds the fleets of the provider's region. EC2 lists no instant
-// fleet, and no fleet belongs to a cluster.
+// listFleets finds the fleets of the provider's region. No fleet belongs to a cluster.
 func listFleets(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
 	if !scope.Covers() {
 		return nil, nil
@@ -22,13 +20,12 @@ func listFleets(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecyc
 	if err != nil {
 		return nil, err
 	}
-	fleets, err := c.ListFleets(ctx, c.Region)
+	fleets, err := c.AllFleets(ctx, c.Region)
 	var found []lifecycle.Listed
-	for _, id := range slices.Sorted(maps.Keys(fleets)) {
-		if fleet := fleets[id]; !fleet.State.Deleted() {
-			found = append(found, lifecycle.Listed{ID: id, Name: cmp.Or(fleet.Tags["Name"], id)})
-		}
+	for _, fleet := range fleets {
+		found = append(found, lifecycle.Listed{ID: fleet.ID, Name: cmp.Or(fleet.Tags[aws.NameTag], fleet.Tags["Name"], fleet.ID)})
 	}
+	slices.SortFunc(found, func(a, b lifecycle.Listed) int { return cmp.Compare(a.ID, b.ID) })
 	return found, err
 }
 

@@ -14,10 +14,12 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 )
 
-// notCreated is a create that stored no ID. A fleet has no name to import it by.
-func notCreated(region string, err error) diag.Diagnostics {
+// notCreated is a create that stored no ID. Only a fleet with a name can be found again.
+func notCreated(region, name string, err error) diag.Diagnostics {
 	diags := diag.Errorf("creating a fleet in %s: %s", region, err)
-	if client.Uncertain(err) {
+	if client.Uncertain(err) && name != "" {
+		diags[0].Detail = "AWS may have taken the request. Apply again: if the fleet exists, it is found by its name, and the error gives the import command."
+	} else if client.Uncertain(err) {
 		diags[0].Detail = "AWS may have taken the request. Before you apply again, look for a fleet with that client token (`aws ec2 describe-fleets`) " +
 			"or, for an instant fleet, for new instances with the tag aws:ec2:fleet-id. If there is one, import it, with this resource's name for NAME:\n\n" +
 			"  terraform import " + ResourceName + ".NAME FLEET_ID@" + region

@@ -74,6 +74,10 @@ func deleteInstant(ctx context.Context, c *aws.Client, ref aws.Ref, terminate bo
 	if _, err := c.DeleteFleet(ctx, ref, true); err != nil {
 		return object.NotDeleted(err)
 	}
+	if fleet.Tags[aws.NameTag] != "" {
+		// While its state lags, the name would stand in the way of a successor.
+		_ = c.Retag(ctx, ref, []string{aws.NameTag}, nil) // The fleet is deleted either way.
+	}
 
 	ids := fleet.InstanceIDs()
 	err = client.Wait(ctx, object.String(), client.Progress{Done: len(ids) == 0, Status: "delete accepted"}, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {

@@ -43,6 +43,7 @@ func flattenFleet(f *aws.Fleet, prior attr.Block) attr.Block {
 		groups[i] = attr.Block{instanceIDsKey: group.InstanceIDs, instanceTypeKey: group.InstanceType, lifecycleKey: group.Lifecycle, platformKey: group.Platform}
 	}
 	return attr.Block{
+		nameKey:              f.Tags[aws.NameTag],
 		typeKey:              fleetTypes.spelled(f.Type, prior.String(typeKey)),
 		contextKey:           cmp.Or(f.Context, prior.String(contextKey)), // It is reserved, and need not be echoed.
 		excessPolicyKey:      excessPolicies.spelled(policy, prior.String(excessPolicyKey)),

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	nameKey             = "name"
 	typeKey             = "type"
 	regionKey           = "region"
 	contextKey          = "context"
@@ -57,13 +58,19 @@ var (
 
 	// argumentKeys are what a user sets, but for the region.
 	argumentKeys = []string{
-		typeKey, contextKey, excessPolicyKey, replaceUnhealthyKey, terminateKey, terminateAtEndKey, validFromKey, validUntilKey,
+		nameKey, typeKey, contextKey, excessPolicyKey, replaceUnhealthyKey, terminateKey, terminateAtEndKey, validFromKey, validUntilKey,
 		minPercentKey, tagsKey, targetKey, templatesKey, spotOptionsKey, onDemandOptionsKey,
 	}
 )
 
 func fleetSchema() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
+		nameKey: {
+			Type:             schema.TypeString,
+			Description:      "Name by which a rerun finds the fleet that a killed job left. It is kept in the tag `" + aws.NameTag + "`, which `tags` and `tags_all` do not show.",
+			Optional:         true,
+			ValidateDiagFunc: attr.ValidOrEmpty(parseName),
+		},
 		typeKey: {
 			Type:             schema.TypeString,
 			Description:      "`maintain` replaces capacity that is lost, `request` launches once in the background, and `instant` launches once within the call.",

@@ -104,7 +104,13 @@ func planTags(d *schema.ResourceDiff, meta any) error {
 			return fmt.Errorf("tags[%q] is covered by the provider's ignore_tags, so it would never be set; remove it from one of the two", key)
 		}
 	}
+	if _, taken := c.Tags.Defaults[aws.NameTag]; taken {
+		return fmt.Errorf("the provider's default_tags cannot have the key %q; set each fleet's %s instead", aws.NameTag, nameKey)
+	}
 	all := c.Tags.WithDefaults(tags)
+	if named := attr.NewConfig(d.GetRawPlan()).Attr(nameKey).String() != ""; named && len(all) == maxTags {
+		return fmt.Errorf("tags, the provider's default_tags and the tag that holds %s come to %d, and a fleet can have %d", nameKey, len(all)+1, maxTags)
+	}
 	if len(all) > maxTags {
 		return fmt.Errorf("tags and the provider's default_tags come to %d, and a fleet can have %d", len(all), maxTags)
 	}

@@ -28,14 +28,16 @@ var defaultLimit = lifecycle.Limit{Duration: 10 * time.Minute}
 // FleetType registers the fleet.
 func FleetType() lifecycle.Type {
 	return lifecycle.Type{
-		Name:       ResourceName,
-		Resource:   resourceFleet,
-		DataSource: dataSourceFleet,
-		ID:         lifecycle.IDForm{Parts: []string{"FLEET_ID"}},
-		List:       listFleets,
-		Vendor:     lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
-		Marks:      []string{tagsKey, tagsAllKey},
-		Size:       &lifecycle.Size{Count: targetKey + "." + totalKey, Shares: []string{targetKey + "." + onDemandTargetKey, targetKey + "." + spotTargetKey}},
+		Name:           ResourceName,
+		Resource:       resourceFleet,
+		DataSource:     dataSourceFleet,
+		ID:             lifecycle.IDForm{Parts: []string{"FLEET_ID"}},
+		List:           listFleets,
+		Vendor:         lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
+		Locate:         locateFleets,
+		NamesMayRepeat: true,
+		Marks:          []string{tagsKey, tagsAllKey},
+		Size:           &lifecycle.Size{Count: targetKey + "." + totalKey, Shares: []string{targetKey + "." + onDemandTargetKey, targetKey + "." + spotTargetKey}},
 	}
 }
 
@@ -73,9 +75,9 @@ func resourceFleetCreate(ctx context.Context, d *schema.ResourceData, meta any) 
 		}
 	}
 	began := time.Now().Add(-clockSlack)
-	created, err := c.CreateFleet(ctx, ref.Region, spec, c.Tags.WithDefaults(values.StringMap(tagsKey)))
+	created, err := c.CreateFleet(ctx, ref.Region, spec, withName(c.Tags.WithDefaults(values.StringMap(tagsKey)), values))
 	if err != nil {
-		return notCreated(ref.Region, err)
+		return notCreated(ref.Region, values.String(nameKey), err)
 	}
 	ref.ID = created.ID
 	d.SetId(ref.ID) // Before the wait, so that a timeout or Ctrl-C still records the fleet.
@@ -125,7 +127,7 @@ func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, meta any) 
 	prior, values := attr.Prior(d, slices.Concat(argumentKeys, []string{tagsAllKey, lifecycle.ReadyKey})...), attr.Values(d, argumentKeys...)
 	from, to := expandSpec(prior), expandSpec(values)
 	rule := &settle{percent: values.Int(minPercentKey)}
-	rule.set, rule.removed = tagChanges(c.Tags.Managed(prior.StringMap(tagsAllKey)), c.Tags.WithDefaults(values.StringMap(tagsKey)))
+	rule.set, rule.removed = tagChanges(withName(c.Tags.Managed(prior.StringMap(tagsAllKey)), prior), withName(c.Tags.WithDefaults(values.StringMap(tagsKey)), values))
 
 	modifies := to.Type == aws.Maintain && d.HasChanges(contextKey, excessPolicyKey, targetKey, templatesKey)
 	if modifies {

@@ -137,6 +137,7 @@ func (r *rules) tags(config attr.Config) {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		r.refuse(key == "" || utf8.RuneCountInString(key) > maxTagKey, config, "must have keys of 1 to %d characters, not %.140q", maxTagKey, key)
 		r.refuse(strings.HasPrefix(lower(key), "aws:"), config, `cannot have the key %q: AWS keeps "aws:" for itself`, key)
+		r.refuse(key == aws.NameTag, config, "cannot have the key %q; set %s instead", key, nameKey)
 		r.refuse(utf8.RuneCountInString(tags[key]) > maxTagValue, config, "must have values of at most %d characters, which that of %q is not", maxTagValue, key)
 	}
 }

@@ -37,6 +37,9 @@ resource "fleetpool_ec2_fleet" "spot" {
     total_target_capacity        = 32
   }
 
+  # Lets a rerun find the fleet if its job is killed.
+  name = "spot-workers"
+
   tags = {
     Name = "spot-workers"
   }

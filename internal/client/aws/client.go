@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -51,6 +52,8 @@ type Client struct {
 	ec2       operations
 	fleets    *client.ListCache[string, *Fleet]
 	batches   batches
+	// deleted has the IDs that this client deleted, which a stale read may still show as active.
+	deleted sync.Map
 }
 
 // operation is a method of an SDK client.
@@ -68,6 +71,7 @@ type operations struct {
 	instances     operation[ec2.DescribeInstancesInput, ec2.DescribeInstancesOutput]
 	createTags    operation[ec2.CreateTagsInput, ec2.CreateTagsOutput]
 	deleteTags    operation[ec2.DeleteTagsInput, ec2.DeleteTagsOutput]
+	describeTags  operation[ec2.DescribeTagsInput, ec2.DescribeTagsOutput]
 	instanceTypes operation[ec2.GetInstanceTypesFromInstanceRequirementsInput, ec2.GetInstanceTypesFromInstanceRequirementsOutput]
 }
 
@@ -101,7 +105,8 @@ func New(ctx context.Context, settings Config, opts client.Options) (*Client, er
 	c.ec2 = operations{
 		create: api.CreateFleet, modify: api.ModifyFleet, delete: api.DeleteFleets, describe: api.DescribeFleets,
 		history: api.DescribeFleetHistory, members: api.DescribeFleetInstances, instances: api.DescribeInstances,
-		createTags: api.CreateTags, deleteTags: api.DeleteTags, instanceTypes: api.GetInstanceTypesFromInstanceRequirements,
+		createTags: api.CreateTags, deleteTags: api.DeleteTags, describeTags: api.DescribeTags,
+		instanceTypes: api.GetInstanceTypesFromInstanceRequirements,
 	}
 	return c, err
 }

@@ -22,11 +22,11 @@ func (r TagRules) Ignores(key string) bool {
 		slices.ContainsFunc(r.IgnoredPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
-// Managed returns the tags that are not ignored.
+// Managed returns the tags that are not ignored, less the one that holds the name.
 func (r TagRules) Managed(tags map[string]string) map[string]string {
 	managed := map[string]string{}
 	for key, value := range tags {
-		if !r.Ignores(key) {
+		if !r.Ignores(key) && key != NameTag {
 			managed[key] = value
 		}
 	}

@@ -120,6 +120,9 @@ func (c *Client) DeleteFleet(ctx context.Context, ref Ref, terminate bool) (stat
 		}
 		return err
 	})
+	if err == nil {
+		c.deleted.Store(ref.ID, true)
+	}
 	return state, err
 }
 

@@ -93,7 +93,7 @@ func (a *API) Env() map[string]string {
 	return env
 }
 
-// Remove implements [sim.System] for a fleet's ID or Name tag.
+// Remove implements [sim.System] for a fleet's ID, Name tag or name.
 func (a *API) Remove(name string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -135,7 +135,7 @@ func (a *API) serveEC2(r request) (string, *failure) {
 	serve := map[string]func(request) (string, *failure){
 		"CreateFleet": a.createFleet, "ModifyFleet": a.modifyFleet, "DeleteFleets": a.deleteFleets, "CreateTags": a.createTags, "DeleteTags": a.deleteTags,
 		"DescribeFleets": a.describeFleets, "DescribeFleetHistory": a.describeHistory, "DescribeFleetInstances": a.describeFleetInstances,
-		"DescribeInstances": a.describeInstances, "GetInstanceTypesFromInstanceRequirements": a.matchInstanceTypes,
+		"DescribeInstances": a.describeInstances, "DescribeTags": a.describeTags, "GetInstanceTypesFromInstanceRequirements": a.matchInstanceTypes,
 	}[r.action]
 	switch {
 	case serve == nil || r.Params["Version"] != "2016-11-15":

@@ -84,6 +84,7 @@ func shapes() map[string]shape {
 		"DeleteTags":             shape{"ResourceId.N": someText}.with("", tags),
 		"DescribeFleets":         shape{"FleetId.N": someText}.with("", filters),
 		"DescribeInstances":      filters,
+		"DescribeTags":           filters,
 		"DescribeFleetInstances": shape{"FleetId": someText}.with("", paging),
 		"DescribeFleetHistory":   shape{"FleetId": someText, "StartTime": moment}.with("", paging),
 		"GetInstanceTypesFromInstanceRequirements": shape{

@@ -59,7 +59,7 @@ func (f *Fleet) Capacity(lifecycles ...string) (sum float64) {
 	return sum
 }
 
-func (f *Fleet) name() string { return cmp.Or(f.Tags["Name"], f.ID) }
+func (f *Fleet) name() string { return cmp.Or(f.Tags["Name"], f.Tags["fleetpool-name"], f.ID) }
 func (f *Fleet) kind() string { return cmp.Or(f.Params["Type"], maintain) }
 
 func (f *Fleet) deleted() bool {
