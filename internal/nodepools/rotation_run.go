@@ -120,6 +120,7 @@ func (run *rotationRun) finish(ctx context.Context, replace bool) bool {
 		run.config = withNumber(run.config, run.t.Size.Count, size)
 	}
 	if replace {
+		run.diags = append(run.diags, run.warnOfMinimum(run.config)...) // Terraform 0.12 drops the plan's warnings.
 		// With no pool left and no stand-in, there is no capacity to keep.
 		if (run.pool.Exists() || run.standIn.ours) && !run.raiseStandIn(ctx, size, sized) {
 			return false
