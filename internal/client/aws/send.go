@@ -161,7 +161,8 @@ func decodeError(body []byte, into *client.APIError) bool {
 		RequestID string `xml:"RequestID"`
 		STSID     string `xml:"RequestId"`
 	}
-	if xml.Unmarshal(body, &reply) == nil {
+	// The XML decoder skips text, so it would find an element inside a JSON string.
+	if !json.Valid(body) && xml.Unmarshal(body, &reply) == nil {
 		found := cmp.Or(reply.EC2, reply.STS)
 		into.Code, into.Message, into.RequestID = found.Code, found.Message, cmp.Or(reply.RequestID, reply.STSID)
 		return found.Code != ""
