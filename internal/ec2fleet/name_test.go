@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 )
@@ -21,6 +22,7 @@ func named(name string) string { return fmt.Sprintf("name = %q\n", name) }
 func TestRerunFindsANamedFleetOfAnyType(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		f.aws.Switch(func(s *simec2.Switches) { s.PageSize = 1 })
+		f.provider(block("ignore_tags", `key_prefixes = ["fleetpool-"]`))
 		// As a filter, the first name would match the decoy's.
 		fleets := []fleet{
 			{name: "wild", top: terminate + named(`w*b?\1`)},
@@ -44,9 +46,32 @@ func TestRerunFindsANamedFleetOfAnyType(t *testing.T) {
 		for name, id := range ids {
 			assert.Equal(t, id, f.id(name))
 			assert.Empty(t, f.State()[at(name)].Get("tags_all"))
+			assert.NotEmpty(t, f.byID(id).Tags[lifecycle.AdoptedMark])
 		}
 		assert.InDelta(t, 3, f.served("wild").Capacity(), 0)
 		f.PlansNothing()
+	})
+}
+
+func TestListHasTaggedInstantFleetsAndShowsNames(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		const console = "tags = { Name = \"console\" }\n"
+		f.use(
+			fleet{name: "named", top: named("web") + console}, fleet{name: "bare"}, fleet{name: "instant", kind: "instant", top: named("batch")},
+			fleet{name: "tagged", kind: "instant", top: console}, fleet{name: "ended", kind: "instant", top: named("ended")},
+		).Apply()
+		want := map[string]any{"web": f.id("named"), "batch": f.id("instant"), "console": f.id("tagged"), strings.ReplaceAll(f.id("bare"), "-", "_"): f.id("bare")}
+		f.aws.Edit(f.id("ended"), func(s *simec2.Fleet) { s.State = "deleted_terminating" })
+		f.aws.Switch(func(s *simec2.Switches) { s.PageSize = 2 })
+		f.Forget()
+		f.Config(`data "fleetpool_ec2_fleets" "all" {}`).Apply()
+		assert.Equal(t, want, f.State()["data.fleetpool_ec2_fleets.all"].Get("import_ids"))
+
+		// A list without them would be taken for the whole.
+		f.aws.Switch(func(s *simec2.Switches) { s.DeniedActions = []string{"DescribeTags"} })
+		f.PlanFails("ec2:DescribeTags")
+		f.use(fleet{top: named("web")}).ApplyFails("ec2:DescribeTags")
+		assert.Len(t, f.aws.Fleets(), 5)
 	})
 }
 

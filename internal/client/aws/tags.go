@@ -10,6 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
+// AdoptedTag is the provider's mark on an adopted fleet. It guards a delete, so ignore_tags cannot cover it.
+const AdoptedTag = "fleetpool-adopted"
+
 // TagRules are the provider's default_tags and ignore_tags.
 type TagRules struct {
 	Defaults                     map[string]string
@@ -18,6 +21,9 @@ type TagRules struct {
 
 // Ignores reports whether a tag is someone else's business, as AWS's own always are.
 func (r TagRules) Ignores(key string) bool {
+	if key == AdoptedTag {
+		return false
+	}
 	return strings.HasPrefix(key, "aws:") || slices.Contains(r.IgnoredKeys, key) ||
 		slices.ContainsFunc(r.IgnoredPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
