@@ -15,28 +15,36 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
+	simworld "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }
 
 const stateFile = "terraform.tfstate"
 
+// everyType is a workspace with one resource of each type, none depending on another.
+func everyType(t *testing.T, cli acctest.CLI) (*acctest.Workspace, acctest.Sim, simworld.World) {
+	t.Helper()
+	server, world := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
+	world.TMC.AddCluster(cluster("classy"), simtmc.KindClass)
+	w := acctest.NewWorkspace(t, cli, server.Env())
+	nodes := world.PF9.AddNodes(2)
+	w.Env["TF_VAR_nodes"] = fmt.Sprintf("[%q, %q]", nodes[0], nodes[1])
+	config, err := os.ReadFile(filepath.Join("testdata", "every_type.tf"))
+	require.NoError(t, err)
+	return w.Config(string(config)), server, world
+}
+
 func TestRerunWithLostStateOnEveryType(t *testing.T) {
 	acctest.Each(t, acctest.Ends, func(t *testing.T, cli acctest.CLI) {
-		server, world := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
-		world.TMC.AddCluster(cluster("classy"), simtmc.KindClass)
-		w := acctest.NewWorkspace(t, cli, server.Env())
-		nodes := world.PF9.AddNodes(2)
-		w.Env["TF_VAR_nodes"] = fmt.Sprintf("[%q, %q]", nodes[0], nodes[1])
-		config, err := os.ReadFile(filepath.Join("testdata", "every_type.tf"))
-		require.NoError(t, err)
+		w, _, world := everyType(t, cli)
 		state := func() string {
 			text, err := os.ReadFile(filepath.Join(w.Dir, stateFile))
 			require.NoError(t, err)
 			return string(text)
 		}
 
-		w.Config(string(config)).Apply()
+		w.Apply()
 		made, older := objects(world), state()
 		require.Len(t, made, 10)
 		require.Len(t, w.State(), 10)

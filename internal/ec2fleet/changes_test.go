@@ -170,15 +170,20 @@ func TestNoFalseDiff(t *testing.T) {
 func TestDriftIsPlannedUnlessIgnored(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		const ignore = "lifecycle {\nignore_changes = [target_capacity_specification[0].total_target_capacity]\n}"
-		f.use(fleet{name: "scaled"}, fleet{name: "ignored", top: ignore}, fleet{name: "gone"}, fleet{name: "deleted"}).Apply()
+		f.use(fleet{name: "scaled"}, fleet{name: "ignored", top: ignore}, fleet{name: "gone"},
+			fleet{name: "deleted"}, fleet{name: "deleted_running"}, fleet{name: "deleted_terminating"}).Apply()
 		for _, name := range []string{"scaled", "ignored"} {
 			f.aws.Edit(f.id(name), func(s *simec2.Fleet) { s.Params[target+"TotalTargetCapacity"] = "7" })
 		}
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: f.id("gone")})
-		f.aws.Edit(f.id("deleted"), func(s *simec2.Fleet) { s.State = "deleted_running" })
+		for _, state := range []string{"deleted", "deleted_running", "deleted_terminating"} {
+			f.inject(sim.Fault{Kind: sim.NeverReady, Name: f.id(state)})
+			f.aws.Edit(f.id(state), func(s *simec2.Fleet) { s.State = state })
+		}
 
-		f.use(fleet{name: "scaled"}, fleet{name: "ignored", top: ignore, overrides: override("m5.large")}, fleet{name: "gone"}, fleet{name: "deleted"})
-		assert.Contains(t, f.Apply().Text, "2 added, 2 changed, 0 destroyed")
+		f.use(fleet{name: "scaled"}, fleet{name: "ignored", top: ignore, overrides: override("m5.large")}, fleet{name: "gone"},
+			fleet{name: "deleted"}, fleet{name: "deleted_running"}, fleet{name: "deleted_terminating"})
+		assert.Contains(t, f.Apply().Text, "4 added, 2 changed, 0 destroyed")
 		assert.Equal(t, []float64{2, 7}, []float64{f.served("scaled").Capacity(), f.served("ignored").Capacity()})
 		assert.Equal(t, []string{"m5.large"}, typesOf(f.served("ignored")))
 	})
