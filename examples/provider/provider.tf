@@ -20,4 +20,32 @@ provider "fleetpool" {
       # The password comes from TMC_SM_PASSWORD.
     }
   }
+
+  rosa {
+    client_id = "ci"
+    # The secret comes from RHCS_CLIENT_SECRET.
+  }
+
+  aws {
+    region              = "eu-west-1"
+    allowed_account_ids = ["123456789012"]
+    # The credentials come from the AWS SDK's own chain.
+
+    default_tags {
+      tags = { team = "platform" }
+    }
+  }
+
+  pf9 {
+    account_url = "https://pf9.example.com"
+    username    = "ci@example.com"
+    tenant      = "service"
+    # The password comes from DU_PASSWORD.
+  }
+
+  # The cluster that Claudie runs on.
+  kubernetes {
+    config_path    = "~/.kube/config"
+    config_context = "management"
+  }
 }

@@ -1,6 +1,7 @@
-# The manifest is the one in the resource's example.
+# For a manifest in the same configuration, give its resource's id, so that the
+# read waits until the cluster is built.
 data "fleetpool_claudie_kubeconfig" "prod" {
-  manifest_id = fleetpool_claudie_input_manifest.prod.id
+  manifest_id = "claudie/prod"
   cluster     = "prod"
 }
 
