@@ -1,0 +1,28 @@
+resource "fleetpool_tmc_cluster_node_pool" "web" {
+  management_cluster_name = "supervisor-1"
+  provisioner_name        = "team-a"
+  cluster_name            = "demo"
+  name                    = "web"
+  ready_wait_timeout      = "30m"
+
+  meta {
+    description = "Serves the storefront"
+    labels      = { owner = "shop" }
+  }
+
+  spec {
+    worker_node_count = 3
+    node_labels       = { workload = "web" }
+
+    tkg_service_vsphere {
+      class         = "best-effort-medium"
+      storage_class = "standard"
+
+      volumes {
+        name       = "images"
+        mount_path = "/var/lib/containerd"
+        capacity   = 50
+      }
+    }
+  }
+}
