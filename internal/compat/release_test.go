@@ -3,6 +3,7 @@ package compat
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,11 +67,19 @@ func storedConfig(t *testing.T, typeName string) (config string, blocks []string
 	return strings.TrimSpace(string(file.Bytes())) + "\n", blocks
 }
 
-// It is not parallel and comes first, so the other tests see what it wrote.
-func TestRecordTheNextRelease(t *testing.T) {
-	if !*update {
-		t.Skip("needs -update")
+// It is not parallel, so the tests of each release see what -update wrote.
+func TestEveryResourceTypeHasAStoredState(t *testing.T) {
+	dir := filepath.Join("testdata", nextRelease)
+	if *update {
+		record(t, dir)
 	}
+	types := slices.Collect(maps.Keys(provider.New("test").ResourcesMap))
+	require.ElementsMatch(t, types, storedTypes(t, dir), "see docs/guides/compatibility.md")
+}
+
+// record replaces a release's folder with today's schema, and the states that the examples give.
+func record(t *testing.T, dir string) {
+	t.Helper()
 	w, _ := newWorkspace(t)
 	files := map[string]string{schemaFile: schemaOf(t, provider.NewServer("test")).String()}
 	blocks := map[string][]string{}
@@ -93,7 +102,6 @@ func TestRecordTheNextRelease(t *testing.T) {
 		files[name+stateSuffix] = text
 	}
 
-	dir := filepath.Join("testdata", nextRelease)
 	require.NoError(t, os.RemoveAll(dir))
 	require.NoError(t, os.MkdirAll(dir, 0o750))
 	for name, text := range files {

@@ -91,11 +91,6 @@ func newWorkspace(t *testing.T) (*acctest.Workspace, acctest.Sim) {
 	return acctest.NewWorkspace(t, acctest.Latest, server.Env()), server
 }
 
-func TestEveryResourceTypeHasAStoredState(t *testing.T) {
-	types := slices.Collect(maps.Keys(provider.New("test").ResourcesMap))
-	require.ElementsMatch(t, types, storedTypes(t, filepath.Join("testdata", nextRelease)), "see docs/guides/compatibility.md")
-}
-
 // addLeaves records every value in decoded JSON under its path.
 func addLeaves(leaves map[string]any, path string, value any) map[string]any {
 	switch value := value.(type) {
