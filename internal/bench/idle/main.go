@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log"
 	"os"
 
@@ -45,13 +46,22 @@ func main() {
 	if err := json.Unmarshal([]byte(os.Getenv("IDLE_SCHEMA")), &types); err != nil {
 		log.Fatal(err)
 	}
-	nothing := func(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
-		d.SetId("idle")
-		return nil
-	}
 	p := &schema.Provider{ResourcesMap: map[string]*schema.Resource{}}
 	for name, attributes := range types {
-		p.ResourcesMap[name] = &schema.Resource{Schema: build(attributes), CreateContext: nothing, ReadContext: nothing, UpdateContext: nothing, DeleteContext: nothing}
+		create := func(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
+			d.SetId("idle")
+			var errs []error
+			for key, a := range attributes {
+				// A computed collection that is left null is planned again every time.
+				if a.Computed && !a.Optional && a.Type >= schema.TypeList {
+					errs = append(errs, d.Set(key, nil))
+				}
+			}
+			return diag.FromErr(errors.Join(errs...))
+		}
+		p.ResourcesMap[name] = &schema.Resource{
+			Schema: build(attributes), CreateContext: create, ReadContext: schema.NoopContext, UpdateContext: schema.NoopContext, DeleteContext: schema.NoopContext,
+		}
 	}
 	plugin.Serve(&plugin.ServeOpts{ProviderFunc: func() *schema.Provider { return p }})
 }
