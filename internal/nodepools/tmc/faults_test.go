@@ -113,6 +113,11 @@ func TestManyThrottledPoolsShareALoginAndTheirReads(t *testing.T) {
 		f.PlansNothing()
 		assert.LessOrEqual(t, len(f.Requests().Calls()), 4)
 
+		// A change made just before a plan is in that plan's list.
+		f.tmc.EditPool(simtmc.Demo.Pool("pool-39"), func(p *simtmc.Pool) { p.Spec.Count = "9" })
+		f.Plans(address+"[39]", acctest.Update)
+		f.tmc.EditPool(simtmc.Demo.Pool("pool-39"), func(p *simtmc.Pool) { p.Spec.Count = "3" })
+
 		// A list may be missing, or short of a pool; neither removes anything from state.
 		f.tmc.Switch(func(s *simtmc.Switches) { s.NoList = true })
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: "pool-7"})

@@ -1,0 +1,56 @@
+package provider
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+func moveState(t *testing.T, s *Server, from, to string, state []byte) *tfprotov5.MoveResourceStateResponse {
+	t.Helper()
+	resp, err := s.MoveResourceState(t.Context(), &tfprotov5.MoveResourceStateRequest{SourceTypeName: from, TargetTypeName: to, SourceState: &tfprotov5.RawState{JSON: state}})
+	require.NoError(t, err)
+	return resp
+}
+
+func TestOnlyTheVendorsTypeCanBeMoved(t *testing.T) {
+	s := NewServer("test")
+	for to, message := range map[string]string{
+		"fleetpool_rosa_machine_pool":      "only rhcs_machine_pool can be moved to this type",
+		"fleetpool_claudie_input_manifest": "no other type can be moved to this one",
+	} {
+		assert.ErrorContains(t, steps.Diags(moveState(t, s, "aws_ec2_fleet", to, []byte(`{"id":"a"}`)).Diagnostics).Err(), message)
+	}
+}
+
+// FuzzMovedState holds that any state is either refused or becomes one with an identity.
+func FuzzMovedState(f *testing.F) {
+	s := NewServer("test")
+	names := slices.Sorted(maps.Keys(s.resources))
+	for _, state := range []string{
+		`null`, `[]`, `{"id":1,"meta":[null],"spec":[{"tkg_aws":{}}]}`,
+		`{"id":"w:c","management_cluster_name":"m","provisioner_name":"p","cluster_name":"c","name":"w","meta":[{"labels":{"tmc.cloud.vmware.com/creator":"x"}}],"spec":[{"topology":[{"nodepool":[{"spec":[{"meta":[{}]}]}]}]}]}`,
+		`{"id":"w","cluster":"c","name":"w","autoscaling":{"enabled":true},"aws_node_pool":{"tags":{"a":"b"}},"taints":[{"key":"k"}]}`,
+		`{"id":"fleet-1","launch_template_config":[{"override":[null,{"priority":0,"instance_requirements":[{"accelerator_count":[{"max":0}]}]}]}]}`,
+		`{"id":"u","addons":{"coredns":{"enabled":true}},"etcd_backup":{"daily":{}},"tags":{"pf9-system:x":"y"},"master_nodes":["a"]}`,
+	} {
+		for i := range names {
+			f.Add(uint(i), []byte(state))
+		}
+	}
+	f.Fuzz(func(t *testing.T, pick uint, state []byte) {
+		target := s.resources[names[pick%uint(len(names))]]
+		resp := moveState(t, s, target.Vendor.Type, target.Name, state)
+		if diags := steps.Diags(resp.Diagnostics); !diags.Failed() {
+			require.False(t, target.Decode(resp.TargetState, &diags).IsNull())
+			require.NoError(t, diags.Err())
+			require.NotNil(t, resp.TargetIdentity)
+		}
+	})
+}
