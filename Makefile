@@ -8,9 +8,9 @@ PEER := terraform-provider-aws-6.46.0
 LINTER := golangci-lint-2.12.2
 
 GO_TOOL := go tool -modfile=tools/go.mod
+ON_BUILT := FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM="$$(scripts/terraform-path)"
 # Tests mostly wait for a CLI or a poll, so more run at once than there are cores.
-TEST := FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM="$$(scripts/terraform-path)" \
-	$(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
+TEST := $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
 PLUGINS := $(HOME)/.terraform.d/plugins
 BINDIR ?= $(HOME)/.local/bin
@@ -21,7 +21,7 @@ export CHECKPOINT_DISABLE := 1
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build install uninstall dist install-check demo test test-full bench lint docs docs-check tools clean help
+.PHONY: build install uninstall dist install-check demo test test-full testacc soak bench lint docs docs-check tools clean help
 
 build: ## Build the provider and the simulator into bin/
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ . ./cmd/fleetpool-sim
@@ -52,12 +52,15 @@ test-full: build tools ## Run the tests under the race detector, with the slow o
 	@scripts/install-tools $(PEER)
 	CGO_ENABLED=1 FLEETPOOL_FULL=1 $(TEST) -race ./...
 
+testacc: build ## Create, resize, import and destroy one object on your account (FLEETPOOL_TESTACC=system)
+	$(ON_BUILT) go test -tags=live -count=1 -v -timeout=0 ./internal/live
+
 bench: build tools ## Measure the speed targets (RUN=Name picks one, CHART=FILE.svg draws them)
 	@scripts/install-tools $(PEER)
-	CHART="$(abspath $(CHART))" FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
+	CHART="$(abspath $(CHART))" $(ON_BUILT) go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
 
 lint: ## Run go vet and golangci-lint
-	go vet ./...
+	go vet -tags=live ./...
 	@scripts/install-tools $(LINTER)
 	PATH="$(CURDIR)/.tools/$(LINTER)/bin:$$PATH" golangci-lint run ./...
 
