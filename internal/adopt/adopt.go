@@ -56,7 +56,12 @@ func (a Runner) Import(ctx context.Context, id string) (steps.Object, steps.Diag
 
 // Read implements [steps.Runner].
 func (a Runner) Read(ctx context.Context, current steps.Object) (steps.Object, steps.Diags) {
-	read, diags := a.Runner.Read(ctx, current)
+	from := current
+	if a.enabled() && !current.Probing {
+		// State knows nothing of a killed job's writes, so work in progress may be ours to wait for.
+		from = current.WithReady(false)
+	}
+	read, diags := a.Runner.Read(ctx, from)
 	if marker(current.Value) == fromServer {
 		return withMarker(read, read.Marks.Adopted), diags
 	}

@@ -32,7 +32,7 @@ func (r Rotation) readStandIn(ctx context.Context, pool steps.Object) (standIn, 
 	if name == "" {
 		return standIn{Object: steps.Object{Value: cty.NullVal(pool.Value.Type())}}, nil
 	}
-	read, diags := r.Runner.Read(ctx, r.addressed(attr.With(pool.Value, nameKey, cty.StringVal(name))).WithReady(true))
+	read, diags := r.Runner.Read(ctx, r.addressed(attr.With(pool.Value, nameKey, cty.StringVal(name))).Probe())
 	return standIn{Object: read, ours: read.Exists() && read.Marks.StandInFor == markFor(r.t.ImportID(pool.Value))}, diags
 }
 
@@ -108,7 +108,7 @@ func (r Rotation) survey(ctx context.Context, c steps.Change) (*rotationRun, ste
 		return nil, diags
 	}
 	if run.pool.Value = cty.NullVal(known.Value.Type()); run.standIn.ours || !c.Creates() {
-		run.pool, diags = r.Runner.Read(ctx, known.WithReady(true))
+		run.pool, diags = r.Runner.Read(ctx, known.Probe())
 	}
 	return run, diags
 }
@@ -249,5 +249,5 @@ func (run *rotationRun) fails(diags steps.Diags) bool {
 	return diags.Failed()
 }
 
-// failed is for an object that was read from ready = true.
+// failed is for an object that was read from a probe.
 func failed(o steps.Object) bool { return !attr.At(o.Value, lifecycle.ReadyKey).Bool() }

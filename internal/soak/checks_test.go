@@ -73,6 +73,7 @@ func (q *sequence) checkGreen(resources []resource) {
 }
 
 func (q *sequence) checkPlanIsEmpty() {
+	delete(q.workspace.Env, "FLEETPOOL_ADOPT_EXISTING")
 	_, result := q.run(trouble{}, func() *acctest.Running { return q.workspace.Start("plan", "-detailed-exitcode") })
 	q.tally.add("commands", 1)
 	require.Zero(q.t, result.Code, "the last plan is not empty:\n%s", result.Stdout)

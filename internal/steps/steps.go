@@ -35,6 +35,8 @@ type Object struct {
 	Private []byte
 	// Marks are those on the server's copy, as of a read.
 	Marks Marks
+	// Probing is set by [Object.Probe].
+	Probing bool
 }
 
 // ID is the resource's ID, or "" if there is no object.
@@ -118,6 +120,12 @@ func (o Object) WithReady(ready bool) Object {
 		o.Value = attr.With(o.Value, lifecycle.ReadyKey, cty.BoolVal(ready))
 	}
 	return o
+}
+
+// Probe returns an object whose read has ready false only if it has failed.
+func (o Object) Probe() Object {
+	o.Probing = true
+	return o.WithReady(true)
 }
 
 // Diags are errors and warnings as the protocol carries them.
