@@ -16,7 +16,7 @@ const fleetNameTag = "fleetpool-name"
 
 var fleet = &kind{
 	typeName: "fleetpool_ec2_fleet", system: ec2.System, weight: 4, key: "id",
-	styles: []style{unnamed}, shapes: []string{"false", "true"},
+	styles: []style{plain, plain, overlapping, overlapping, unnamed}, shapes: []string{"false", "true"},
 	writes: map[action]sim.Fault{create: {Body: "Action=CreateFleet"}, change: {Body: "Action=ModifyFleet"}, destroy: {Body: "Action=DeleteFleets"}},
 	body: `
 $naming

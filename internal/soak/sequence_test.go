@@ -30,10 +30,12 @@ func play(t *testing.T, seed uint64, s script, counts *tally) {
 	q := &sequence{stage: newStage(t, s.steps[0].resources), script: s, tally: counts}
 	q.workspace = acctest.NewWorkspace(t, s.cli, q.front.Env())
 	defer func() {
-		counts.add("sequences", 1)
 		if t.Failed() {
 			counts.add("failures", 1)
 			t.Logf("seed %d on %s:\n%s", seed, s.cli, strings.Join(q.story, "\n"))
+		}
+		if done := counts.add("sequences", 1); done%25 == 0 {
+			t.Logf("%d sequences done", done)
 		}
 	}()
 

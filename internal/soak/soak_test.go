@@ -42,10 +42,11 @@ type tally struct {
 	counts map[string]int
 }
 
-func (t *tally) add(what string, n int) {
+func (t *tally) add(what string, n int) (total int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.counts[what] += n
+	return t.counts[what]
 }
 
 func (t *tally) String() (text string) {
