@@ -25,8 +25,9 @@ const (
 // Runner adds adoption to a resource.
 type Runner struct {
 	steps.Runner
-	t    lifecycle.Type
-	meta func() any
+	t      lifecycle.Type
+	meta   func() any
+	schema map[string]*schema.Schema
 }
 
 // Wrap declares the marker on the resource and returns its runner.
@@ -36,7 +37,7 @@ func Wrap(next steps.Runner, t lifecycle.Type, r *schema.Resource, meta func() a
 		Description: "Random value that ties this entry in state to an object that `adopt_existing` took over; otherwise empty. An entry with another value never deletes that object.",
 		Computed:    true,
 	}
-	return Runner{Runner: next, t: t, meta: meta}
+	return Runner{Runner: next, t: t, meta: meta, schema: r.Schema}
 }
 
 func marker(value cty.Value) string { return attr.At(value, markerKey).String() }
@@ -56,15 +57,15 @@ func (a Runner) Import(ctx context.Context, id string) (steps.Object, steps.Diag
 
 // Read implements [steps.Runner].
 func (a Runner) Read(ctx context.Context, current steps.Object) (steps.Object, steps.Diags) {
-	from := current
-	if a.enabled() && !current.Probing {
-		// State knows nothing of a killed job's writes, so work in progress may be ours to wait for.
-		from = current.WithReady(false)
-	}
-	read, diags := a.Runner.Read(ctx, from)
 	if marker(current.Value) == fromServer {
+		read, diags := a.Runner.Read(ctx, current)
 		return withMarker(read, read.Marks.Adopted), diags
 	}
+	refresh := a.Runner.Read
+	if a.enabled() && !current.Probing {
+		refresh = a.readAfterKill
+	}
+	read, diags := refresh(ctx, current)
 	return withMarker(read, marker(current.Value)), diags
 }
 
