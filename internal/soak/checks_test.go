@@ -10,12 +10,13 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 )
 
-// lowerFloors allows for what a step asks for. A change in place may take a pool out of its ready phase.
+// lowerFloors allows for what a step asks for. A change in place may take a pool out of its
+// ready phase, and going back from an unfinished replacement is such a change if it also edits.
 func (q *sequence) lowerFloors(resources []resource) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, r := range resources {
-		if floor, kept := q.floors[r.kind]; kept && (r.action == replace || r.action == keep) {
+		if floor, kept := q.floors[r.kind]; kept && (r.action == keep || (r.action == replace && (!r.edited || !q.unfinished))) {
 			q.floors[r.kind] = min(floor, r.size)
 		} else {
 			delete(q.floors, r.kind)
@@ -44,6 +45,8 @@ func (q *sequence) checkGreen(resources []resource) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	state := q.workspace.State()
+	// Terraform 0.12 keeps an empty entry for a deposed object that a refresh found gone.
+	maps.DeleteFunc(state, func(_ string, i acctest.Instance) bool { return i.Deposed != "" && i.Attributes == nil })
 	var addresses []string
 	for _, r := range resources {
 		ours := q.ours(r.kind)

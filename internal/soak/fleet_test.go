@@ -50,7 +50,7 @@ target_capacity_specification {
 	},
 	list: func(s *stage) (all []object) {
 		for _, f := range s.EC2.Fleets() {
-			if f.State == "deleted" {
+			if f.State == "deleted" || s.ending[f.ID] {
 				continue
 			}
 			size := f.Params.Number("TargetCapacitySpecification.TotalTargetCapacity")

@@ -49,6 +49,8 @@ type resource struct {
 	present    bool
 	size       int
 	note       string
+	// edited says that the step changes the size or the note.
+	edited bool
 }
 
 func (r resource) String() string {
@@ -158,6 +160,7 @@ func (d dice) act(r *resource, last bool) {
 	default:
 	}
 	edits := r.action == change || (r.action == replace && d.chance(30))
+	r.edited = edits
 	resizes := edits && d.chance(70)
 	if resizes {
 		r.size = 1 + (r.size+d.IntN(2))%3
@@ -179,7 +182,8 @@ func (d dice) trouble(resources []resource, unfinished, rerun bool) (t trouble) 
 	target := pick(d, busy...)
 	killable := !unfinished && !slices.ContainsFunc(busy, func(r resource) bool { return r.generated() && (r.action == create || r.action == replace) })
 	// A failure in an update lasts until someone mends it, and OCM has no failure state.
-	replaceable := !unfinished && !rerun && target.system != ocm.System &&
+	// A failed fleet stands in the way of an overlapping successor with the same name and parameters.
+	replaceable := !unfinished && !rerun && target.system != ocm.System && target.style != overlapping &&
 		!slices.ContainsFunc(busy, func(r resource) bool { return r.system == target.system && r.action == change })
 
 	t.fatal = true
@@ -197,7 +201,7 @@ func (d dice) trouble(resources []resource, unfinished, rerun bool) (t trouble) 
 		if target.system == tmc.System && target.action == replace {
 			f.Skip = d.IntN(writesOf([]resource{target}))
 		}
-		t.faults = append(t.faults, f)
+		t.faults = append(t.faults, f, sim.Fault{Kind: sim.NeverReady, System: target.system})
 	case roll < 82:
 		refusal := d.onWrite(target, sim.Error)
 		refusal.Status = http.StatusForbidden

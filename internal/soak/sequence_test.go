@@ -22,17 +22,19 @@ type sequence struct {
 	script
 	workspace *acctest.Workspace
 	tally     *tally
+	// unfinished says that the last command was not green.
+	unfinished bool
 	// story is what has happened so far, for the report of a failure.
 	story []string
 }
 
-func play(t *testing.T, seed uint64, s script, counts *tally) {
+func play(t *testing.T, s script, counts *tally) {
 	q := &sequence{stage: newStage(t, s.steps[0].resources), script: s, tally: counts}
 	q.workspace = acctest.NewWorkspace(t, s.cli, q.front.Env())
 	defer func() {
 		if t.Failed() {
 			counts.add("failures", 1)
-			t.Logf("seed %d on %s:\n%s", seed, s.cli, strings.Join(q.story, "\n"))
+			t.Logf("%s on %s:\n%s", t.Name(), s.cli, strings.Join(q.story, "\n"))
 		}
 		if done := counts.add("sequences", 1); done%25 == 0 {
 			t.Logf("%d sequences done", done)
@@ -61,14 +63,14 @@ func (q *sequence) take(next step, destroys bool) {
 		}
 	}
 	q.lowerFloors(next.resources)
-	for n, t := range append(next.troubles, trouble{}) {
-		q.workspace.Env["FLEETPOOL_ADOPT_EXISTING"] = fmt.Sprint(n > 0)
+	for _, t := range append(next.troubles, trouble{}) {
+		q.workspace.Env["FLEETPOOL_ADOPT_EXISTING"] = fmt.Sprint(q.unfinished)
 		start := q.workspace.StartDestroy
 		if !destroys {
 			q.configure(next.resources, t)
 			start = func() *acctest.Running { return q.workspace.StartApply() }
 		}
-		if q.try(t, start, next.resources) {
+		if q.unfinished = !q.try(t, start, next.resources); !q.unfinished {
 			q.checkGreen(next.resources)
 			return
 		}

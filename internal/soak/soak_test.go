@@ -25,7 +25,7 @@ func TestSoak(t *testing.T) {
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed_", seed), func(t *testing.T) {
 			t.Parallel()
-			play(t, seed, newScript(seed), counts)
+			play(t, newScript(seed), counts)
 		})
 	}
 }

@@ -39,6 +39,8 @@ type stage struct {
 	breach string
 	// leaving has the hosted pools that were deleted, which OCM goes on showing with their nodes.
 	leaving map[string]bool
+	// ending has the fleets whose delete AWS had accepted when a signal cut the wait short. A refresh counts them as gone.
+	ending  map[string]bool
 	attempt *attempt
 }
 
@@ -57,7 +59,7 @@ type attempt struct {
 }
 
 func newStage(t *testing.T, resources []resource) *stage {
-	s := &stage{t: t, theirs: map[*kind]map[string]string{}, floors: map[*kind]int{}, leaving: map[string]bool{}}
+	s := &stage{t: t, theirs: map[*kind]map[string]string{}, floors: map[*kind]int{}, leaving: map[string]bool{}, ending: map[string]bool{}}
 	s.front, s.back = acctest.StartSim(t, sim.Options{}), acctest.StartSim(t, sim.Options{Settle: acctest.Settle})
 	s.back.Host, s.back.URL, s.back.PlainURL, s.back.CAFile = s.front.Host, s.front.URL, s.front.PlainURL, s.front.CAFile
 	var err error
@@ -201,6 +203,11 @@ func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest
 		a.held = last.held
 	} else {
 		s.back.ClearFaults()
+	}
+	for _, f := range s.EC2.Fleets() {
+		if f.State == "deleted_terminating" && s.attempt.signalled {
+			s.ending[f.ID] = true
+		}
 	}
 	s.front.ClearFaults()
 	s.front.ForgetRequests()

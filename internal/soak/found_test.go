@@ -1,0 +1,40 @@
+package soak
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+)
+
+// These are faults that the soak found, as scripts, so that they outlive a change to what a seed means.
+
+// playKill creates a resource, then is killed at a write of the next step while the work is held.
+func playKill(t *testing.T, first resource, edit func(*resource), write int) {
+	first.action, first.present, first.size, first.note = create, true, 1, "n"
+	second := first
+	edit(&second)
+	last := second
+	last.action, last.present = destroy, false
+	kill := trouble{signal: syscall.SIGKILL, writes: write, losesState: true, faults: []sim.Fault{{Kind: sim.NeverReady, System: first.system}}}
+	counts := &tally{counts: map[string]int{}}
+	play(t, script{cli: acctest.Latest, steps: []step{
+		{resources: []resource{first}},
+		{resources: []resource{second}, troubles: []trouble{kill}},
+		{resources: []resource{last}},
+	}}, counts)
+	require.Equal(t, 1, counts.counts["kills"])
+}
+
+func TestRerunWaitsForTheUpdateThatAKilledJobStarted(t *testing.T) {
+	t.Parallel()
+	playKill(t, resource{kind: rosaHosted, style: plain}, func(r *resource) { r.action, r.size = change, 3 }, 1)
+}
+
+func TestRerunDoesNotTrustAStatusFromBeforeTheKilledJobsWrite(t *testing.T) {
+	t.Parallel()
+	playKill(t, resource{kind: pf9Cluster, style: plain}, func(r *resource) { r.action, r.size = change, 3 }, 1)
+}
