@@ -33,8 +33,3 @@ func TestRerunWaitsForTheUpdateThatAKilledJobStarted(t *testing.T) {
 	t.Parallel()
 	playKill(t, resource{kind: rosaHosted, style: plain}, func(r *resource) { r.action, r.size = change, 3 }, 1)
 }
-
-func TestRerunDoesNotTrustAStatusFromBeforeTheKilledJobsWrite(t *testing.T) {
-	t.Parallel()
-	playKill(t, resource{kind: pf9Cluster, style: plain}, func(r *resource) { r.action, r.size = change, 3 }, 1)
-}

@@ -24,6 +24,8 @@ type sequence struct {
 	tally     *tally
 	// unfinished says that the last command was not green.
 	unfinished bool
+	// uncertain says that it could not learn whether a create was taken, and asked for the same apply again.
+	uncertain bool
 	// story is what has happened so far, for the report of a failure.
 	story []string
 }
@@ -74,7 +76,7 @@ func (q *sequence) take(next step, destroys bool) {
 			q.checkGreen(next.resources)
 			return
 		}
-		if next.movesOn {
+		if next.movesOn && !q.uncertain {
 			return
 		}
 	}
@@ -101,6 +103,7 @@ func (q *sequence) try(t trouble, start func() *acctest.Running, resources []res
 	// Terraform 0.12 exits 0 when it is interrupted.
 	green := result.Code == 0 && (!a.signalled || q.cli != acctest.Terraform012)
 	q.count(t, a, result, green)
+	q.uncertain = strings.Contains(result.Text, "The server may have taken the request")
 
 	// Terraform rewrites a local state in place, so a kill can cut it short. No remote backend would keep that.
 	if a.signalled && t.signal == syscall.SIGKILL && (t.losesState || !json.Valid(q.stateFile())) {
