@@ -56,7 +56,7 @@ target_capacity_specification {
 			size := f.Params.Number("TargetCapacitySpecification.TotalTargetCapacity")
 			all = append(all, object{
 				key: f.ID, name: f.Tags[fleetNameTag], shape: cmp.Or(f.Params["ReplaceUnhealthyInstances"], "false"), note: f.Tags["note"], size: int(size),
-				ready: f.State == "active" && f.Activity == "fulfilled" && f.Capacity() >= size, whole: whole(f),
+				ready: f.State == "active" && f.Activity != "error" && f.Activity != "pending_termination" && f.Capacity() >= size, whole: whole(f),
 			})
 		}
 		return all

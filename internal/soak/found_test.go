@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"net/http"
 	"syscall"
 	"testing"
 
@@ -32,4 +33,17 @@ func playKill(t *testing.T, first resource, edit func(*resource), write int) {
 func TestRerunWaitsForTheUpdateThatAKilledJobStarted(t *testing.T) {
 	t.Parallel()
 	playKill(t, resource{kind: rosaHosted, style: plain}, func(r *resource) { r.action, r.size = change, 3 }, 1)
+}
+
+func TestFleetIsNotOrphanedWhenTheResendOfALostCreateIsDenied(t *testing.T) {
+	t.Parallel()
+	made := resource{kind: fleet, style: unnamed, action: create, present: true, size: 1, note: "n"}
+	gone := made
+	gone.action, gone.present = destroy, false
+	lost := sim.Fault{Kind: sim.LostReply, System: fleet.system, Body: "Action=CreateFleet"}
+	denied := sim.Fault{Kind: sim.Error, System: fleet.system, Body: lost.Body, Status: http.StatusForbidden}
+	play(t, script{cli: acctest.Latest, steps: []step{
+		{resources: []resource{made}, troubles: []trouble{{faults: []sim.Fault{lost, denied}, fatal: true}}},
+		{resources: []resource{gone}},
+	}}, &tally{counts: map[string]int{}})
 }

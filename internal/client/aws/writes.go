@@ -29,7 +29,8 @@ func (c *Client) CreateFleet(ctx context.Context, region string, spec Spec, tags
 	}
 
 	out, err := write(ctx, c, region, c.ec2.create, &in)
-	if Refused(err) && !HasCode(err, "IdempotentParameterMismatch") {
+	// A refusal of the caller comes before any look at the token, so it says nothing of an earlier attempt.
+	if Refused(err) && !HasCode(err, "IdempotentParameterMismatch", "UnauthorizedOperation", "AuthFailure") {
 		return nil, errors.New(err.Error()) // Had an earlier attempt landed, the token would have brought its result.
 	}
 	if client.Uncertain(err) {
