@@ -25,8 +25,9 @@ const (
 // Runner adds adoption to a resource.
 type Runner struct {
 	steps.Runner
-	t    lifecycle.Type
-	meta func() any
+	t      lifecycle.Type
+	meta   func() any
+	schema map[string]*schema.Schema
 }
 
 // Wrap declares the marker on the resource and returns its runner.
@@ -36,7 +37,7 @@ func Wrap(next steps.Runner, t lifecycle.Type, r *schema.Resource, meta func() a
 		Description: "Random value that ties this entry in state to an object that `adopt_existing` took over; otherwise empty. An entry with another value never deletes that object.",
 		Computed:    true,
 	}
-	return Runner{Runner: next, t: t, meta: meta}
+	return Runner{Runner: next, t: t, meta: meta, schema: r.Schema}
 }
 
 func marker(value cty.Value) string { return attr.At(value, markerKey).String() }
@@ -56,10 +57,15 @@ func (a Runner) Import(ctx context.Context, id string) (steps.Object, steps.Diag
 
 // Read implements [steps.Runner].
 func (a Runner) Read(ctx context.Context, current steps.Object) (steps.Object, steps.Diags) {
-	read, diags := a.Runner.Read(ctx, current)
 	if marker(current.Value) == fromServer {
+		read, diags := a.Runner.Read(ctx, current)
 		return withMarker(read, read.Marks.Adopted), diags
 	}
+	refresh := a.Runner.Read
+	if a.enabled() && !current.Probing {
+		refresh = a.readAfterKill
+	}
+	read, diags := refresh(ctx, current)
 	return withMarker(read, marker(current.Value)), diags
 }
 
