@@ -55,6 +55,9 @@ test-full: build tools ## Run the tests under the race detector, with the slow o
 testacc: build ## Create, resize, import and destroy one object on your account (FLEETPOOL_TESTACC=system)
 	$(ON_BUILT) go test -tags=live -count=1 -v -timeout=0 ./internal/live
 
+soak: build tools ## Run seeded random sequences under faults and kills (FLEETPOOL_SOAK_COUNT, FLEETPOOL_SOAK_SEED)
+	$(ON_BUILT) FLEETPOOL_SOAK_COUNT="$${FLEETPOOL_SOAK_COUNT:-300}" go test -count=1 -v -parallel=6 -timeout=0 -ldflags='-s -w' -run=TestSoak ./internal/soak
+
 bench: build tools ## Measure the speed targets (RUN=Name picks one, CHART=FILE.svg draws them)
 	@scripts/install-tools $(PEER)
 	CHART="$(abspath $(CHART))" $(ON_BUILT) go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench

@@ -60,14 +60,14 @@ func render(objects []object, legacy bool) map[string]*bytes.Buffer {
 		if files[name] == nil {
 			files[name] = new(bytes.Buffer)
 		} else {
-			files[name].WriteByte('\n')
+			fmt.Fprintln(files[name])
 		}
 		return files[name]
 	}
 
 	script := bytes.NewBufferString(scriptHead)
 	for _, o := range objects {
-		block(kindFile(o.kind)).Write(o.hcl)
+		fmt.Fprintf(block(kindFile(o.kind)), "%s", o.hcl)
 		if legacy {
 			fmt.Fprintf(script, "import_once %s %s\n", o.address(), lifecycle.ShellQuote(o.ID))
 		} else {
