@@ -5,24 +5,30 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // readAfterKill does not trust ready in state, which knows nothing of a killed
-// job's writes. Work in progress is waited for. So is a changed argument, since
-// a good status beside it may be left from before the write.
+// job's writes. A changed argument is waited for, since a good status beside it
+// may be left from before the write. A changed status must prove readiness anew.
 func (a Runner) readAfterKill(ctx context.Context, current steps.Object) (steps.Object, steps.Diags) {
-	read, diags := a.Runner.Read(ctx, current.WithReady(false))
-	if diags.Failed() {
-		return current, diags
-	}
-	if !read.Exists() {
+	read, diags := a.Runner.Read(ctx, current)
+	if diags.Failed() || !read.Exists() {
 		return read, diags
 	}
+	moved := false
 	for key, s := range a.schema {
-		if (s.Required || s.Optional) && differ(current.Value.GetAttr(key), read.Value.GetAttr(key)) {
+		if key == lifecycle.ReadyKey || key == markerKey || !differ(current.Value.GetAttr(key), read.Value.GetAttr(key)) {
+			continue
+		}
+		if s.Required || s.Optional {
 			return read.WithReady(false), diags
 		}
+		moved = true
+	}
+	if moved {
+		return a.Runner.Read(ctx, current.WithReady(false))
 	}
 	return read, diags
 }
