@@ -75,14 +75,24 @@ func CreateOnce[T any](ctx context.Context, c Create[T]) (T, error) {
 		return object, err
 	}
 	if ctx.Err() != nil {
-		// Out of time with the outcome unknown: one look may spare an orphan.
-		last, cancel := LastLook(ctx)
-		defer cancel()
-		if found, findErr := c.Find(last); findErr == nil {
+		if found, findErr := FindLate(ctx, c.Find); findErr == nil {
 			return found, nil
 		}
 	}
 	return object, MarkUncertain(err)
+}
+
+// FindLate looks for what a create with an unknown outcome made, even after ctx
+// has ended. It looks again on [ErrNotFound], since a new object shows late.
+func FindLate[T any](ctx context.Context, find func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := LastLook(ctx)
+	defer cancel()
+	for {
+		found, err := find(ctx)
+		if !errors.Is(err, ErrNotFound) || sleep(ctx, minBackoff) != nil {
+			return found, err
+		}
+	}
 }
 
 // Backoff is the jittered pause after the given failed attempt, counted from 0.

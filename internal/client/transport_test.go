@@ -236,15 +236,25 @@ func TestCreateOnce(t *testing.T) {
 		})
 	}
 
-	t.Run("interrupted in flight", func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
-		made, err := CreateOnce(ctx, Create[bool]{
-			Send: func(context.Context) (bool, error) { cancel(); return false, lost },
-			Find: func(ctx context.Context) (bool, error) { return true, ctx.Err() },
+	for shows, found := range map[time.Duration]bool{0: true, time.Second: true, time.Hour: false} {
+		t.Run("interrupted in flight, visible after "+shows.String(), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, cancel := context.WithCancel(t.Context())
+				started := time.Now()
+				made, err := CreateOnce(ctx, Create[bool]{
+					Send: func(context.Context) (bool, error) { cancel(); return false, lost },
+					Find: func(ctx context.Context) (bool, error) {
+						if time.Since(started) < shows {
+							return false, ErrNotFound
+						}
+						return true, ctx.Err()
+					},
+				})
+				assert.Equal(t, []bool{found, found, !found}, []bool{made, err == nil, Uncertain(err)})
+				assert.LessOrEqual(t, time.Since(started), lastLookLimit)
+			})
 		})
-		require.NoError(t, err)
-		assert.True(t, made)
-	})
+	}
 }
 
 func TestParseEndpoint(t *testing.T) {

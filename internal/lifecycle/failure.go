@@ -45,7 +45,7 @@ func (o Object) NotCreated(err error) diag.Diagnostics {
 	case errors.Is(err, client.ErrExists):
 		return o.fail("creating", client.ErrExists, ExistsAdvice+command)
 	case client.Uncertain(err):
-		return o.fail("creating", err, "The server may have taken the request. Apply again; if the "+o.Noun+" then turns out to exist, import it:"+command)
+		return o.fail("creating", err, "The server may have taken the request. The next apply finds the "+o.Noun+" unless its name was generated. If it exists, import it:"+command)
 	}
 	return o.fail("creating", err, "")
 }

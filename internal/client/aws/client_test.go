@@ -108,6 +108,7 @@ func TestRequestsAreCapped(t *testing.T) {
 func TestCreateThatIsInterruptedAfterALostReplyFindsItsFleet(t *testing.T) {
 	for _, fleetType := range []string{aws.Maintain, aws.Instant} {
 		f := newFixture(t, aws.Config{}, client.Options{})
+		f.api.Switch(func(s *simec2.Switches) { s.StaleReads = sim.Duration(400 * time.Millisecond) })
 		f.Fault(sim.Fault{System: simec2.System, Kind: sim.LostReply, Status: http.StatusBadGateway, RetryAfter: "600"})
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() {

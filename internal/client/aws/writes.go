@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -52,24 +53,24 @@ func (c *Client) CreateFleet(ctx context.Context, region string, spec Spec, tags
 
 // findCreated takes one last look for a fleet whose create has no known outcome.
 func (c *Client) findCreated(ctx context.Context, region string, in *ec2.CreateFleetInput, failure error) *ec2.CreateFleetOutput {
-	ctx, cancel := client.LastLook(ctx)
-	defer cancel()
-	ctx = withoutRetry(ctx)
-	if in.Type == Instant {
-		// No list shows an instant fleet, so only the token can bring it back.
-		if throttled(failure) {
-			return nil
-		}
-		out, _ := write(ctx, c, region, c.ec2.create, in) // The first failure is the one to report.
-		return out
+	// No list shows an instant fleet, so only the token can bring it back.
+	if in.Type == Instant && throttled(failure) {
+		return nil
 	}
-	fleets, _ := c.ListFleets(ctx, region) // Likewise.
-	for _, fleet := range fleets {
-		if fleet.ClientToken == *in.ClientToken {
-			return &ec2.CreateFleetOutput{FleetId: &fleet.ID}
+	// The first failure is the one to report.
+	out, _ := client.FindLate(withoutRetry(ctx), func(ctx context.Context) (*ec2.CreateFleetOutput, error) {
+		if in.Type == Instant {
+			return write(ctx, c, region, c.ec2.create, in)
 		}
-	}
-	return nil
+		fleets, err := c.ListFleets(ctx, region)
+		for _, fleet := range fleets {
+			if fleet.ClientToken == *in.ClientToken {
+				return &ec2.CreateFleetOutput{FleetId: &fleet.ID}, nil
+			}
+		}
+		return nil, cmp.Or(err, client.ErrNotFound)
+	})
+	return out
 }
 
 // Change is what ModifyFleet takes. A nil pointer leaves its field as it is.
