@@ -3,6 +3,7 @@ package attr
 import (
 	"fmt"
 	"math"
+	"net/netip"
 	"strconv"
 	"strings"
 	"time"
@@ -58,6 +59,15 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf(`must be a duration above zero with a unit, such as "90s", "10m" or "1h30m", not %q`, text)
 	}
 	return d, nil
+}
+
+// ParseCIDR reads an address range.
+func ParseCIDR(text string) (netip.Prefix, error) {
+	prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
+	if err != nil {
+		return prefix, fmt.Errorf(`must be an address range such as "10.20.0.0/16", not %q`, text)
+	}
+	return prefix, nil
 }
 
 // ParseName accepts a name that can stand in an ID. The server has its own, stricter rules.

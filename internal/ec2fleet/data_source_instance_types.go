@@ -46,13 +46,13 @@ func dataSourceInstanceTypes() *schema.Resource {
 				Description: "Up to three of " + architectures.String() + ". A fleet uses that of its template's image. Unset means `x86_64` and `arm64`.",
 				Optional:    true,
 				MaxItems:    3,
-				Elem:        &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(architectures.parse)},
+				Elem:        &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(architectures.Parse)},
 			},
 			virtualizationsKey: {
 				Type:        schema.TypeSet,
 				Description: "Kinds of virtualization: " + virtualizations.String() + ". Unset means `hvm`.",
 				Optional:    true,
-				Elem:        &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(virtualizations.parse)},
+				Elem:        &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(virtualizations.Parse)},
 			},
 			instanceTypesKey: computedList(schema.TypeList, "Names of the matching types, sorted."),
 		},
@@ -72,8 +72,8 @@ func dataSourceInstanceTypesRead(ctx context.Context, d *schema.ResourceData, me
 
 	values := attr.Values(d, requirementsKey, architecturesKey, virtualizationsKey)
 	query := aws.TypeQuery{
-		ArchitectureTypes:    cleanSet(values.Strings(architecturesKey), architectures.clean),
-		VirtualizationTypes:  cleanSet(values.Strings(virtualizationsKey), virtualizations.clean),
+		ArchitectureTypes:    cleanSet(values.Strings(architecturesKey), architectures.Clean),
+		VirtualizationTypes:  cleanSet(values.Strings(virtualizationsKey), virtualizations.Clean),
 		InstanceRequirements: expandRequirements(values.Block(requirementsKey)),
 	}
 	if query.ArchitectureTypes == nil {

@@ -26,7 +26,7 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, meta any) 
 
 	values := attr.Values(d, typeKey, terminateKey)
 	terminate := values.Bool(terminateKey)
-	if fleetTypes.clean(values.String(typeKey)) == aws.Instant {
+	if fleetTypes.Clean(values.String(typeKey)) == aws.Instant {
 		return deleteInstant(ctx, c, ref, terminate)
 	}
 	state, err := c.DeleteFleet(ctx, ref, terminate)

@@ -11,7 +11,7 @@ import (
 // expandSpec builds what CreateFleet is sent. The schema has validated b.
 func expandSpec(b attr.Block) aws.Spec {
 	spec := aws.Spec{
-		Type:                             fleetTypes.clean(b.String(typeKey)),
+		Type:                             fleetTypes.Clean(b.String(typeKey)),
 		Context:                          b.String(contextKey),
 		ReplaceUnhealthyInstances:        b.Bool(replaceUnhealthyKey),
 		TerminateInstancesWithExpiration: b.Bool(terminateAtEndKey),
@@ -21,7 +21,7 @@ func expandSpec(b attr.Block) aws.Spec {
 	spec.ValidFrom, _ = parseTime(b.String(validFromKey))
 	spec.ValidUntil, _ = parseTime(b.String(validUntilKey))
 	if spec.Type == aws.Maintain {
-		spec.ExcessCapacityTerminationPolicy = excessPolicies.clean(b.String(excessPolicyKey))
+		spec.ExcessCapacityTerminationPolicy = excessPolicies.Clean(b.String(excessPolicyKey))
 	}
 	if b.Has(spotOptionsKey) {
 		spec.SpotOptions = expandSpotOptions(b)
@@ -44,9 +44,9 @@ func flattenFleet(f *aws.Fleet, prior attr.Block) attr.Block {
 	}
 	return attr.Block{
 		nameKey:              f.Tags[aws.NameTag],
-		typeKey:              fleetTypes.spelled(f.Type, prior.String(typeKey)),
+		typeKey:              spelled(fleetTypes, f.Type, prior.String(typeKey)),
 		contextKey:           cmp.Or(f.Context, prior.String(contextKey)), // It is reserved, and need not be echoed.
-		excessPolicyKey:      excessPolicies.spelled(policy, prior.String(excessPolicyKey)),
+		excessPolicyKey:      spelled(excessPolicies, policy, prior.String(excessPolicyKey)),
 		replaceUnhealthyKey:  f.ReplaceUnhealthyInstances,
 		terminateAtEndKey:    f.TerminateInstancesWithExpiration,
 		validFromKey:         flattenTime(f.ValidFrom, prior.String(validFromKey)),
@@ -64,11 +64,11 @@ func flattenFleet(f *aws.Fleet, prior attr.Block) attr.Block {
 }
 
 // spelled returns the user's spelling of a value, if that is what they wrote.
-func (c choice) spelled(value, written string) string {
-	if c.clean(written) == c.clean(value) {
+func spelled(c attr.Choice, value, written string) string {
+	if c.Clean(written) == c.Clean(value) {
 		return written
 	}
-	return c.clean(value)
+	return c.Clean(value)
 }
 
 func flattenTime(at time.Time, written string) string {
@@ -84,8 +84,8 @@ func flattenTime(at time.Time, written string) string {
 func expandTarget(b attr.Block) aws.Target {
 	target := aws.Target{
 		Total:       whole(b, totalKey),
-		DefaultType: capacityTypes.clean(b.String(defaultTypeKey)),
-		UnitType:    unitTypes.clean(b.String(unitTypeKey)),
+		DefaultType: capacityTypes.Clean(b.String(defaultTypeKey)),
+		UnitType:    unitTypes.Clean(b.String(unitTypeKey)),
 	}
 	if n := whole(b, onDemandTargetKey); n > 0 {
 		target.OnDemand = &n
@@ -118,15 +118,15 @@ func flattenTarget(t aws.Target, prior attr.Block) attr.Block {
 		}
 		return deref(shown)
 	}
-	unit := unitTypes.spelled(t.UnitType, prior.String(unitTypeKey))
-	if unless(t.UnitType, plainUnits) == "" && unless(unitTypes.clean(prior.String(unitTypeKey)), plainUnits) == "" {
+	unit := spelled(unitTypes, t.UnitType, prior.String(unitTypeKey))
+	if unless(t.UnitType, plainUnits) == "" && unless(unitTypes.Clean(prior.String(unitTypeKey)), plainUnits) == "" {
 		unit = prior.String(unitTypeKey)
 	}
 	return attr.Block{
 		totalKey:          t.Total,
 		onDemandTargetKey: share(onDemand, onDemandTargetKey, t.OnDemand, splitOf(t).onDemand),
 		spotTargetKey:     share(spot, spotTargetKey, t.Spot, splitOf(t).spot),
-		defaultTypeKey:    capacityTypes.spelled(t.DefaultType, prior.String(defaultTypeKey)),
+		defaultTypeKey:    spelled(capacityTypes, t.DefaultType, prior.String(defaultTypeKey)),
 		unitTypeKey:       unit,
 	}
 }
@@ -166,7 +166,7 @@ func unshown(want aws.Spec, f *aws.Fleet) (keys []string) {
 	if templatesPrint(want.LaunchTemplateConfigs) != templatesPrint(namedLike(f.LaunchTemplateConfigs, want.LaunchTemplateConfigs)) {
 		keys = append(keys, templatesKey)
 	}
-	if want.ExcessCapacityTerminationPolicy != excessPolicies.clean(cmp.Or(f.ExcessCapacityTerminationPolicy, terminateExcess)) {
+	if want.ExcessCapacityTerminationPolicy != excessPolicies.Clean(cmp.Or(f.ExcessCapacityTerminationPolicy, terminateExcess)) {
 		keys = append(keys, excessPolicyKey)
 	}
 	if f.Context != "" && f.Context != want.Context {

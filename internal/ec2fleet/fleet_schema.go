@@ -51,10 +51,10 @@ const (
 )
 
 var (
-	fleetTypes     = choice{aws.Maintain, aws.Request, aws.Instant}
-	excessPolicies = choice{terminateExcess, "no-termination"}
-	capacityTypes  = choice{spot, onDemand, "capacity-block", "reserved-capacity"}
-	unitTypes      = choice{plainUnits, "vcpu", "memory-mib"}
+	fleetTypes     = attr.Choice{aws.Maintain, aws.Request, aws.Instant}
+	excessPolicies = attr.Choice{terminateExcess, "no-termination"}
+	capacityTypes  = attr.Choice{spot, onDemand, "capacity-block", "reserved-capacity"}
+	unitTypes      = attr.Choice{plainUnits, "vcpu", "memory-mib"}
 
 	// argumentKeys are what a user sets, but for the region.
 	argumentKeys = []string{
@@ -77,8 +77,8 @@ func fleetSchema() map[string]*schema.Schema {
 			Optional:         true,
 			ForceNew:         true,
 			Default:          aws.Maintain,
-			ValidateDiagFunc: attr.Valid(fleetTypes.parse),
-			DiffSuppressFunc: attr.SameParsed(fleetTypes.parse),
+			ValidateDiagFunc: attr.Valid(fleetTypes.Parse),
+			DiffSuppressFunc: attr.SameParsed(fleetTypes.Parse),
 		},
 		regionKey: {
 			Type:             schema.TypeString,
@@ -99,8 +99,8 @@ func fleetSchema() map[string]*schema.Schema {
 			Description:      "Whether a lower target ends the instances that are then too many: " + excessPolicies.String() + ". Only a `maintain` fleet has the choice.",
 			Optional:         true,
 			Default:          terminateExcess,
-			ValidateDiagFunc: attr.Valid(excessPolicies.parse),
-			DiffSuppressFunc: attr.SameParsed(excessPolicies.parse),
+			ValidateDiagFunc: attr.Valid(excessPolicies.Parse),
+			DiffSuppressFunc: attr.SameParsed(excessPolicies.Parse),
 		},
 		replaceUnhealthyKey: {
 			Type:        schema.TypeBool,
@@ -208,17 +208,17 @@ func targetSchema() *schema.Schema {
 				Description:      "How to buy what the two parts leave of the total: " + capacityTypes.String() + ".",
 				Required:         true,
 				ForceNew:         true,
-				ValidateDiagFunc: attr.Valid(capacityTypes.parse),
-				DiffSuppressFunc: attr.SameParsed(capacityTypes.parse),
+				ValidateDiagFunc: attr.Valid(capacityTypes.Parse),
+				DiffSuppressFunc: attr.SameParsed(capacityTypes.Parse),
 			},
 			unitTypeKey: {
 				Type:             schema.TypeString,
 				Description:      "What the targets count: " + unitTypes.String() + ". It needs an override with `instance_requirements`.",
 				Optional:         true,
 				ForceNew:         true,
-				ValidateDiagFunc: unitTypes.valid(),
+				ValidateDiagFunc: unitTypes.Valid(),
 				DiffSuppressFunc: func(_, before, after string, d *schema.ResourceData) bool {
-					return d.Id() != "" && unless(unitTypes.clean(before), plainUnits) == unless(unitTypes.clean(after), plainUnits)
+					return d.Id() != "" && unless(unitTypes.Clean(before), plainUnits) == unless(unitTypes.Clean(after), plainUnits)
 				},
 			},
 		}},

@@ -36,15 +36,15 @@ const (
 )
 
 var (
-	spotStrategies     = choice{lowestPrice, "diversified", "capacity-optimized", "capacity-optimized-prioritized", "price-capacity-optimized"}
-	onDemandStrategies = choice{lowestPrice, "prioritized"}
-	interruptions      = choice{terminateOnInterrupt, "stop", "hibernate"}
-	replacements       = choice{"launch", launchBeforeTerminate}
-	usages             = choice{"use-capacity-reservations-first"}
+	spotStrategies     = attr.Choice{lowestPrice, "diversified", "capacity-optimized", "capacity-optimized-prioritized", "price-capacity-optimized"}
+	onDemandStrategies = attr.Choice{lowestPrice, "prioritized"}
+	interruptions      = attr.Choice{terminateOnInterrupt, "stop", "hibernate"}
+	replacements       = attr.Choice{"launch", launchBeforeTerminate}
+	usages             = attr.Choice{"use-capacity-reservations-first"}
 )
 
 // purchaseSchema holds what both options blocks have.
-func purchaseSchema(strategies choice) map[string]*schema.Schema {
+func purchaseSchema(strategies attr.Choice) map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		strategyKey: {
 			Type:             schema.TypeString,
@@ -52,7 +52,7 @@ func purchaseSchema(strategies choice) map[string]*schema.Schema {
 			Optional:         true,
 			ForceNew:         true,
 			Default:          lowestPrice,
-			ValidateDiagFunc: strategies.valid(),
+			ValidateDiagFunc: strategies.Valid(),
 		},
 		maxTotalPriceKey: {
 			Type:             schema.TypeString,
@@ -91,7 +91,7 @@ func spotOptionsSchema() *schema.Schema {
 		Optional:         true,
 		ForceNew:         true,
 		Default:          terminateOnInterrupt,
-		ValidateDiagFunc: interruptions.valid(),
+		ValidateDiagFunc: interruptions.Valid(),
 	}
 	attributes[poolCountKey] = &schema.Schema{
 		Type:             schema.TypeInt,
@@ -108,7 +108,7 @@ func spotOptionsSchema() *schema.Schema {
 				Description:      "`launch` starts a successor and leaves the instance running; `launch-before-terminate` then ends it.",
 				Optional:         true,
 				ForceNew:         true,
-				ValidateDiagFunc: replacements.valid(),
+				ValidateDiagFunc: replacements.Valid(),
 			},
 			delayKey: {
 				Type:             schema.TypeInt,
@@ -133,7 +133,7 @@ func onDemandOptionsSchema() *schema.Schema {
 			Description:      "`use-capacity-reservations-first` fills unused reservations before it buys more.",
 			Optional:         true,
 			ForceNew:         true,
-			ValidateDiagFunc: usages.valid(),
+			ValidateDiagFunc: usages.Valid(),
 		},
 	})
 
@@ -152,8 +152,8 @@ func expandPurchase(b attr.Block) aws.Purchase {
 	}
 }
 
-func normalPurchase(p aws.Purchase, strategies choice) aws.Purchase {
-	p.AllocationStrategy, p.MaxTotalPrice = strategies.clean(cmp.Or(p.AllocationStrategy, lowestPrice)), cleanPrice(p.MaxTotalPrice)
+func normalPurchase(p aws.Purchase, strategies attr.Choice) aws.Purchase {
+	p.AllocationStrategy, p.MaxTotalPrice = strategies.Clean(cmp.Or(p.AllocationStrategy, lowestPrice)), cleanPrice(p.MaxTotalPrice)
 	return p
 }
 
@@ -175,13 +175,13 @@ func expandSpotOptions(fleet attr.Block) aws.SpotOptions {
 // normalSpotOptions fills in the defaults. The pool count has one only under lowest price.
 func normalSpotOptions(o aws.SpotOptions) aws.SpotOptions {
 	o.Purchase = normalPurchase(o.Purchase, spotStrategies)
-	o.InstanceInterruptionBehavior = interruptions.clean(cmp.Or(o.InstanceInterruptionBehavior, terminateOnInterrupt))
+	o.InstanceInterruptionBehavior = interruptions.Clean(cmp.Or(o.InstanceInterruptionBehavior, terminateOnInterrupt))
 	o.InstancePoolsToUseCount = max(o.InstancePoolsToUseCount, 1)
 	if o.AllocationStrategy != lowestPrice {
 		o.InstancePoolsToUseCount = 0
 	}
 	rebalance := &o.MaintenanceStrategies.CapacityRebalance
-	rebalance.ReplacementStrategy = replacements.clean(rebalance.ReplacementStrategy)
+	rebalance.ReplacementStrategy = replacements.Clean(rebalance.ReplacementStrategy)
 	return o
 }
 
@@ -200,7 +200,7 @@ func flattenSpotOptions(o aws.SpotOptions, prior attr.Block) attr.Block {
 func expandOnDemandOptions(fleet attr.Block) aws.OnDemandOptions {
 	b := fleet.Block(onDemandOptionsKey)
 	o := aws.OnDemandOptions{Purchase: normalPurchase(expandPurchase(b), onDemandStrategies)}
-	o.CapacityReservationOptions.UsageStrategy = usages.clean(b.Block(reservationsKey).String(usageKey))
+	o.CapacityReservationOptions.UsageStrategy = usages.Clean(b.Block(reservationsKey).String(usageKey))
 	return o
 }
 

@@ -16,39 +16,11 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 )
 
-// choice is an enumeration, in the spelling that is sent.
-type choice []string
-
-func choiceOf[T ~string](values []T) (c choice) {
+func choiceOf[T ~string](values []T) (c attr.Choice) {
 	for _, value := range values {
 		c = append(c, string(value))
 	}
 	return c
-}
-
-// parse ignores letter case and hyphens, because AWS itself spells one
-// strategy both lowestPrice and lowest-price.
-func (c choice) parse(text string) (string, error) {
-	bare := func(s string) string { return strings.ReplaceAll(strings.TrimSpace(s), "-", "") }
-	for _, value := range c {
-		if strings.EqualFold(bare(value), bare(text)) {
-			return value, nil
-		}
-	}
-	return text, fmt.Errorf("must be one of %s, not %q", strings.Join(c, ", "), text)
-}
-
-// clean leaves a value that it does not know as it is: a server may be newer than this list.
-func (c choice) clean(text string) string {
-	value, _ := c.parse(text)
-	return value
-}
-
-func (c choice) valid() schema.SchemaValidateDiagFunc { return attr.ValidOrEmpty(c.parse) }
-
-// String lists the values for a description.
-func (c choice) String() string {
-	return "`" + strings.Join(c[:len(c)-1], "`, `") + "` or `" + c[len(c)-1] + "`"
 }
 
 // parseTime keeps whole seconds, as EC2 does.
@@ -99,7 +71,7 @@ func parseVersion(text string) (string, error) {
 	if n, err := attr.ParseCount(text); err == nil && n > 0 {
 		return strconv.FormatInt(n, 10), nil
 	}
-	if name, err := (choice{"$Latest", "$Default"}).parse(text); err == nil {
+	if name, err := (attr.Choice{"$Latest", "$Default"}).Parse(text); err == nil {
 		return name, nil
 	}
 	return text, fmt.Errorf(`must be a version number, "$Latest" or "$Default", not %q`, text)

@@ -73,7 +73,7 @@ func rawValue(v cty.Value) any {
 func impliedShare(capacityType, key, otherKey string) schema.SchemaDiffSuppressFunc {
 	return func(_, _, _ string, d *schema.ResourceData) bool {
 		before, after := attr.NewConfig(d.GetRawState()).Block(targetKey), attr.NewConfig(d.GetRawPlan()).Block(targetKey)
-		if d.Id() == "" || !after.Value().IsWhollyKnown() || capacityTypes.clean(after.Attr(defaultTypeKey).String()) != capacityType {
+		if d.Id() == "" || !after.Value().IsWhollyKnown() || capacityTypes.Clean(after.Attr(defaultTypeKey).String()) != capacityType {
 			return false
 		}
 		unchanged := func(key string) bool { return before.Attr(key).Float() == after.Attr(key).Float() }
@@ -125,7 +125,7 @@ var elementSuffix = regexp.MustCompile(`\.(#|\d+)$`)
 
 // planReplacement covers what ModifyFleet would change, on the types that it refuses.
 func planReplacement(d *schema.ResourceDiff) error {
-	if d.Id() == "" || fleetTypes.clean(attr.Prior(d, typeKey).String(typeKey)) == aws.Maintain {
+	if d.Id() == "" || fleetTypes.Clean(attr.Prior(d, typeKey).String(typeKey)) == aws.Maintain {
 		return nil
 	}
 	for _, top := range []string{contextKey, targetKey, templatesKey} {

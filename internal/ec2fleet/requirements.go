@@ -29,7 +29,7 @@ const (
 	excluded = "excluded"
 )
 
-var inclusions = choice{included, excluded, "required"}
+var inclusions = attr.Choice{included, excluded, "required"}
 
 // rangeField is a block with min and max.
 type rangeField struct {
@@ -56,7 +56,7 @@ func rangeFields(r *aws.Requirements) []rangeField {
 // setField is a set of values, any of which may match. Without a choice it holds patterns of type names.
 type setField struct {
 	key, what string
-	choice    choice
+	choice    attr.Choice
 	value     *[]string
 }
 
@@ -77,13 +77,13 @@ func (f setField) clean(text string) string {
 	if f.choice == nil {
 		return lower(text)
 	}
-	return f.choice.clean(text)
+	return f.choice.Clean(text)
 }
 
 func requirementsSchema() map[string]*schema.Schema {
 	inclusion := func(what, usual string) *schema.Schema {
 		return &schema.Schema{
-			Type: schema.TypeString, Optional: true, ValidateDiagFunc: inclusions.valid(),
+			Type: schema.TypeString, Optional: true, ValidateDiagFunc: inclusions.Valid(),
 			Description: "Whether " + what + " are " + inclusions.String() + ". Unset means `" + usual + "`.",
 		}
 	}
@@ -109,7 +109,7 @@ func requirementsSchema() map[string]*schema.Schema {
 			set.MaxItems, set.Elem = 400, &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(parseTypePattern)}
 		} else {
 			set.Description = f.what + " to accept: " + f.choice.String() + ". Unset accepts all."
-			set.Elem = &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(f.choice.parse)}
+			set.Elem = &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(f.choice.Parse)}
 		}
 		attributes[f.key] = set
 	}
@@ -136,9 +136,9 @@ func rangeSchema(f rangeField) *schema.Schema {
 
 func expandRequirements(b attr.Block) *aws.Requirements {
 	r := &aws.Requirements{
-		BareMetal:               inclusions.clean(b.String(bareMetalKey)),
-		BurstablePerformance:    inclusions.clean(b.String(burstableKey)),
-		LocalStorage:            inclusions.clean(b.String(localStorageKey)),
+		BareMetal:               inclusions.Clean(b.String(bareMetalKey)),
+		BurstablePerformance:    inclusions.Clean(b.String(burstableKey)),
+		LocalStorage:            inclusions.Clean(b.String(localStorageKey)),
 		RequireHibernateSupport: b.Bool(hibernateKey),
 		OnDemandOverLowest:      whole(b, onDemandOverLowestKey),
 		SpotOverLowest:          whole(b, spotOverLowestKey),

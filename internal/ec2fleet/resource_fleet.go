@@ -104,7 +104,7 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) di
 		return fleetObject(d.Id()).Failed("reading", err)
 	}
 	values := attr.Values(d, typeKey, minPercentKey)
-	fleet, err := c.RefreshFleet(ctx, ref, fleetTypes.clean(values.String(typeKey)))
+	fleet, err := c.RefreshFleet(ctx, ref, fleetTypes.Clean(values.String(typeKey)))
 	if errors.Is(err, client.ErrNotFound) || (err == nil && fleet.State.Deleted()) {
 		d.SetId("")
 		return nil

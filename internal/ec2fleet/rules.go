@@ -30,7 +30,7 @@ type rules struct {
 func checkFleet(config attr.Config) diag.Diagnostics {
 	r := &rules{}
 	if t := config.Attr(typeKey); t.IsSet() {
-		r.fleetType = fleetTypes.clean(t.String())
+		r.fleetType = fleetTypes.Clean(t.String())
 	} else if t.Known() {
 		r.fleetType = aws.Maintain
 	}
@@ -38,7 +38,7 @@ func checkFleet(config attr.Config) diag.Diagnostics {
 	r.onlyFor(aws.Maintain, config.Attr(replaceUnhealthyKey), config.Attr(replaceUnhealthyKey).Bool())
 	// Modules pass the default on whatever the type, and it is what the other types do.
 	policy := config.Attr(excessPolicyKey)
-	r.onlyFor(aws.Maintain, policy, policy.IsSet() && excessPolicies.clean(policy.String()) != terminateExcess)
+	r.onlyFor(aws.Maintain, policy, policy.IsSet() && excessPolicies.Clean(policy.String()) != terminateExcess)
 	if terminate := config.Attr(terminateKey); r.fleetType == aws.Instant && terminate.Known() && !terminate.Bool() {
 		r.diags = append(r.diags, terminate.Warnf("is false, but AWS deletes an instant fleet only together with its instances; set it to true before you destroy or replace this fleet")...)
 	}
@@ -75,7 +75,7 @@ func (r *rules) purchase(options attr.Config) {
 
 func (r *rules) spotOptions(options attr.Config) {
 	r.purchase(options)
-	strategy := spotStrategies.clean(options.Attr(strategyKey).String())
+	strategy := spotStrategies.Clean(options.Attr(strategyKey).String())
 	r.refuse(options.Attr(poolCountKey).Float() > 1 && strategy != "" && strategy != lowestPrice,
 		options.Attr(poolCountKey), "needs %s = %q, not %q", strategyKey, lowestPrice, strategy)
 
@@ -83,7 +83,7 @@ func (r *rules) spotOptions(options attr.Config) {
 	replacement, delay := rebalance.Attr(replacementKey), rebalance.Attr(delayKey)
 	r.onlyFor(aws.Maintain, options.Block(maintenanceKey), replacement.String() != "" || delay.Float() > 0)
 	if replacement.Known() && delay.Known() {
-		delayed := replacements.clean(replacement.String()) == launchBeforeTerminate
+		delayed := replacements.Clean(replacement.String()) == launchBeforeTerminate
 		r.refuse(delayed && delay.Float() == 0, delay, "is required with %s = %q", replacementKey, launchBeforeTerminate)
 		r.refuse(!delayed && delay.Float() > 0, delay, "needs %s = %q", replacementKey, launchBeforeTerminate)
 	}

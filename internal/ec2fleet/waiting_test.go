@@ -137,7 +137,9 @@ func TestLostRepliesAndThrottlingAreOutlasted(t *testing.T) {
 		f.inject(sim.Fault{Kind: sim.Throttle, Body: "CreateFleet", Count: 8})
 		f.inject(sim.Fault{Kind: sim.Throttle, Body: "DescribeFleets", Count: 6, RetryAfter: "1"})
 		f.inject(sim.Fault{Kind: sim.HTMLError, Body: "DescribeFleets", Count: 2})
-		config("1").Apply()
+		f.Env["TF_LOG_PROVIDER"] = "INFO"
+		assert.Contains(t, config("1").Apply().Text, "retrying")
+		delete(f.Env, "TF_LOG_PROVIDER")
 		require.Len(t, f.aws.Fleets(), 41)
 		assert.Len(t, f.calls("CreateFleet"), 41+12)
 		assert.Len(t, f.State(), 41)

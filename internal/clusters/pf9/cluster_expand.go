@@ -84,7 +84,7 @@ func expandRoles(values attr.Block) roles {
 }
 
 // recordedRoles are the nodes that state says are in the cluster. The two sets cannot tell:
-// SDKv2 stores a set as it was planned, even when the apply fails.
+// SDKv2 stores a set as it was planned, even when a create fails.
 func recordedRoles(state attr.Block) (r roles) {
 	if !state.Has(nodeStatusKey) {
 		return expandRoles(state)

@@ -13,7 +13,7 @@ import (
 const methodKey = "authentication_method"
 
 func parseMethod(text string) (string, error) {
-	return oneOf(api.AuthToken, api.AuthPassword, api.AuthCertificate)(cmp.Or(text, api.AuthToken))
+	return attr.Choice{api.AuthToken, api.AuthPassword, api.AuthCertificate}.Parse(cmp.Or(text, api.AuthToken))
 }
 
 func dataSourceKubeconfig() *schema.Resource {

@@ -103,10 +103,11 @@ func TestPassingFaultsAreOutlastedAndNothingIsDoneTwice(t *testing.T) {
 		}
 		f.inject(sim.Fault{Kind: sim.LostReply, Method: http.MethodDelete})
 
+		f.Env["TF_LOG_PROVIDER"] = "INFO"
 		apply := f.use(cluster{body: version(0) + addon("luigi")}).StartApply()
 		f.awaitWrite("/attach")
 		f.inject(sim.Fault{Kind: sim.TokenExpiry})
-		apply.Succeeds()
+		assert.Contains(t, apply.Succeeds().Text, "retrying")
 		assert.Equal(t, f.served().ID, f.State()[address].Get("id"))
 		assert.Len(t, f.Requests().Logins(), 3, "one that failed, one that worked, and one after the expiry")
 		assert.Empty(t, f.writes(), "each write landed the first time and lost its reply")
@@ -122,11 +123,11 @@ func TestPassingFaultsAreOutlastedAndNothingIsDoneTwice(t *testing.T) {
 
 func TestManyThrottledClustersShareALoginAndTheirReads(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.pf9.AddNodes(4)
+		f.pf9.AddNodes(34)
 		f.inject(sim.Fault{Kind: sim.Throttle, Method: http.MethodPost, Count: 4, RetryAfter: "1"})
 		f.inject(sim.Fault{Kind: sim.Throttle, Count: 5, Skip: 20})
-		f.use(cluster{name: `"c${count.index}"`, masters: "[" + set(1, 2, 3, 4, 5, 6, 7, 8, 9, 10) + "[count.index]]", workers: "[]", body: "count = 10\nwait_for_ready = false"}).Apply()
-		assert.Len(t, f.pf9.Clusters(""), 10)
+		f.use(cluster{name: `"c${count.index}"`, masters: `[format("a0de0000-0000-4000-8000-%012d", count.index + 1)]`, workers: "[]", body: "count = 40\nwait_for_ready = false"}).Apply()
+		assert.Len(t, f.pf9.Clusters(""), 40)
 		assert.Len(t, f.Requests().Logins(), 1)
 
 		f.ForgetRequests()
@@ -136,6 +137,21 @@ func TestManyThrottledClustersShareALoginAndTheirReads(t *testing.T) {
 		f.pf9.Switch(func(s *simpf9.Switches) { s.SelectorRequired = true })
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: "c7"})
 		f.Plans(address+"[7]", acctest.Create)
+	})
+}
+
+func TestBusyClusterIsWaitedFor(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.adopt()
+		f.inject(sim.Fault{Kind: sim.Busy, Name: "edge"})
+		apply := f.use(cluster{workers: set(2, 3)}).StartApply()
+		acctest.Await(t, "two refusals", func() bool { return len(f.Requests().Writes()) >= 2 })
+		assert.Equal(t, nodes(2), f.served().Workers)
+		f.ClearFaults()
+		apply.Succeeds()
+		assert.ElementsMatch(t, nodes(2, 3), f.served().Workers)
+		assert.Equal(t, []string{"attach 3"}, f.writes())
+		f.PlansNothing()
 	})
 }
 

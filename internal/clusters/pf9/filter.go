@@ -28,7 +28,7 @@ func (names filterNames) parse(text string) (string, error) {
 	if n := len(tagFilter); len(text) > n && strings.EqualFold(text[:n], tagFilter) && slices.Contains(names, anyTag) {
 		return tagFilter + text[n:], nil
 	}
-	return oneOf(names...)(text)
+	return attr.Choice(names).Parse(text)
 }
 
 func (names filterNames) nameSchema() *schema.Schema {

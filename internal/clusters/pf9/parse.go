@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 )
 
@@ -21,18 +22,18 @@ var parsers = sync.OnceValue(func() map[string]parser {
 	return map[string]parser{
 		versionKey:                     parseVersion,
 		"node_pool_uuid":               parseUUID,
-		"container_runtime":            oneOf("containerd", "docker"),
-		"cpu_manager_policy":           oneOf("none", "static"),
-		"topology_manager_policy":      oneOf("none", "best-effort", "restricted", "single-numa-node"),
+		"container_runtime":            attr.Choice{"containerd", "docker"}.Parse,
+		"cpu_manager_policy":           attr.Choice{"none", "static"}.Parse,
+		"topology_manager_policy":      attr.Choice{"none", "best-effort", "restricted", "single-numa-node"}.Parse,
 		"reserved_cpus":                parseCPUs,
-		pluginKey:                      oneOf(calico, "flannel"),
+		pluginKey:                      attr.Choice{calico, "flannel"}.Parse,
 		containersKey:                  parseCIDR,
 		servicesKey:                    parseCIDR,
 		vipKey:                         parseIPv4,
-		"interface_detection_method":   oneOf("FirstFound", "InterfaceName", "InterfaceReachableIP"),
-		"calico_ip_ip_mode":            oneOf("Always", "CrossSubnet", "Never"),
-		"calico_ipv4":                  oneOf("autodetect", "none"),
-		"calico_ipv6":                  oneOf("autodetect", "none"),
+		"interface_detection_method":   attr.Choice{"FirstFound", "InterfaceName", "InterfaceReachableIP"}.Parse,
+		"calico_ip_ip_mode":            attr.Choice{"Always", "CrossSubnet", "Never"}.Parse,
+		"calico_ipv4":                  attr.Choice{"autodetect", "none"}.Parse,
+		"calico_ipv6":                  attr.Choice{"autodetect", "none"}.Parse,
 		detectionKey:                   parseDetection,
 		"calico_ipv6_detection_method": parseDetection,
 		"calico_v4_block_size":         prefixLength(32),
@@ -53,18 +54,7 @@ func canonical(key, text string) string {
 
 func tidy(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-func oneOf(choices ...string) parser {
-	return func(text string) (string, error) {
-		for _, choice := range choices {
-			if strings.EqualFold(choice, strings.TrimSpace(text)) {
-				return choice, nil
-			}
-		}
-		return "", fmt.Errorf("must be one of %s, not %q", strings.Join(choices, ", "), text)
-	}
-}
-
-func parseStorage(text string) (string, error) { return oneOf("local")(text) }
+func parseStorage(text string) (string, error) { return attr.Choice{"local"}.Parse(text) }
 
 var (
 	uuidForm     = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
@@ -107,11 +97,8 @@ func parseVersion(text string) (string, error) {
 }
 
 func parseCIDR(text string) (string, error) {
-	prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
-	if err != nil {
-		return "", fmt.Errorf("must be an address range such as 10.20.0.0/16, not %q", text)
-	}
-	return prefix.String(), nil
+	prefix, err := attr.ParseCIDR(text)
+	return prefix.String(), err
 }
 
 func parseIPv4(text string) (string, error) {

@@ -174,7 +174,7 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 	defer cancel()
 	c, err := connectTo(ctx, d, meta)
 	if err != nil {
-		return notUpdated(d, err)
+		return clusterObject(d.Id()).NotUpdated(d, err)
 	}
 
 	r := &rollout{c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d), waits: lifecycle.Waits(d)}
@@ -185,31 +185,17 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 		err = r.check(ctx)
 	}
 	if err != nil {
-		return notUpdated(d, err)
+		return clusterObject(d.Id()).NotUpdated(d, err)
 	}
 	// A write that was refused leaves the old state, but a wait that failed must show as not ready.
 	if err = r.run(ctx); err != nil && r.refused && !r.wrote {
-		return notUpdated(d, err)
+		return clusterObject(d.Id()).NotUpdated(d, err)
 	}
 	diags := r.store(ctx, d, err)
 	if err != nil {
 		return append(diags, object.UpdateUnsettled(err)...)
 	}
 	return diags
-}
-
-// notUpdated keeps the old state. SDKv2 stores sets as planned all the same, so
-// after a change to one it is ready that makes a plan without a refresh go on.
-func notUpdated(d *schema.ResourceData, err error) diag.Diagnostics {
-	diags := clusterObject(d.Id()).NotUpdated(d, err)
-	if !d.HasChanges(mastersKey, workersKey, addonsKey) {
-		return diags
-	}
-	d.Partial(false)
-	old := attr.Prior(d, clusterKeys()...)
-	old[lifecycle.ReadyKey] = false
-	diags[0].Detail = "Nothing was changed, so the next plan shows this update again."
-	return append(diags, diag.FromErr(old.Store(d))...)
 }
 
 // store records the cluster as it is, so that after a failure the next plan holds the rest.

@@ -82,10 +82,12 @@ func TestAttachWithoutKubeconfigGivesTheCommand(t *testing.T) {
 		assert.Equal(t, []any{"PENDING", false, link, "kubectl create -f '" + link + "'"},
 			[]any{state.Get("status.phase"), state.Get("ready"), state.Get("status.installer_link"), state.Get("status.execution_cmd")})
 		f.PlansNothing()
+		f.Config(attached(`spec { cluster_group = "default" }`)).PlansNothing()
 
 		f.tmc.Connect(edge)
 		f.tmc.EditCluster(edge, func(c *simtmc.Cluster) { c.Spec.Group = "moved" })
-		assert.Equal(t, []string{"PUT edge"}, f.writes(attached("")))
+		assert.Equal(t, []string{"PUT edge"}, f.writes(attached(`spec { cluster_group = "default" }`)))
 		assert.Equal(t, "default", f.tmc.Cluster(edge).Spec.Group)
+		f.Config(attached("")).PlansNothing()
 	})
 }

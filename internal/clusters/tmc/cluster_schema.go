@@ -1,6 +1,8 @@
 package tmc
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -124,6 +126,10 @@ func specSchema() *schema.Schema {
 		Description: "What the cluster is. It takes one of `tkg_service_vsphere`, `tkg_vsphere` and `tkg_aws`, or none for an attached cluster.",
 		Optional:    true,
 		MaxItems:    1,
+		// An import cannot know whether the user spells out a spec that says nothing.
+		DiffSuppressFunc: func(_, _, _ string, d *schema.ResourceData) bool {
+			return d.Id() != "" && saysNothing(attr.NewConfig(d.GetRawState())) && saysNothing(attr.NewConfig(d.GetRawConfig()))
+		},
 		Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 			groupKey: groupNameSchema(),
 			proxyKey: {
@@ -141,6 +147,15 @@ func specSchema() *schema.Schema {
 			awsKey:            awsSchema(),
 		}},
 	}
+}
+
+// saysNothing reports whether a cluster's spec is absent or holds only defaults.
+func saysNothing(cluster attr.Config) bool {
+	spec := cluster.Block(specKey)
+	return cluster.Attr(specKey).Value().IsWhollyKnown() &&
+		cmp.Or(spec.Attr(groupKey).String(), defaultGroup) == defaultGroup &&
+		spec.Attr(proxyKey).String() == "" && spec.Attr(imageRegistryKey).String() == "" &&
+		!slices.ContainsFunc([]string{serviceVsphereKey, vsphereKey, awsKey}, func(kind string) bool { return spec.Block(kind).IsSet() })
 }
 
 func groupNameSchema() *schema.Schema {

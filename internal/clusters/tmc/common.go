@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -139,17 +136,9 @@ func together(ctx context.Context, waits ...func(context.Context) error) error {
 	return errors.Join(errs...)
 }
 
-func parseCIDR(text string) (netip.Prefix, error) {
-	prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
-	if err != nil {
-		return prefix, fmt.Errorf(`must be an address range in CIDR notation, such as "10.96.0.0/16", not %q`, text)
-	}
-	return prefix, nil
-}
-
 // cleanCIDR spells a range as the server would. What is not one stays as it is.
 func cleanCIDR(text string) string {
-	if prefix, err := parseCIDR(text); err == nil {
+	if prefix, err := attr.ParseCIDR(text); err == nil {
 		return prefix.String()
 	}
 	return text
@@ -164,7 +153,7 @@ func expandRanges(texts []string) api.Ranges {
 }
 
 func cidrElem() *schema.Schema {
-	return &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(parseCIDR), DiffSuppressFunc: attr.SameParsed(parseCIDR)}
+	return &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(attr.ParseCIDR), DiffSuppressFunc: attr.SameParsed(attr.ParseCIDR)}
 }
 
 // checkDistinct refuses two pools of one name, since they are matched by it.

@@ -156,7 +156,7 @@ func awsSchema() *schema.Schema {
 
 func providerNetworkSchema() *schema.Schema {
 	vpcRange := serversChoice("Address range of a VPC to create.")
-	vpcRange.ValidateDiagFunc, vpcRange.DiffSuppressFunc = attr.ValidOrEmpty(parseCIDR), attr.SameParsed(parseCIDR)
+	vpcRange.ValidateDiagFunc, vpcRange.DiffSuppressFunc = attr.ValidOrEmpty(attr.ParseCIDR), attr.SameParsed(attr.ParseCIDR)
 	return requiredBlock("Where in AWS the machines go.", attributes{
 		vpcKey: requiredBlock("The cluster's VPC.", attributes{vpcCIDRKey: vpcRange, vpcIDKey: serversChoice("ID of a VPC that exists.")}),
 		subnetsKey: {
@@ -172,8 +172,8 @@ func providerNetworkSchema() *schema.Schema {
 					Type:             schema.TypeString,
 					Description:      "Address range of a subnet to create.",
 					Optional:         true,
-					ValidateDiagFunc: attr.ValidOrEmpty(parseCIDR),
-					DiffSuppressFunc: attr.SameParsed(parseCIDR),
+					ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseCIDR),
+					DiffSuppressFunc: attr.SameParsed(attr.ParseCIDR),
 				},
 			}},
 		},

@@ -44,7 +44,7 @@ func notInUse(b, prior attr.Block, keys ...string) {
 func expandTaints(b attr.Block) []ocm.Taint {
 	var taints []ocm.Taint
 	for _, t := range b.Blocks(taintsKey) {
-		taints = append(taints, ocm.Taint{Key: t.String(taintKeyKey), Value: t.String(taintValueKey), Effect: t.String(taintEffectKey)})
+		taints = append(taints, ocm.Taint{Key: t.String(taintKeyKey), Value: t.String(taintValueKey), Effect: taintEffects.Clean(t.String(taintEffectKey))})
 	}
 	return taints
 }
@@ -118,8 +118,8 @@ func expandHosted(b attr.Block) Spec {
 	spec.InstanceType, spec.DiskGiB, spec.DrainMinutes = aws.String(instanceTypeKey), aws.Int(diskSizeKey), aws.Int(drainKey)
 	spec.Spot, spec.MaxSpotPrice = aws.Bool(spotKey), aws.Float(spotPriceKey)
 	spec.SecurityGroups, spec.Tags = aws.Strings(securityGroupsKey), aws.StringMap(nodeTagsKey)
-	spec.MetadataTokens, spec.ImageType = aws.String(metadataTokensKey), aws.String(imageTypeKey)
-	spec.ReservationID, spec.ReservationPreference = aws.String(reservationIDKey), aws.String(reservationPreferenceKey)
+	spec.MetadataTokens, spec.ImageType = metadataModes.Clean(aws.String(metadataTokensKey)), imageTypes.Clean(aws.String(imageTypeKey))
+	spec.ReservationID, spec.ReservationPreference = aws.String(reservationIDKey), reservationPreferences.Clean(aws.String(reservationPreferenceKey))
 	return spec
 }
 

@@ -28,7 +28,9 @@ func TestCreateWhoseReplyIsLostMakesOnePool(t *testing.T) {
 			}
 			pools = append(pools, classic(name, gpuTaint), hosted(name, `tuning_configs = ["hugepages"]`))
 		}
-		f.use(pools...).Apply()
+		f.Env["TF_LOG"] = "DEBUG"
+		assert.Contains(t, f.use(pools...).Apply().Text, "retrying")
+		delete(f.Env, "TF_LOG")
 		assert.Equal(t, []string{"base", "cut", "dropped", "gateway"}, f.ocm.Pools("multi"))
 		assert.Equal(t, f.ocm.Pools("multi"), f.ocm.Pools("hosted"))
 		assert.Len(t, accepted(f.Requests().Writes()), 2, "only the creates that never landed are sent again with effect")

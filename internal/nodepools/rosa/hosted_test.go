@@ -55,6 +55,25 @@ func TestHostedCreateSendsWhatIsConfiguredAndNoMore(t *testing.T) {
 	})
 }
 
+func TestLetterCaseOfAChoiceDoesNotMatter(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		spelled := func(effect, tokens, image, preference string) pool {
+			return hosted("batch", `taints = [{ key = "gpu", value = "yes", schedule_type = "`+effect+`" }]`,
+				`aws_node_pool.ec2_metadata_http_tokens = "`+tokens+`"`, `aws_node_pool.image_type = "`+image+`"`,
+				`aws_node_pool.capacity_reservation_id = "cr-1"`, `aws_node_pool.capacity_reservation_preference = "`+preference+`"`)
+		}
+		typed := spelled("noschedule", `REQUIRED\n`, "windows", "Capacity-Reservations-Only")
+		f.use(typed).Apply()
+		const taints = `"taints":[{"key":"gpu","value":"yes","effect":"NoSchedule"}]`
+		f.wrote(typed, http.MethodPost, `{"replicas":4,"subnet":"subnet-0a1","auto_repair":true,"image_type":"Windows",`+taints+`,
+			"aws_node_pool":{"instance_type":"m6i.xlarge","ec2_metadata_http_tokens":"required","capacity_reservation":{"id":"cr-1","preference":"capacity-reservations-only"}}}`)
+		f.PlansNothing()
+		f.use(spelled("NoSchedule", "required", "Windows", "capacity-reservations-only")).PlansNothing()
+		f.use(typed.with("replicas = 5")).Apply()
+		f.wrote(typed, http.MethodPatch, `{"replicas":5,`+patchedType+`}`)
+	})
+}
+
 func TestHostedLifeCycle(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		var (

@@ -2,15 +2,22 @@ package rosa
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 )
 
 const classicMaxName, hostedMaxName = 30, 15
+
+var (
+	taintEffects           = attr.Choice{"NoSchedule", "PreferNoSchedule", "NoExecute"}
+	metadataModes          = attr.Choice{ocm.DefaultMetadataTokens, "required"}
+	reservationPreferences = attr.Choice{ocm.ReservationNone, ocm.ReservationOpen, ocm.ReservationOnly}
+	imageTypes             = attr.Choice{ocm.DefaultImageType, "Windows"}
+)
 
 var isPoolName = pattern(`^[a-z]([-a-z0-9]*[a-z0-9])?$`)
 
@@ -29,15 +36,6 @@ func parseID(text string) (string, error) {
 		return "", fmt.Errorf(`must be one identifier, not blank and with no space, newline, "," or "/" in it, not %q`, text)
 	}
 	return text, nil
-}
-
-func oneOf(allowed ...string) func(string) (string, error) {
-	return func(text string) (string, error) {
-		if !slices.Contains(allowed, text) {
-			return "", fmt.Errorf("must be one of %s, not %q", strings.Join(allowed, ", "), text)
-		}
-		return text, nil
-	}
 }
 
 // share is a number of nodes or a percentage of them.

@@ -53,7 +53,7 @@ func commonSchema() map[string]*schema.Schema {
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 				taintKeyKey:    {Type: schema.TypeString, Description: "The taint's key.", Required: true},
 				taintValueKey:  {Type: schema.TypeString, Description: "The taint's value, which may be empty.", Required: true},
-				taintEffectKey: {Type: schema.TypeString, Description: "The taint's effect.", Required: true},
+				taintEffectKey: {Type: schema.TypeString, Description: "The taint's effect.", Required: true, DiffSuppressFunc: attr.SameParsed(taintEffects.Parse)},
 			}},
 		},
 		inheritedTagsKey: {

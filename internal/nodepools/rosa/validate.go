@@ -138,7 +138,7 @@ func checkTaints(c attr.Config) (diags diag.Diagnostics) {
 		if len(validation.IsValidLabelValue(value.String())) > 0 {
 			diags = append(diags, value.Errorf("must be %s, not %q", labelValueRule, value.String())...)
 		}
-		if _, err := oneOf("NoSchedule", "PreferNoSchedule", "NoExecute")(effect.String()); effect.Known() && err != nil {
+		if _, err := taintEffects.Parse(effect.String()); effect.Known() && err != nil {
 			diags = append(diags, effect.Errorf("%s", err)...)
 		}
 	}
@@ -177,7 +177,7 @@ func checkSpot(parent attr.Config) diag.Diagnostics {
 
 func checkReservation(aws attr.Config) diag.Diagnostics {
 	spot, id, preference := aws.Attr(spotKey).Bool(), aws.Attr(reservationIDKey), aws.Attr(reservationPreferenceKey)
-	switch chosen := preference.String(); {
+	switch chosen := reservationPreferences.Clean(preference.String()); {
 	case spot && id.String() != "":
 		return id.Errorf("cannot be set with %s", spotKey)
 	case spot && chosen != "" && chosen != ocm.ReservationNone:

@@ -34,7 +34,7 @@ func TestBadConfigurationsFailValidation(t *testing.T) {
 			bad(`labels has the value "-"`, p.with(`labels = { a = "-" }`))
 			bad("taints[0].key must be", p.with(taint("", "v", "NoSchedule")))
 			bad("taints[0].value must be", p.with(taint("k", "a/b", "NoSchedule")))
-			bad("taints[0].schedule_type must be one of NoSchedule", p.with(taint("k", "v", "noschedule")))
+			bad("taints[0].schedule_type must be one of NoSchedule", p.with(taint("k", "v", "Never")))
 		}
 
 		bad("name must be at most 30", c.with(fmt.Sprintf("name = %q", strings.Repeat("a", 31))))
