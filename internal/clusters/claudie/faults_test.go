@@ -112,6 +112,17 @@ func TestATimeoutOrInterruptKeepsTheManifest(t *testing.T) {
 	})
 }
 
+func TestAnUnknownStateIsPendingAndIsNamedAtTheTimeout(t *testing.T) {
+	acctest.Each(t, acctest.Ends, func(t *testing.T, cli acctest.CLI) {
+		s := simulate(t, cli, simkube.New)
+		s.api.Switch(func(s *simkube.Switches) { s.BusyState = "PONDERING" })
+		s.fault(sim.Fault{Kind: sim.NeverReady})
+		s.Config(s.small.resource(`timeouts { create = "3s" }`)).ApplyFails("timed out after 3s", "state PONDERING")
+		assert.True(t, s.State()[address].Tainted())
+		assert.Equal(t, "PONDERING", s.stored().Status.State)
+	})
+}
+
 func TestALeftoverDoneEndsNoWaitAndNoRerun(t *testing.T) {
 	t.Parallel()
 	s := simulate(t, acctest.Latest, simkube.New)
@@ -200,7 +211,7 @@ func TestPassingFaultsEndWithOneManifestEach(t *testing.T) {
 	t.Parallel()
 	s := simulate(t, acctest.Latest, simkube.New)
 	config := ""
-	for i := range 12 {
+	for i := range 40 {
 		config += s.small.with(fmt.Sprintf("metadata.name=m%d", i)).resource()
 	}
 	s.fault(sim.Fault{Kind: sim.LostReply, Method: http.MethodPatch, Path: "/m3"})
@@ -209,12 +220,14 @@ func TestPassingFaultsEndWithOneManifestEach(t *testing.T) {
 	s.fault(sim.Fault{Kind: sim.Throttle, Method: http.MethodPatch, Path: "/m6", RetryAfter: "1"})
 	s.fault(sim.Fault{Kind: sim.Throttle, Method: http.MethodGet, Count: 3})
 	s.fault(sim.Fault{Kind: sim.NeverReady, Name: "m0"})
+	s.Env["TF_LOG_PROVIDER"] = "INFO"
 	running := s.Config(config).StartApply()
-	acctest.Await(t, "all creates", func() bool { return len(s.server.Requests().Writes()) >= 14 })
+	acctest.Await(t, "all creates", func() bool { return len(s.server.Requests().Writes()) >= 42 })
 	s.fault(sim.Fault{Kind: sim.TokenExpiry})
 	s.server.ClearFaults()
-	running.Succeeds()
-	assert.Len(t, s.State(), 12)
+	assert.Contains(t, running.Succeeds().Text, "retrying")
+	delete(s.Env, "TF_LOG_PROVIDER")
+	assert.Len(t, s.State(), 40)
 	writes := func(name string) sim.Requests {
 		return s.server.Requests().Writes().Where(func(r sim.Request) bool { return strings.HasSuffix(r.Path, name) })
 	}

@@ -37,6 +37,8 @@ type Switches struct {
 	WebhookRefusal string `json:"webhook_refusal"`
 	// BadSecret makes the operator give a warning in place of starting work.
 	BadSecret bool `json:"bad_secret"`
+	// BusyState, if set, replaces IN_PROGRESS as the state of a build.
+	BusyState string `json:"busy_state"`
 	// EventsForbidden denies the list of Events.
 	EventsForbidden bool `json:"events_forbidden"`
 	PageSize        int  `json:"page_size"`

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
@@ -62,7 +63,7 @@ func (a *API) build(m *record) {
 	due := w.since.Add(time.Duration(a.switches.StaleStatus) + a.server.Settle*3/4)
 	switch {
 	case time.Now().Before(due) || a.held(m, due):
-		a.report(m, "IN_PROGRESS", "building the infrastructure")
+		a.report(m, cmp.Or(a.switches.BusyState, "IN_PROGRESS"), "building the infrastructure")
 		return
 	case w.fails:
 		a.report(m, "ERROR", w.failure)
@@ -86,7 +87,7 @@ func (a *API) report(m *record, state, message string) {
 	}
 	if a.switches.Release == New {
 		each.Phase, each.Previous = map[string]string{"TERRAFORMER": "Terraformer", "NONE": "None"}[each.Phase], []stage{}
-		if state != "IN_PROGRESS" {
+		if state == "DONE" || state == "ERROR" {
 			m.Status.State = "WATCHING_FOR_CHANGES"
 			each.Previous = []stage{{Stage: "TERRAFORMER", Status: state, Timestamp: time.Now().UTC().Format(time.RFC3339Nano)}}
 		}
