@@ -142,11 +142,14 @@ func TestManyThrottledClustersShareALoginAndTheirReads(t *testing.T) {
 
 func TestBusyClusterIsWaitedFor(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		f.adopt()
+		id := f.adopt()
 		f.inject(sim.Fault{Kind: sim.Busy, Name: "edge"})
 		apply := f.use(cluster{workers: set(2, 3)}).StartApply()
-		acctest.Await(t, "two refusals", func() bool { return len(f.Requests().Writes()) >= 2 })
-		assert.Equal(t, nodes(2), f.served().Workers)
+		// A refresh and the update's first read come before the polls.
+		acctest.Await(t, "two polls", func() bool {
+			return len(f.Requests().Where(func(r sim.Request) bool { return strings.HasSuffix(r.Path, "/clusters/"+id) })) >= 4
+		})
+		assert.Empty(t, f.Requests().Writes())
 		f.ClearFaults()
 		apply.Succeeds()
 		assert.ElementsMatch(t, nodes(2, 3), f.served().Workers)
@@ -158,7 +161,7 @@ func TestBusyClusterIsWaitedFor(t *testing.T) {
 func TestRefusedUpdateKeepsTheOldState(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		f.adopt()
-		f.use(cluster{workers: set(2, 3), body: version(2)}).ApplyFails(`only to one of ["1.28.6-pmk.40" "1.27.10-pmk.104"], not to 1.28.6-pmk.26`, "Nothing was changed")
+		f.use(cluster{workers: set(2, 3), body: version(2)}).ApplyFails(`only to one of ["1.28.6-pmk.40" "1.27.10-pmk.104"], not to 1.28.6-pmk.26`, "State keeps the old values")
 		assert.Empty(t, f.Requests().Writes(), "it is known before the worker is attached")
 
 		f.inject(sim.Fault{Kind: sim.Error, Method: http.MethodPut, Status: http.StatusBadRequest, Message: "bad tag", Count: sim.Always})
