@@ -34,10 +34,20 @@ type Poll func(ctx context.Context, fresh Freshness) (Progress, error)
 // Wait polls until the object has settled, poll fails or ctx ends. The first
 // poll comes on the next tick; the caller has just seen the object as last.
 func Wait(ctx context.Context, subject string, last Progress, poll Poll) error {
+	return wait(ctx, subject, last, poll, false)
+}
+
+// LookAndWait is [Wait] with one direct read ahead of the first tick, for an
+// API whose reply to a write does not show the object.
+func LookAndWait(ctx context.Context, subject string, last Progress, poll Poll) error {
+	return wait(ctx, subject, last, poll, true)
+}
+
+func wait(ctx context.Context, subject string, last Progress, poll Poll, atOnce bool) error {
 	ctx = context.WithValue(ctx, waitKey{}, true)
 	started := time.Now()
 	logged := ""
-	for {
+	for ; ; atOnce = false {
 		if last.Status != logged {
 			logged = last.Status
 			tflog.Info(ctx, subject+": "+logged, map[string]any{"waited": time.Since(started).Round(time.Millisecond).String()})
@@ -46,13 +56,16 @@ func Wait(ctx context.Context, subject string, last Progress, poll Poll) error {
 			return nil
 		}
 
-		interval := pollInterval(time.Since(started))
-		now := time.Now()
-		tick := now.Add(interval - (now.Sub(epoch)%interval+interval)%interval)
-		if sleep(ctx, time.Until(tick)) != nil {
-			return stillWaiting(gaveUp(ctx, nil), last)
+		var fresh Freshness
+		if !atOnce {
+			interval, now := pollInterval(time.Since(started)), time.Now()
+			tick := now.Add(interval - (now.Sub(epoch)%interval+interval)%interval)
+			if sleep(ctx, time.Until(tick)) != nil {
+				return stillWaiting(gaveUp(ctx, nil), last)
+			}
+			fresh = Freshness{since: tick, span: interval * 3 / 2}
 		}
-		next, err := poll(ctx, Freshness{since: tick, span: interval * 3 / 2})
+		next, err := poll(ctx, fresh)
 		if err != nil && ctx.Err() != nil {
 			if errors.Is(err, context.Canceled) {
 				err = nil

@@ -22,6 +22,19 @@ func TestWaiterNoticesAChangeInTime(t *testing.T) {
 	}
 }
 
+func TestFirstLookIsDirectAndAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		started := time.Now()
+		var direct, late []bool
+		require.NoError(t, LookAndWait(t.Context(), "thing", Progress{}, func(_ context.Context, fresh Freshness) (Progress, error) {
+			direct, late = append(direct, fresh == Freshness{}), append(late, time.Since(started) > 0)
+			return Progress{Done: len(direct) == 3}, nil
+		}))
+		assert.Equal(t, []bool{true, false, false}, direct)
+		assert.Equal(t, []bool{false, true, true}, late)
+	})
+}
+
 func TestWaiterSaysWhyItStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		busy := func(context.Context, Freshness) (Progress, error) { return Progress{Status: "BUSY"}, nil }

@@ -38,7 +38,7 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 
 	first := client.Progress{Done: state == aws.StateDeleted, Status: string(state)}
-	err = client.Wait(ctx, object.String(), first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
+	err = client.LookAndWait(ctx, object.String(), first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
 		fleet, err := c.GetFleet(ctx, ref, client.Freshness{}) // The list leaves out what is deleted.
 		if err != nil {
 			return client.Progress{}, err

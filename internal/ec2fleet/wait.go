@@ -67,7 +67,7 @@ func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, la
 		return progress, nil
 	}
 	if err == nil {
-		err = client.Wait(ctx, fleetObject(ref.ID).String(), progress, poll)
+		err = client.LookAndWait(ctx, fleetObject(ref.ID).String(), progress, poll)
 	}
 
 	if err == nil || !visible || last.Type == aws.Instant || errors.Is(err, client.ErrInterrupted) || errors.Is(err, client.ErrNotFound) {
