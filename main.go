@@ -10,6 +10,9 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
@@ -43,6 +46,14 @@ func serve() {
 	// A CI runner signals the whole process group. Terraform then tells us to
 	// stop, and we must live long enough to hand it the IDs of what was created.
 	signal.Ignore(syscall.SIGTERM)
+	// The SDK writes a trace of every call for Terraform to parse, even when no log is wanted.
+	if !slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TF_LOG") }) {
+		_ = os.Setenv("TF_LOG_SDK", "off")
+	}
+	// A plan makes much garbage beside a small heap, so a few MiB save many collections.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(250)
+	}
 	plugin.Serve(&plugin.ServeOpts{
 		ProviderAddr:     provider.Address,
 		GRPCProviderFunc: func() tfprotov5.ProviderServer { return provider.NewServer(version) },
