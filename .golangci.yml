@@ -9,6 +9,7 @@ linters:
     - contextcheck
     - errorlint
     - exhaustive
+    - forbidigo
     - gosec
     - misspell
     - nilerr
@@ -19,6 +20,11 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(schema\.ResourceDiff\.ForceNew|customdiff\.ForceNewIf.*)$
+          msg: it would edit the schema that all plans share; use lifecycle.Replace
     misspell:
       ignore-rules: [cancelled]
     nolintlint:

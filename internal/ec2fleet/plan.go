@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"sync/atomic"
 
@@ -82,9 +81,10 @@ func impliedShare(capacityType, key, otherKey string) schema.SchemaDiffSuppressF
 }
 
 func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
-	if err := errors.Join(planTags(d, meta), planReplacement(d)); err != nil {
+	if err := planTags(d, meta); err != nil {
 		return err
 	}
+	planReplacement(ctx, d)
 	return lifecycle.PlanReady(stateKey, activityKey, fulfilledKey, fulfilledOnDemandKey)(ctx, d, meta)
 }
 
@@ -120,24 +120,14 @@ func planTags(d *schema.ResourceDiff, meta any) error {
 	return d.SetNew(tagsAllKey, attr.Map(all))
 }
 
-// elementSuffix ends the key of a collection's length, or of a set's member.
-var elementSuffix = regexp.MustCompile(`\.(#|\d+)$`)
-
 // planReplacement covers what ModifyFleet would change, on the types that it refuses.
-func planReplacement(d *schema.ResourceDiff) error {
+func planReplacement(ctx context.Context, d *schema.ResourceDiff) {
 	if d.Id() == "" || fleetTypes.Clean(attr.Prior(d, typeKey).String(typeKey)) == aws.Maintain {
-		return nil
+		return
 	}
 	for _, top := range []string{contextKey, targetKey, templatesKey} {
-		changed := d.GetChangedKeysPrefix(top)
-		slices.Sort(changed)
-		// One attribute is enough. ForceNew refuses one that goes from unset to unknown.
-		if slices.ContainsFunc(changed, func(key string) bool { return d.ForceNew(elementSuffix.ReplaceAllString(key, "")) == nil }) {
-			return nil
-		}
-		if len(changed) > 0 {
-			return errors.Join(d.SetNewComputed(arnKey), d.ForceNew(arnKey))
+		for _, key := range d.GetChangedKeysPrefix(top) {
+			lifecycle.Replace(ctx, key)
 		}
 	}
-	return nil
 }

@@ -2,12 +2,17 @@ package steps
 
 import (
 	"context"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // Codec moves one resource type's values across the protocol.
@@ -92,7 +97,8 @@ func (s SDK) Plan(ctx context.Context, c Change) (Change, Diags) {
 		Config:           s.Encode(c.Config, &diags),
 		PriorPrivate:     c.Private,
 	}
-	resp, err := s.Server.PlanResourceChange(ctx, req)
+	var replaced []string
+	resp, err := s.Server.PlanResourceChange(lifecycle.CollectReplaced(ctx, &replaced), req)
 	if err != nil {
 		return c, Errorf("%s", err)
 	}
@@ -103,7 +109,26 @@ func (s SDK) Plan(ctx context.Context, c Change) (Change, Diags) {
 		c.Planned = s.Decode(resp.PlannedState, &diags)
 	}
 	c.Private, c.Replace = resp.PlannedPrivate, resp.RequiresReplace
+	for _, key := range replaced {
+		c.Replace = append(c.Replace, pathOf(s.valueType(), key))
+	}
 	return c, diags
+}
+
+// pathOf follows one of the SDK's dotted keys as far as a path can: to a value, a set or a map.
+func pathOf(t cty.Type, key string) *tftypes.AttributePath {
+	path := tftypes.NewAttributePath()
+	for part := range strings.SplitSeq(key, ".") {
+		switch index, err := strconv.Atoi(part); {
+		case t.IsObjectType():
+			path, t = path.WithAttributeName(part), t.AttributeType(part)
+		case t.IsListType() && err == nil:
+			path, t = path.WithElementKeyInt(index), t.ElementType()
+		default:
+			return path
+		}
+	}
+	return path
 }
 
 // Apply implements [Runner].

@@ -72,8 +72,8 @@ func planCluster(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	if d.Id() == "" {
 		return checkNewCluster(d, config)
 	}
-	if replaced, err := planReplacement(d); replaced || err != nil {
-		return err
+	if planReplacement(ctx, d) {
+		return nil
 	}
 	if err := errors.Join(refuseFixed(d, config), refuseFixedInPools(d, config)); err != nil {
 		return err
@@ -103,19 +103,20 @@ func checkNewCluster(d *schema.ResourceDiff, config attr.Config) error {
 
 // planReplacement replaces the cluster when a kubeconfig that it had changes,
 // since that may be another cluster. It reports any replacement.
-func planReplacement(d *schema.ResourceDiff) (bool, error) {
+func planReplacement(ctx context.Context, d *schema.ResourceDiff) bool {
 	if d.HasChanges(nameKeys...) {
-		return true, nil
+		return true
 	}
 	if !hasKubeconfig(attr.Prior(d, attachKey)) {
-		return false, nil
+		return false
 	}
 	for _, key := range []string{kubeconfigFileKey, kubeconfigRawKey} {
 		if key = attachKey + ".0." + key; d.HasChange(key) {
-			return true, d.ForceNew(key)
+			lifecycle.Replace(ctx, key)
+			return true
 		}
 	}
-	return false, nil
+	return false
 }
 
 // refuseFixed refuses a change that TMC is not known to take. What is still
