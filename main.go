@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
@@ -46,6 +47,7 @@ func serve() {
 	// A CI runner signals the whole process group. Terraform then tells us to
 	// stop, and we must live long enough to hand it the IDs of what was created.
 	signal.Ignore(syscall.SIGTERM)
+	go exitWhenOrphaned(os.Getppid())
 	// The SDK writes a trace of every call for Terraform to parse, even when no log is wanted.
 	if !slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TF_LOG") }) {
 		_ = os.Setenv("TF_LOG_SDK", "off")
@@ -58,6 +60,14 @@ func serve() {
 		ProviderAddr:     provider.Address,
 		GRPCProviderFunc: func() tfprotov5.ProviderServer { return provider.NewServer(version) },
 	})
+}
+
+// exitWhenOrphaned keeps a provider whose Terraform has crashed from holding the job's output open.
+func exitWhenOrphaned(terraform int) {
+	for os.Getppid() == terraform {
+		time.Sleep(time.Second)
+	}
+	os.Exit(1)
 }
 
 // run returns the exit code: 1 for a failure, 2 for a wrong command line.

@@ -96,6 +96,7 @@ func (w *Workspace) Start(args ...string) *Running {
 	r.cmd.Dir, r.cmd.Stdout, r.cmd.Stderr = w.Dir, &r.stdout, &r.stderr
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	r.cmd.Cancel = func() error { return syscall.Kill(-r.cmd.Process.Pid, syscall.SIGKILL) }
+	r.cmd.WaitDelay = commandLimit // For a child that outlives the command and holds its output.
 	r.cmd.Env = append(os.Environ(), "TF_INPUT=0")
 	for _, command := range []string{"init", "validate", "plan", "apply", "destroy", "import", "refresh"} {
 		r.cmd.Env = append(r.cmd.Env, "TF_CLI_ARGS_"+command+"=-no-color")

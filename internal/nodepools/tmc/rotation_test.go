@@ -155,11 +155,12 @@ func TestBadNamingIsRefusedAtPlan(t *testing.T) {
 	})
 }
 
+func prefixed(kind string) pool {
+	return pool{name: "null", kind: kind, top: "name_prefix = \"ingest-\"\nlifecycle { create_before_destroy = true }"}
+}
+
 func TestOldPoolGoesOnlyAfterItsPrefixedReplacementIsReady(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		prefixed := func(kind string) pool {
-			return pool{name: "null", kind: kind, top: "name_prefix = \"ingest-\"\nlifecycle { create_before_destroy = true }"}
-		}
 		f.use(prefixed(smallKind)).Apply()
 		old := f.tmc.Pools(simtmc.Demo)[0]
 		assert.Regexp(t, `^ingest-[a-z0-9]{5}$`, old)
@@ -174,6 +175,28 @@ func TestOldPoolGoesOnlyAfterItsPrefixedReplacementIsReady(t *testing.T) {
 		f.Apply()
 		require.Len(t, f.tmc.Pools(simtmc.Demo), 1)
 		assert.NotEqual(t, old, f.tmc.Pools(simtmc.Demo)[0])
+		f.PlansNothing()
+	})
+}
+
+// Terraform 0.12 crashes here.
+func TestInterruptBeforeTheReplacementExistsKeepsTheOldPool(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.use(prefixed(smallKind)).Apply()
+		old := f.tmc.Pools(simtmc.Demo)
+		f.ForgetRequests()
+		f.inject(sim.Fault{Kind: sim.Throttle, Method: http.MethodPost, Count: sim.Always, RetryAfter: "20"})
+		apply := f.use(prefixed(largeKind)).StartApply()
+		f.awaitCalls(http.MethodPost, 1)
+		apply.Signal(syscall.SIGINT)
+		apply.Wait()
+		assert.Equal(t, old, f.tmc.Pools(simtmc.Demo))
+		assert.Empty(t, f.Requests().Calls(http.MethodDelete))
+
+		f.ClearFaults()
+		f.Apply()
+		require.Len(t, f.tmc.Pools(simtmc.Demo), 1)
+		assert.NotEqual(t, old, f.tmc.Pools(simtmc.Demo))
 		f.PlansNothing()
 	})
 }
