@@ -97,6 +97,15 @@ type step struct {
 	movesOn bool
 }
 
+// mayFailADelete says that an object on its way out may be left in a failure phase. If the next
+// configuration wanted it back, every apply would rightly be red until someone tainted it.
+func (s step) mayFailADelete() bool {
+	return slices.ContainsFunc(s.resources, func(r resource) bool {
+		deletes := r.action == destroy || (r.action == replace && r.style == plain)
+		return deletes && slices.ContainsFunc(s.troubles[0].faults, func(f sim.Fault) bool { return f.Kind == sim.FailurePhase && f.System == r.system })
+	})
+}
+
 // script is all that a seed decides. Its last step is the destroy.
 type script struct {
 	cli   acctest.CLI
@@ -122,7 +131,7 @@ func newScript(seed uint64) script {
 		for odds := 75; len(next.troubles) < 2 && d.chance(odds); odds = 25 {
 			next.troubles = append(next.troubles, d.trouble(resources, unfinished, len(next.troubles) > 0))
 		}
-		next.movesOn = n < applies-1 && len(next.troubles) == 1 && next.troubles[0].signal != syscall.SIGKILL && d.chance(40)
+		next.movesOn = n < applies-1 && len(next.troubles) == 1 && next.troubles[0].signal != syscall.SIGKILL && d.chance(40) && !next.mayFailADelete()
 		s.steps, unfinished = append(s.steps, next), next.movesOn
 	}
 	return s

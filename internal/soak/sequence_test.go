@@ -16,6 +16,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 )
 
+// deposedCrash is Terraform 0.12's own, when a create_before_destroy is interrupted before anything was created.
+const deposedCrash = "panic: EvalApplyPre for "
+
 // sequence plays a script.
 type sequence struct {
 	*stage
@@ -111,7 +114,11 @@ func (q *sequence) try(t trouble, start func() *acctest.Running, resources []res
 	}
 	q.checkAlways(resources)
 	require.NotContains(q.t, result.Text, "bug in the provider")
-	require.NotContains(q.t, result.Text, "panic:")
+	if a.signalled && q.cli == acctest.Terraform012 && strings.Contains(result.Text, deposedCrash) {
+		q.tally.add("crashes of Terraform 0.12", 1)
+	} else {
+		require.NotContains(q.t, result.Text, "panic:")
+	}
 	mayFail := a.signalled || (t.fatal && t.signal == 0)
 	require.True(q.t, green || mayFail, "a command failed with no lasting fault to explain it")
 	return green
