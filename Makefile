@@ -56,7 +56,7 @@ testacc: build ## Create, resize, import and destroy one object on your account 
 	$(ON_BUILT) go test -tags=live -count=1 -v -timeout=0 ./internal/live
 
 soak: build tools ## Run seeded random sequences under faults and kills (FLEETPOOL_SOAK_COUNT, FLEETPOOL_SOAK_SEED)
-	$(ON_BUILT) FLEETPOOL_SOAK_COUNT="$${FLEETPOOL_SOAK_COUNT:-300}" go test -count=1 -v -parallel=6 -timeout=0 -ldflags='-s -w' -run=TestSoak ./internal/soak
+	$(ON_BUILT) FLEETPOOL_SOAK_COUNT="$${FLEETPOOL_SOAK_COUNT:-300}" go test -count=1 -v -parallel=10 -timeout=0 -ldflags='-s -w' -run=TestSoak ./internal/soak
 
 fuzz: ## Fuzz each parser (FUZZTIME, 3m by default)
 	scripts/run-fuzz $(or $(FUZZTIME),3m)

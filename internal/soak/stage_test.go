@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
@@ -23,6 +24,9 @@ const (
 	polls        = 4
 	hurriedPolls = 12
 )
+
+// settle outlasts two polls. Shorter work is done by the first look, and hides a provider that does not wait.
+const settle = 900 * time.Millisecond
 
 // stage is the five systems, with a look at them after every request.
 type stage struct {
@@ -60,7 +64,7 @@ type attempt struct {
 
 func newStage(t *testing.T, resources []resource) *stage {
 	s := &stage{t: t, theirs: map[*kind]map[string]string{}, floors: map[*kind]int{}, leaving: map[string]bool{}, ending: map[string]bool{}}
-	s.front, s.back = acctest.StartSim(t, sim.Options{}), acctest.StartSim(t, sim.Options{Settle: acctest.Settle})
+	s.front, s.back = acctest.StartSim(t, sim.Options{}), acctest.StartSim(t, sim.Options{Settle: settle})
 	s.back.Host, s.back.URL, s.back.PlainURL, s.back.CAFile = s.front.Host, s.front.URL, s.front.PlainURL, s.front.CAFile
 	var err error
 	if s.World, err = world.Mount(s.back.Server); err != nil {

@@ -89,6 +89,21 @@ func TestRotationGoesOnAfterAKillAtEachStep(t *testing.T) {
 	}
 }
 
+func TestRotationDeletesNothingUntilTheStandInIsReady(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.use(pool{}).Apply()
+		f.inject(sim.Fault{Kind: sim.NeverReady, Name: "spare"})
+		// A rotation waits even where the user has turned waiting off.
+		hurried := rotates + "wait_for_ready = false\ntimeouts { update = \"2s\" }"
+		f.use(pool{top: hurried, kind: largeKind}).ApplyFails("timed out after 2s", "is unfinished")
+		assert.Empty(t, f.Requests().Calls(http.MethodDelete))
+
+		f.ClearFaults()
+		f.use(pool{top: rotates, kind: largeKind}).Apply()
+		f.requireRotated()
+	})
+}
+
 func TestRotationReplacesAFailedStandInAndAFailedSuccessor(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.use(pool{top: rotates}).Apply()
