@@ -87,7 +87,7 @@ func (s *Server) runner(t lifecycle.Type, r *schema.Resource, codec steps.Codec)
 	if t.Pool != nil {
 		runner = nodepools.WrapRotation(runner, t, r)
 	}
-	return runner
+	return steps.DoubtMissing{Runner: runner}
 }
 
 // ImportResourceState imports by ID or by identity.

@@ -2,8 +2,11 @@ package rosa_test
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -166,6 +169,27 @@ func TestInterruptedCreateIsInState(t *testing.T) {
 		apply.Signal(syscall.SIGINT)
 		apply.Fails("interrupted", "terraform untaint")
 		assert.True(t, f.State()[hosted("batch").address()].Tainted())
+	})
+}
+
+func TestRefreshKeepsAnInterruptedCreateThatIsNotShownYet(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.ocm.Switch(func(s *simocm.Switches) { s.StaleReads = sim.Duration(time.Hour) })
+		apply := f.use(hosted("batch")).StartApply()
+		f.awaitCalls(http.MethodPost, 1)
+		apply.Signal(syscall.SIGINT)
+		apply.Wait() // 0.12 exits 0.
+
+		f.forget()
+		destroy := f.StartDestroy()
+		acctest.Await(t, "a read that misses the pool", func() bool {
+			return slices.ContainsFunc(f.Requests(), func(r sim.Request) bool {
+				return r.Status == http.StatusNotFound && strings.HasSuffix(r.Path, "/node_pools/batch")
+			})
+		})
+		f.ocm.Switch(func(s *simocm.Switches) { s.StaleReads = 0 })
+		assert.Contains(t, destroy.Succeeds().Text, "1 destroyed")
+		assert.Equal(t, []string{"base"}, f.ocm.Pools("hosted"))
 	})
 }
 

@@ -1,0 +1,41 @@
+package steps
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+const (
+	secondLooks     = 5
+	secondLookPause = time.Second
+)
+
+// DoubtMissing keeps a refresh from dropping an object that is too new to be
+// shown, as one may be whose create was interrupted or did not wait.
+type DoubtMissing struct{ Runner }
+
+// Read implements [Runner].
+func (d DoubtMissing) Read(ctx context.Context, current Object) (Object, Diags) {
+	read, diags := d.Runner.Read(ctx, current)
+	for looks := 0; looks < secondLooks && !read.Exists() && !diags.Failed() && mayBeNew(current); looks++ {
+		select {
+		case <-ctx.Done():
+			return current, Errorf("reading %s: %s", current.ID(), ctx.Err())
+		case <-time.After(secondLookPause):
+		}
+		read, diags = d.Runner.Read(ctx, current)
+	}
+	return read, diags
+}
+
+// mayBeNew is false for an object that was ready, and for an import, whose ready is null.
+func mayBeNew(o Object) bool {
+	if !o.Value.Type().HasAttribute(lifecycle.ReadyKey) {
+		return true
+	}
+	return o.Value.GetAttr(lifecycle.ReadyKey).RawEquals(cty.False)
+}
