@@ -237,7 +237,7 @@ func TestUpgradeWaitsForTheOfferToReturn(t *testing.T) {
 func TestNodesCanBeCheckedWithoutTheRightToListHosts(t *testing.T) {
 	f := newFixture(t)
 	f.inject(sim.Fault{Kind: sim.Error, Path: "/resmgr/", Status: http.StatusForbidden})
-	require.NoError(t, clientFor(f.PlainURL).CheckFree(t.Context(), f.nodes[1:]))
+	require.NoError(t, clientFor(f.PlainURL).WaitFree(t.Context(), f.nodes[1:]))
 }
 
 func TestPlaceholderAddressesAreEmpty(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
@@ -48,21 +49,33 @@ func (c *Client) getMembers(ctx context.Context, _ project, id string) (Nodes, e
 	return members, err
 }
 
-// CheckFree returns an error for each node that is unknown, unhealthy or in a cluster.
-func (c *Client) CheckFree(ctx context.Context, ids []string) error {
+// WaitFree returns an error for each node that is unknown, unhealthy or in a
+// cluster. It waits for one that is converging, as a node is after it has left a cluster.
+func (c *Client) WaitFree(ctx context.Context, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	nodes, err := c.Nodes(ctx)
+	first, err := c.freeNow(ctx, ids)
 	if err != nil {
 		return err
+	}
+	return client.Wait(ctx, "nodes", first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
+		return c.freeNow(ctx, ids)
+	})
+}
+
+func (c *Client) freeNow(ctx context.Context, ids []string) (client.Progress, error) {
+	nodes, err := c.Nodes(ctx)
+	if err != nil {
+		return client.Progress{}, err
 	}
 	// qbert goes on saying ok for a host that has gone silent. Not every user may ask about hosts.
 	hosts, err := c.Hosts(ctx)
 	if err != nil && !hasStatus(err, http.StatusForbidden) {
-		return fmt.Errorf("listing hosts: %w", err)
+		return client.Progress{}, fmt.Errorf("listing hosts: %w", err)
 	}
 	var errs []error
+	var busy []string
 	for _, id := range ids {
 		silent := slices.ContainsFunc(hosts, func(h Host) bool {
 			return h.ID.String() == id && h.Info.Value.Responding.IsSet() && !h.Info.Value.Responding.Bool()
@@ -70,13 +83,15 @@ func (c *Client) CheckFree(ctx context.Context, ids []string) error {
 		switch n, err := nodes.free(id); {
 		case err != nil:
 			errs = append(errs, err)
-		case n.Status.String() != StatusOK:
-			errs = append(errs, fmt.Errorf("%s has status %q, not ok", n, n.Status))
 		case silent:
 			errs = append(errs, fmt.Errorf("%s is not responding", n))
+		case n.Status.String() == StatusConverging:
+			busy = append(busy, fmt.Sprintf("%s is converging and not free yet", n))
+		case n.Status.String() != StatusOK:
+			errs = append(errs, fmt.Errorf("%s has status %q, not ok", n, n.Status))
 		}
 	}
-	return errors.Join(errs...)
+	return client.Progress{Done: len(busy) == 0, Status: strings.Join(busy, "; ")}, errors.Join(errs...)
 }
 
 func (all Nodes) free(id string) (Node, error) {

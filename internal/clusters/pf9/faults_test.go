@@ -32,6 +32,23 @@ func TestNothingIsCreatedOnUnfitNodes(t *testing.T) {
 	})
 }
 
+func TestCreateWaitsForANodeThatIsStillBeingReleased(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		f.pf9.EditNode(nodes(2)[0], func(n *simpf9.Node) { n.Status = "converging" })
+		f.use(cluster{body: block("timeouts", `create = "3s"`)}).ApplyFails("timed out after 3s", nodes(2)[0]+") is converging and not free yet")
+		assert.Empty(t, f.writes())
+
+		apply := f.use(cluster{}).StartApply()
+		acctest.Await(t, "a second look at the nodes", func() bool {
+			return len(f.Requests().Where(func(r sim.Request) bool { return strings.HasSuffix(r.Path, "/nodes") })) > 1
+		})
+		assert.Empty(t, f.Requests().Writes())
+		f.pf9.EditNode(nodes(2)[0], func(n *simpf9.Node) { n.Status = "ok" })
+		apply.Succeeds()
+		assert.Equal(t, nodes(2), f.served().Workers)
+	})
+}
+
 func TestFailedCreateIsInStateWithItsReason(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault   sim.Fault

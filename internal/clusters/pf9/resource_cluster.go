@@ -104,7 +104,7 @@ func createCluster(ctx context.Context, c *api.Client, want api.NewCluster) (str
 	if err := c.CheckNameIsFree(ctx, want.Name.String()); err != nil {
 		return "", err
 	}
-	if err := c.CheckFree(ctx, roles{masters: want.Masters, workers: want.Workers}.all()); err != nil {
+	if err := c.WaitFree(ctx, roles{masters: want.Masters, workers: want.Workers}.all()); err != nil {
 		return "", err
 	}
 	version, err := pickVersion(ctx, c, want.KubeRoleVersion.String())

@@ -35,7 +35,7 @@ type rollout struct {
 
 // check refuses what is sure to fail, before anything is changed.
 func (r *rollout) check(ctx context.Context) error {
-	if err := r.c.CheckFree(ctx, without(expandRoles(r.to).all(), rolesOf(r.seen.nodes).all())); err != nil {
+	if err := r.c.WaitFree(ctx, without(expandRoles(r.to).all(), rolesOf(r.seen.nodes).all())); err != nil {
 		return err
 	}
 	for _, spec := range expandAddons(r.to) {
