@@ -43,7 +43,7 @@ var claudieManifest = &kind{
 	styles: []style{plain},
 	writes: byMethod(http.MethodPatch, http.MethodPatch),
 	body: `
-settle_time = "100ms"
+settle_time = "600ms"
 metadata {
   name      = "$name"
   namespace = "claudie"

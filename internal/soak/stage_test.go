@@ -43,7 +43,7 @@ type stage struct {
 	breach string
 	// leaving has the hosted pools that were deleted, which OCM goes on showing with their nodes.
 	leaving map[string]bool
-	// ending has the fleets whose delete AWS had accepted when a signal cut the wait short. A refresh counts them as gone.
+	// ending has the fleets whose delete AWS had accepted when a command ended red. A refresh counts them as gone.
 	ending  map[string]bool
 	attempt *attempt
 }
@@ -208,11 +208,6 @@ func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest
 	} else {
 		s.back.ClearFaults()
 	}
-	for _, f := range s.EC2.Fleets() {
-		if f.State == "deleted_terminating" && s.attempt.signalled {
-			s.ending[f.ID] = true
-		}
-	}
 	s.front.ClearFaults()
 	s.front.ForgetRequests()
 	for _, f := range t.faults {
@@ -240,5 +235,10 @@ func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a.signal = 0 // Nobody is left to get it.
+	for _, f := range s.EC2.Fleets() {
+		if f.State == "deleted_terminating" && result.Code != 0 {
+			s.ending[f.ID] = true
+		}
+	}
 	return a, result
 }
