@@ -34,8 +34,8 @@ func (d DoubtMissing) Read(ctx context.Context, current Object) (Object, Diags) 
 
 // mayBeNew is false for an object that was ready, and for an import, whose ready is null.
 func mayBeNew(o Object) bool {
-	if !o.Value.Type().HasAttribute(lifecycle.ReadyKey) {
-		return true
+	if !o.Exists() { // Terraform 0.12 refreshes a deposed entry that it knows to be gone.
+		return false
 	}
-	return o.Value.GetAttr(lifecycle.ReadyKey).RawEquals(cty.False)
+	return !o.Value.Type().HasAttribute(lifecycle.ReadyKey) || o.Value.GetAttr(lifecycle.ReadyKey).RawEquals(cty.False)
 }
