@@ -4,9 +4,11 @@ package acctest
 
 import (
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -29,10 +31,14 @@ var (
 	Ends = []CLI{Terraform012, Latest}
 )
 
-// Each runs a test once per CLI, in parallel.
+// Each runs a test once per CLI, in parallel. With FLEETPOOL_ONE_END set, the
+// test's name picks one of [Ends], so that CI keeps within its time.
 func Each(t *testing.T, clis []CLI, test func(t *testing.T, cli CLI)) {
 	t.Helper()
 	t.Parallel()
+	if os.Getenv("FLEETPOOL_ONE_END") != "" && slices.Equal(clis, Ends) {
+		clis = []CLI{Ends[crc32.ChecksumIEEE([]byte(t.Name()))%2]}
+	}
 	for _, cli := range clis {
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
