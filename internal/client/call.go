@@ -92,7 +92,7 @@ func (c *call) attempt(req *http.Request) (again bool, err error) {
 			return false, err
 		}
 	}
-	if err := sleep(ctx, c.transport.limiter.Reserve().Delay()); err != nil {
+	if err := Sleep(ctx, c.transport.limiter.Reserve().Delay()); err != nil {
 		return false, err
 	}
 

@@ -34,7 +34,7 @@ func Retry(ctx context.Context, again func(error) bool, step func() error) error
 		if failure := (*APIError)(nil); errors.As(err, &failure) {
 			pause = failure.RetryAfter
 		}
-		if sleep(ctx, logPause(ctx, err, pause, attempt)) != nil {
+		if Sleep(ctx, logPause(ctx, err, pause, attempt)) != nil {
 			return gaveUp(ctx, err)
 		}
 	}
@@ -89,7 +89,7 @@ func FindLate[T any](ctx context.Context, find func(context.Context) (T, error))
 	defer cancel()
 	for {
 		found, err := find(ctx)
-		if !errors.Is(err, ErrNotFound) || sleep(ctx, minBackoff) != nil {
+		if !errors.Is(err, ErrNotFound) || Sleep(ctx, minBackoff) != nil {
 			return found, err
 		}
 	}
@@ -110,7 +110,8 @@ func logPause(ctx context.Context, cause error, asked time.Duration, attempt int
 	return asked
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+// Sleep pauses for d, or returns the error of a ctx that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
 	if d <= 0 {
 		return ctx.Err()
 	}

@@ -60,7 +60,7 @@ func wait(ctx context.Context, subject string, last Progress, poll Poll, atOnce 
 		if !atOnce {
 			interval, now := pollInterval(time.Since(started)), time.Now()
 			tick := now.Add(interval - (now.Sub(epoch)%interval+interval)%interval)
-			if sleep(ctx, time.Until(tick)) != nil {
+			if Sleep(ctx, time.Until(tick)) != nil {
 				return stillWaiting(gaveUp(ctx, nil), last)
 			}
 			fresh = Freshness{since: tick, span: interval * 3 / 2}

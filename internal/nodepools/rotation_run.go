@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
@@ -231,9 +231,7 @@ func (run *rotationRun) apply(ctx context.Context, o *steps.Object, c steps.Chan
 func (run *rotationRun) remove(ctx context.Context, o *steps.Object) bool {
 	if soak, err := attr.ParseDuration(attr.At(run.config, soakKey).String()); err == nil {
 		tflog.Info(ctx, fmt.Sprintf("rotation of %s: soaking for %s", run.id, soak))
-		select {
-		case <-time.After(soak):
-		case <-ctx.Done():
+		if client.Sleep(ctx, soak) != nil {
 			return !run.fails(steps.Errorf("soaking before the delete of %s: %s", run.t.ImportID(o.Value), context.Cause(ctx)))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -22,10 +23,8 @@ type DoubtMissing struct{ Runner }
 func (d DoubtMissing) Read(ctx context.Context, current Object) (Object, Diags) {
 	read, diags := d.Runner.Read(ctx, current)
 	for looks := 0; looks < secondLooks && !read.Exists() && !diags.Failed() && mayBeNew(current); looks++ {
-		select {
-		case <-ctx.Done():
-			return current, Errorf("reading %s: %s", current.ID(), ctx.Err())
-		case <-time.After(secondLookPause):
+		if err := client.Sleep(ctx, secondLookPause); err != nil {
+			return current, Errorf("reading %s: %s", current.ID(), err)
 		}
 		read, diags = d.Runner.Read(ctx, current)
 	}
@@ -33,6 +32,7 @@ func (d DoubtMissing) Read(ctx context.Context, current Object) (Object, Diags) 
 }
 
 // mayBeNew is false for an object that was ready, and for an import, whose ready is null.
+// A type with no ready is always doubted.
 func mayBeNew(o Object) bool {
 	if !o.Exists() { // Terraform 0.12 refreshes a deposed entry that it knows to be gone.
 		return false

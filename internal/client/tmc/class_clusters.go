@@ -185,12 +185,10 @@ func (c *Client) outwaitGuard(ctx context.Context, name ClusterName) error {
 		return err
 	}
 	tflog.Info(ctx, "cluster "+name.String()+" is too new to take a pool", map[string]any{"pause": left.Round(time.Millisecond).String()})
-	select {
-	case <-time.After(left):
-		return nil
-	case <-ctx.Done():
+	if client.Sleep(ctx, left) != nil {
 		return fmt.Errorf("%w; the cluster takes no pool until it is %s old", context.Cause(ctx), c.poolGuard)
 	}
+	return nil
 }
 
 // UpdateClassPool changes what differs between from and to. A write carries only the overrides of to.
