@@ -14,7 +14,23 @@ const (
 	pagesInFlight = 8
 	// maxEmptyPages allows for a server that filters each page after cutting it.
 	maxEmptyPages = 200
+	// maxPages ends a list whose pages are too short to reach maxListItems soon.
+	maxPages = 4000
 )
+
+// ErrEndlessList comes with no items, so that nobody goes on to read each one.
+var ErrEndlessList = errors.New("the list does not end")
+
+// checkLength refuses a list that has grown too long.
+func checkLength(items, pages int) error {
+	switch {
+	case items > maxListItems:
+		return fmt.Errorf("%w: it has more than the limit of %d items", ErrEndlessList, maxListItems)
+	case pages > maxPages:
+		return fmt.Errorf("%w: it has more than the limit of %d pages", ErrEndlessList, maxPages)
+	}
+	return nil
+}
 
 // Page is one page of a list.
 type Page[T any] struct {
@@ -54,12 +70,12 @@ func AllPages[T any](ctx context.Context, fetch func(ctx context.Context, offset
 			known := len(all.Items)
 			maps.Copy(all.Items, page.Items)
 			if len(all.Items) == known {
-				return all, errors.New("the list does not advance: a page repeats what earlier pages held")
+				return Listing[T]{}, fmt.Errorf("%w, and does not advance: a page repeats what earlier pages held", ErrEndlessList)
 			}
 			next, total, size = next+len(page.Items), page.Total, max(size, len(page.Items))
 		}
-		if max(total, next) > maxListItems {
-			return all, fmt.Errorf("the list has more than the limit of %d items", maxListItems)
+		if err := checkLength(max(total, next), all.Calls); err != nil {
+			return Listing[T]{}, err
 		}
 		if total > 0 && next >= total {
 			return all, nil
@@ -86,13 +102,14 @@ func AllTokenPages[T any](fetch func(token *string) (items []T, next *string, er
 		if len(items) > 0 {
 			empty = 0
 		}
+		if err := checkLength(len(all), calls); err != nil {
+			return nil, calls, err
+		}
 		switch {
-		case len(all) > maxListItems:
-			return all, calls, fmt.Errorf("the list has more than the limit of %d items", maxListItems)
 		case next == nil || *next == "":
 			return all, calls, nil
 		case seen[*next] || empty > maxEmptyPages:
-			return all, calls, errors.New("the list does not advance: its pages repeat a token or stay empty")
+			return nil, calls, fmt.Errorf("%w, and does not advance: its pages repeat a token or stay empty", ErrEndlessList)
 		}
 		seen[*next] = true
 	}
