@@ -73,7 +73,7 @@ func (c *call) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if ctx := req.Context(); ctx.Err() != nil {
 		// The failure before this one says more than a cancelled attempt does.
-		var login *loginError
+		var login *opaqueError
 		if c.again = !errors.As(err, &login); !c.again {
 			c.err = err
 		}
@@ -100,7 +100,7 @@ func (c *call) attempt(req *http.Request) (again bool, err error) {
 	if err != nil {
 		c.uncertain = c.uncertain || (sent && !refusedByTLS(err))
 		again = c.mayResend(sent) && c.passing(req.URL.Host, sent, err)
-		return again, fmt.Errorf("%s %s://%s%s: %w", req.Method, req.URL.Scheme, req.URL.Host, req.URL.EscapedPath(), err)
+		return again, &noReplyError{fmt.Errorf("%s %s: %w", req.Method, shownURL(req.URL.String()), err)}
 	}
 	c.transport.answered(req.URL.Host)
 	if reply.Status/100 == 2 || (reply.Status/100 == 3 && c.req.WantRedirect) {
@@ -150,16 +150,12 @@ func (c *call) exchange(req *http.Request, credentials *Credentials) (reply *Res
 	if len(body) > MaxReplyBytes {
 		return nil, true, errTooLarge
 	}
-	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body}, true, nil
+	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body, secrets: slices.Concat(c.req.Secrets, credentials.secrets())}, true, nil
 }
 
 // refusal turns a reply outside 2xx into an error and decides on a retry.
 func (c *call) refusal(ctx context.Context, reply *Response, credentials *Credentials) (again bool, err error) {
-	secrets := c.req.Secrets
-	if credentials != nil {
-		secrets = slices.Concat(secrets, credentials.secrets())
-	}
-	failure := newAPIError(reply, c.transport.policy, secrets)
+	failure := newAPIError(reply, c.transport.policy, reply.secrets)
 
 	// A second 401 in a row, with a new token, is not about expiry.
 	wasRejected := c.rejected

@@ -29,7 +29,7 @@ func ParseEndpoint(text string) (*url.URL, error) {
 // CertPool reads the certificate authorities in PEM text.
 func CertPool(pem []byte) (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(pem) {
+	if !pool.AppendCertsFromPEM(DecodeText(pem)) {
 		return nil, fmt.Errorf("holds no certificate: expected PEM text with a %q line", "-----BEGIN CERTIFICATE-----")
 	}
 	return pool, nil

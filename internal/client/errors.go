@@ -113,6 +113,21 @@ func gaveUp(ctx context.Context, last error) error {
 	return fmt.Errorf("%w; last error: %w", cause, last)
 }
 
+// noReplyError is a request that got no usable reply, after whatever retries it was worth.
+type noReplyError struct{ error }
+
+func (e *noReplyError) Unwrap() error { return e.error }
+
+// opaqueError hides the server's reply from errors.Is and errors.As, so that a
+// 404 from an issuer or a wrong address never reads as a missing object.
+type opaqueError struct {
+	text    string
+	stopped error // why the context ended, if it did
+}
+
+func (e *opaqueError) Error() string { return e.text }
+func (e *opaqueError) Unwrap() error { return e.stopped }
+
 type uncertainError struct{ error }
 
 func (e *uncertainError) Unwrap() error { return e.error }

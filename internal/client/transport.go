@@ -3,6 +3,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -53,8 +54,9 @@ type Transport struct {
 	limiter   *rate.Limiter
 	base      http.RoundTripper
 
-	mu      sync.Mutex
-	contact map[string]contact
+	mu        sync.Mutex
+	contact   map[string]contact
+	endpoints map[string]*endpointCheck // by first probe
 }
 
 // contact is what is known of a host being reachable.
@@ -72,6 +74,7 @@ func NewTransport(system string, opts Options, policy Policy, base http.RoundTri
 		limiter:   opts.Limiter(),
 		base:      base,
 		contact:   map[string]contact{},
+		endpoints: map[string]*endpointCheck{},
 	}
 }
 
@@ -110,6 +113,10 @@ type Request struct {
 	Secrets []string
 	// WantRedirect makes a 3xx reply a success. No redirect is ever followed.
 	WantRedirect bool
+	// Probes are URLs of cheap reads that exist at this API's right address; a later one is for
+	// an account that may not read an earlier one. A 404 is believed only after one
+	// of them, or another read with the same Probes, has succeeded.
+	Probes []string
 }
 
 // Resend says when a request may be sent again.
@@ -130,13 +137,19 @@ type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
+
+	secrets []string
 }
 
 // Decode reads the body as JSON.
 func (r *Response) Decode(into any) error {
 	if err := json.Unmarshal(r.Body, into); err != nil {
+		if !json.Valid(r.Body) && bytes.HasPrefix(bytes.TrimSpace(r.Body), []byte("{")) {
+			// The API's own reply may hold a kubeconfig or a password.
+			return fmt.Errorf("the reply (HTTP %d) is not JSON: %w", r.Status, err)
+		}
 		if !json.Valid(r.Body) {
-			return fmt.Errorf("the reply (HTTP %d) is not JSON: %q", r.Status, excerpt(string(r.Body)))
+			return fmt.Errorf("the reply (HTTP %d) is not JSON: %q", r.Status, excerpt(Redact(string(r.Body), r.secrets...)))
 		}
 		return fmt.Errorf("reading the reply: %w", err)
 	}
@@ -151,7 +164,17 @@ func (t *Transport) Do(ctx context.Context, req Request) (*Response, error) {
 		ctx, cancel = BoundRead(ctx)
 		defer cancel()
 	}
-	return (&call{transport: t, req: req}).run(ctx)
+	reply, err := (&call{transport: t, req: req}).run(ctx)
+	switch {
+	case len(req.Probes) == 0:
+	case err == nil:
+		t.endpoint(req).record(req, reply)
+	case isStatus(err, http.StatusNotFound):
+		if err := t.confirmEndpoint(ctx, req); err != nil {
+			return nil, err
+		}
+	}
+	return reply, err
 }
 
 // BoundRead applies [ReadLimit], unless ctx belongs to a wait.

@@ -203,7 +203,6 @@ func TestSession(t *testing.T) {
 		req = signed(&logins, &APIError{Status: 404, FromAPI: true})
 		require.ErrorContains(t, do(), "logging in to the test")
 		require.NotErrorIs(t, do(), ErrNotFound)
-		assert.Equal(t, 1, logins, "a refused login is not tried again")
 	})
 }
 

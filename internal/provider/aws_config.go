@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -22,6 +20,8 @@ func awsConfig(block attr.Config) (aws.Config, error) {
 		AccessKey:         awsString(block, "access_key"),
 		SecretKey:         awsString(block, "secret_key"),
 		SessionToken:      awsString(block, "token"),
+		ConfigFiles:       awsStrings(block, "shared_config_files"),
+		CredentialsFiles:  awsStrings(block, "shared_credentials_files"),
 		AllowedAccounts:   awsAccounts(block, "allowed_account_ids"),
 		ForbiddenAccounts: awsAccounts(block, "forbidden_account_ids"),
 		Tags: aws.TagRules{
@@ -42,12 +42,10 @@ func awsConfig(block attr.Config) (aws.Config, error) {
 		}
 	}
 
-	var errs [5]error
+	var errs [3]error
 	config.WebIdentity, errs[0] = awsWebIdentity(block.Block("assume_role_with_web_identity"))
 	config.EC2Endpoint, errs[1] = awsURL(block.Block("endpoints"), "ec2")
 	config.STSEndpoint, errs[2] = awsURL(block.Block("endpoints"), "sts")
-	config.ConfigFiles, errs[3] = awsPaths(block, "shared_config_files")
-	config.CredentialsFiles, errs[4] = awsPaths(block, "shared_credentials_files")
 	return config, errors.Join(errs[:]...)
 }
 
@@ -82,7 +80,7 @@ func awsWebIdentity(block attr.Config) (*aws.WebIdentity, error) {
 	case web.Token+web.TokenFile == "", web.Token != "" && awsString(block, "web_identity_token_file") != "":
 		return nil, errors.New("assume_role_with_web_identity needs exactly one of web_identity_token and web_identity_token_file (or AWS_WEB_IDENTITY_TOKEN_FILE)")
 	case web.Token == "" && strings.HasPrefix(web.TokenFile, "eyJ"):
-		// Every JWT starts so, and the error of opening it would print it.
+		// Every JWT starts so.
 		return nil, errors.New("web_identity_token_file must be a path; the token itself goes in web_identity_token")
 	}
 	return web, nil
@@ -107,21 +105,6 @@ func awsURL(block attr.Config, key string) (*url.URL, error) {
 	return endpoint, nil
 }
 
-// awsPaths expands a leading ~, as hashicorp/aws does and the SDK does not.
-func awsPaths(block attr.Config, key string) ([]string, error) {
-	paths := awsStrings(block, key)
-	for i, path := range paths {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			home, err := os.UserHomeDir()
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", key, err)
-			}
-			paths[i] = filepath.Join(home, rest)
-		}
-	}
-	return paths, nil
-}
-
 // awsAccounts takes IDs with the console's hyphens, or as numbers that have lost their leading zeros.
 func awsAccounts(block attr.Config, key string) []string {
 	accounts := awsStrings(block, key)
@@ -132,7 +115,7 @@ func awsAccounts(block attr.Config, key string) []string {
 }
 
 func awsString(block attr.Config, key string) string {
-	return strings.TrimSpace(block.Attr(key).String())
+	return strings.TrimSpace(string(client.DecodeText([]byte(block.Attr(key).String()))))
 }
 
 func awsStrings(block attr.Config, key string) (all []string) {

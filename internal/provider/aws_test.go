@@ -36,11 +36,10 @@ func TestAWSBlockThatCannotWork(t *testing.T) {
 }
 
 func TestAWSBlockAsPeopleWriteIt(t *testing.T) {
-	t.Setenv("HOME", "/home/me")
 	t.Setenv("AWS_REGION", "EU-West-1\n")
 	config, err := awsConfig(awsBlockFrom(t, `{"forbidden_account_ids": ["12345678901"], "shared_config_files": ["~/aws"], "assume_role": [{"role_arn": ""}]}`))
 	require.NoError(t, err)
-	assert.Equal(t, []any{"eu-west-1", []string{"012345678901"}, []string{"/home/me/aws"}}, []any{config.Region, config.ForbiddenAccounts, config.ConfigFiles})
+	assert.Equal(t, []any{"eu-west-1", []string{"012345678901"}, []string{"~/aws"}}, []any{config.Region, config.ForbiddenAccounts, config.ConfigFiles})
 	assert.Empty(t, config.Roles)
 }
 

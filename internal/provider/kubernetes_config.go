@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,15 +25,14 @@ func kubernetesConfig(block attr.Config, accountDir string) (config kube.Config,
 		TLSServerName: block.Attr("tls_server_name").OrEnv("KUBE_TLS_SERVER_NAME"),
 		ProxyURL:      block.Attr("proxy_url").OrEnv("KUBE_PROXY_URL"),
 	}
-	if config.Paths, err = kubeconfigPaths(block); err != nil {
+	if config.Paths, config.PathsSetting, err = kubeconfigPaths(block); err != nil {
 		return config, err
 	}
 	if err := errors.Join(kubernetesLogin(block, &config), kubernetesTLS(block, &config)); err != nil {
 		return config, err
 	}
-	if proxy, err := url.Parse(config.ProxyURL); config.ProxyURL != "" && (err != nil || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme)) {
-		// client-go's own error would print its password.
-		return config, errors.New("proxy_url (or KUBE_PROXY_URL) must be a URL that starts with http://, https:// or socks5://")
+	if err := kube.CheckProxyURL(config.ProxyURL); config.ProxyURL != "" && err != nil {
+		return config, fmt.Errorf("proxy_url (or KUBE_PROXY_URL) %w", err)
 	}
 
 	if host := block.Attr("host").OrEnv("KUBE_HOST"); host != "" {
@@ -52,7 +50,7 @@ func kubernetesConfig(block attr.Config, accountDir string) (config kube.Config,
 	return inCluster(config, accountDir)
 }
 
-func kubeconfigPaths(block attr.Config) ([]string, error) {
+func kubeconfigPaths(block attr.Config) (paths []string, setting string, err error) {
 	one, many := strings.TrimSpace(block.Attr("config_path").String()), configStrings(block.Attr("config_paths"))
 	both := "config_path and config_paths"
 	if one == "" && len(many) == 0 {
@@ -60,9 +58,12 @@ func kubeconfigPaths(block attr.Config) ([]string, error) {
 		both = "KUBE_CONFIG_PATH and KUBE_CONFIG_PATHS"
 	}
 	if one != "" && len(many) > 0 {
-		return nil, fmt.Errorf("%s are both set; keep one", both)
+		return nil, "", fmt.Errorf("%s are both set; keep one", both)
 	}
-	return slices.DeleteFunc(append(many, one), func(path string) bool { return strings.TrimSpace(path) == "" }), nil
+	if setting = "config_path (or KUBE_CONFIG_PATH)"; one == "" {
+		setting = "config_paths (or KUBE_CONFIG_PATHS)"
+	}
+	return slices.DeleteFunc(append(many, one), func(path string) bool { return strings.TrimSpace(path) == "" }), setting, nil
 }
 
 // kubernetesLogin lets a login in the block win over another kind in the environment.

@@ -104,5 +104,5 @@ func pf9Config(block attr.Config) (config pf9.Config, err error) {
 
 // pf9Password drops only a line ending, since a password may start or end with a space.
 func pf9Password(argument attr.Config) string {
-	return strings.TrimRight(cmp.Or(argument.String(), os.Getenv("DU_PASSWORD")), "\r\n")
+	return strings.TrimRight(cmp.Or(string(client.DecodeText([]byte(argument.String()))), os.Getenv("DU_PASSWORD")), "\r\n")
 }

@@ -103,7 +103,7 @@ func rosaSchema() *schema.Schema {
 // rosaSetting lets an argument win over its variable even when it is empty, as the vendor's provider does.
 func rosaSetting(block attr.Config, key string) string {
 	if argument := block.Attr(key); argument.IsSet() {
-		return strings.TrimSpace(argument.String())
+		return strings.TrimSpace(string(client.DecodeText([]byte(argument.String()))))
 	}
 	return strings.TrimSpace(os.Getenv("RHCS_" + strings.ToUpper(key)))
 }

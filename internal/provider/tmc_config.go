@@ -145,19 +145,18 @@ type pemInput struct {
 func readPEM(block attr.Config, inlineKey, fileKey string) (pemInput, error) {
 	named := func(key string) string { return fmt.Sprintf("%s (or %s)", key, strings.ToUpper(key)) }
 	if text := block.Attr(inlineKey).OrEnv(strings.ToUpper(inlineKey)); text != "" {
-		return pemInput{source: named(inlineKey), text: []byte(text)}, nil
+		return pemInput{source: named(inlineKey), text: client.DecodeText([]byte(text))}, nil
 	}
 	path := block.Attr(fileKey).OrEnv(strings.ToUpper(fileKey))
 	if path == "" {
 		return pemInput{}, nil
 	}
 	if strings.Contains(path, "-----BEGIN") {
-		// The error of opening it would print the key.
 		return pemInput{}, fmt.Errorf("%s must be a path; PEM text goes in %s", named(fileKey), inlineKey)
 	}
-	text, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	text, err := client.ReadFile(path)
 	if err != nil {
-		return pemInput{}, fmt.Errorf("%s must be the path of a readable PEM file: %w", named(fileKey), err)
+		return pemInput{}, fmt.Errorf("%s %w", named(fileKey), err)
 	}
 	return pemInput{source: named(fileKey), text: text}, nil
 }

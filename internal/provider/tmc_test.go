@@ -71,7 +71,7 @@ func TestTMCSettings(t *testing.T) {
 		"both in the environment":  {env: env{"VMW_CLOUD_API_TOKEN": "x"}, failure: "the environment has both"},
 		"part of a login":          {env: env{"TMC_SM_PASSWORD": ""}, failure: "also needs password (or TMC_SM_PASSWORD)"},
 		"no endpoint":              {env: env{"TMC_ENDPOINT": ""}, failure: "endpoint (or TMC_ENDPOINT) is not set"},
-		"unreadable CA file":       {block: `ca_file = "absent.pem"`, failure: "ca_file (or CA_FILE) must be the path of a readable PEM file"},
+		"unreadable CA file":       {block: `ca_file = "absent.pem"`, failure: "ca_file (or CA_FILE) must be the path of a readable file"},
 		"CA file that is not PEM":  {block: `ca_file = "main.tf"`, failure: "ca_file (or CA_FILE) holds no certificate"},
 		"certificate with no key":  {block: `client_auth_cert_file = "main.tf"`, failure: "needs client_auth_key or client_auth_key_file"},
 		"key text given as a path": {env: env{"CLIENT_AUTH_KEY_FILE": "-----BEGIN hunter2"}, failure: "PEM text goes in client_auth_key"},

@@ -5,7 +5,6 @@ package aws
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -78,12 +77,12 @@ type operations struct {
 // New reads the SDK's files and variables. Credentials are fetched by the first call.
 func New(ctx context.Context, settings Config, opts client.Options) (*Client, error) {
 	c := &Client{Tags: settings.Tags, userAgent: opts.UserAgent}
-	cfg, err := config.LoadDefaultConfig(ctx, append(settings.loadOptions(), config.WithAPIOptions([]func(*middleware.Stack) error{c.useTransport}))...)
+	cfg, sources, err := settings.load(ctx, append(settings.loadOptions(), config.WithAPIOptions([]func(*middleware.Stack) error{c.useTransport}))...)
 	if err != nil {
 		return nil, err
 	}
 	if cfg.Region == "" {
-		return nil, errors.New("region (or AWS_REGION, or the profile's region) is not set")
+		return nil, fmt.Errorf("region (or AWS_REGION, or the profile's region) is not set (%s)", sources)
 	}
 	if cfg.Region, err = ParseRegion(cfg.Region); err != nil {
 		return nil, fmt.Errorf("region (or AWS_REGION) %w", err)
@@ -98,7 +97,7 @@ func New(ctx context.Context, settings Config, opts client.Options) (*Client, er
 		return c.readFleet(ctx, region, id, briefLull)
 	})
 
-	if c.login, err = newLogin(&cfg, settings); err != nil {
+	if c.login, err = newLogin(&cfg, settings, sources); err != nil {
 		return nil, err
 	}
 	api := ec2.NewFromConfig(cfg, func(o *ec2.Options) { o.BaseEndpoint, err = endpoint("EC2", settings.EC2Endpoint, o.BaseEndpoint) })
@@ -114,7 +113,6 @@ func New(ctx context.Context, settings Config, opts client.Options) (*Client, er
 func (s Config) loadOptions() []func(*config.LoadOptions) error {
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(s.Region), config.WithSharedConfigProfile(s.Profile),
-		config.WithSharedConfigFiles(s.ConfigFiles), config.WithSharedCredentialsFiles(s.CredentialsFiles),
 		config.WithCredentialsCacheOptions(renewEarly),
 	}
 	switch {

@@ -3,8 +3,8 @@ package aws
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -36,18 +36,18 @@ type WebIdentity struct {
 	Token, TokenFile string
 }
 
-// GetIdentityToken reads the file anew each time, because CI systems rotate it.
+// GetIdentityToken implements the SDK's token retriever.
 func (w *WebIdentity) GetIdentityToken() ([]byte, error) {
 	if w.Token != "" {
 		return []byte(w.Token), nil
 	}
-	token, err := os.ReadFile(w.TokenFile)
-	return []byte(strings.TrimSpace(string(token))), err
+	return tokenFile{webIdentitySetting, w.TokenFile}.GetIdentityToken()
 }
 
 // login knows whose credentials these are, and has them renewed.
 type login struct {
-	*client.Session
+	session     *client.Session
+	credentials sdk.CredentialsProvider
 	// caches holds one cache for each link of the chain.
 	caches []*sdk.CredentialsCache
 	// account and partition are set once the session has logged in.
@@ -58,7 +58,7 @@ type login struct {
 }
 
 // newLogin puts the block's roles on top of cfg's credentials.
-func newLogin(cfg *sdk.Config, settings Config) (_ *login, err error) {
+func newLogin(cfg *sdk.Config, settings Config, sources string) (_ *login, err error) {
 	l := &login{}
 	use := func(provider sdk.CredentialsProvider) {
 		cache := sdk.NewCredentialsCache(provider, renewEarly)
@@ -74,24 +74,46 @@ func newLogin(cfg *sdk.Config, settings Config) (_ *login, err error) {
 	if web := settings.WebIdentity; web != nil {
 		use(stscreds.NewWebIdentityRoleProvider(newSTS(), web.ARN, web, web.webOptions))
 	} else {
-		use(trimmed(cfg.Credentials))
+		use(cleaned(cfg.Credentials))
 	}
 	for _, role := range settings.Roles {
 		use(stscreds.NewAssumeRoleProvider(newSTS(), role.ARN, role.options))
 	}
 
-	credentials, whoAmI := cfg.Credentials, newSTS().GetCallerIdentity
-	l.Session = client.NewSession("AWS", func(ctx context.Context) (client.Credentials, error) {
-		if _, err := credentials.Retrieve(ctx); err != nil {
-			return client.Credentials{}, fmt.Errorf("getting credentials from the aws block, AWS_ACCESS_KEY_ID, a profile or a role: %w", cause(ctx, err))
+	whoAmI, identified := newSTS().GetCallerIdentity, false
+	l.credentials = cfg.Credentials
+	l.session = client.NewSession("AWS", func(ctx context.Context) (client.Credentials, error) {
+		if _, err := l.credentials.Retrieve(ctx); err != nil {
+			err = fmt.Errorf("getting credentials from the aws block, AWS_ACCESS_KEY_ID, a profile or a role: %w", cause(ctx, err))
+			if !identified && strings.Contains(err.Error(), "no EC2 IMDS role found") {
+				// The chain ends there when it finds nothing, and the SDK has retried.
+				err = client.MarkStuck(fmt.Errorf("%w (%s)", err, sources))
+			}
+			return client.Credentials{}, err
+		}
+		if identified {
+			return client.Credentials{}, nil
 		}
 		identity, err := whoAmI(ctx, &sts.GetCallerIdentityInput{})
 		if err != nil {
 			return client.Credentials{}, cause(ctx, err)
 		}
-		return client.Credentials{}, l.accept(identity, settings)
+		err = l.accept(identity, settings)
+		identified = err == nil
+		return client.Credentials{}, err
 	})
 	return l, err
+}
+
+// ensure has valid credentials cached. A renewal that fails goes to the session, which retries it.
+func (l *login) ensure(ctx context.Context) error {
+	if err := l.session.Login(ctx); err != nil {
+		return err
+	}
+	if _, err := l.credentials.Retrieve(ctx); err != nil {
+		return l.session.Renew(ctx)
+	}
+	return nil
 }
 
 func (l *login) accept(identity *sts.GetCallerIdentityOutput, settings Config) error {
@@ -101,10 +123,10 @@ func (l *login) accept(identity *sts.GetCallerIdentityOutput, settings Config) e
 	}
 	l.account, l.partition = cmp.Or(sdk.ToString(identity.Account), caller.AccountID), caller.Partition
 	if len(settings.AllowedAccounts) > 0 && !slices.Contains(settings.AllowedAccounts, l.account) {
-		return fmt.Errorf("the credentials are for account %s, which is not in allowed_account_ids", l.account)
+		return client.MarkRefused(fmt.Errorf("the credentials are for account %s, which is not in allowed_account_ids", l.account))
 	}
 	if slices.Contains(settings.ForbiddenAccounts, l.account) {
-		return fmt.Errorf("the credentials are for account %s, which is in forbidden_account_ids", l.account)
+		return client.MarkRefused(fmt.Errorf("the credentials are for account %s, which is in forbidden_account_ids", l.account))
 	}
 	return nil
 }
@@ -129,10 +151,14 @@ func (c *Client) ARN(ref Ref) string {
 
 func renewEarly(o *sdk.CredentialsCacheOptions) { o.ExpiryWindow = 30 * time.Second }
 
-// trimmed drops the newline that a CI secret often ends in.
-func trimmed(provider sdk.CredentialsProvider) sdk.CredentialsProviderFunc {
+// cleaned drops the newline that a CI secret often ends in, and the error in
+// which the SDK quotes what a credential_process printed.
+func cleaned(provider sdk.CredentialsProvider) sdk.CredentialsProviderFunc {
 	return func(ctx context.Context) (sdk.Credentials, error) {
 		c, err := provider.Retrieve(ctx)
+		if err != nil && strings.Contains(err.Error(), "parse failed of process output") {
+			err = errors.New("the profile's credential_process must print one JSON object with Version, AccessKeyId and SecretAccessKey, and nothing else")
+		}
 		c.AccessKeyID, c.SecretAccessKey, c.SessionToken = strings.TrimSpace(c.AccessKeyID), strings.TrimSpace(c.SecretAccessKey), strings.TrimSpace(c.SessionToken)
 		return c, err
 	}

@@ -92,7 +92,7 @@ func (c *Client) send(ctx context.Context, req *smithyhttp.Request) (reply *clie
 // write makes one EC2 call in a region. The transport resends the same signed
 // bytes, so a call whose signature or credentials ran out is signed anew here.
 func write[In, Out any](ctx context.Context, c *Client, region string, op operation[In, Out], in *In) (*Out, error) {
-	if err := c.login.Login(ctx); err != nil {
+	if err := c.login.ensure(ctx); err != nil {
 		return nil, err
 	}
 	for renewed := false; ; renewed = true {

@@ -6,10 +6,10 @@ package kube
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -40,7 +40,7 @@ type Client struct {
 
 // New returns a client. It reads the files that config names, and contacts nothing.
 func New(config Config, opts client.Options) (*Client, error) {
-	resolved, err := config.resolve()
+	resolved, store, err := config.resolve()
 	if err != nil {
 		return nil, err
 	}
@@ -54,21 +54,25 @@ func New(config Config, opts client.Options) (*Client, error) {
 	}
 	server, _, err := rest.DefaultServerUrlFor(settings)
 	if err != nil {
-		return nil, err
+		// client-go's error quotes it, with any password.
+		return nil, errors.New("the kubeconfig's server must be a URL or HOST:PORT")
 	}
-	base, err := rest.TransportFor(settings)
+	base, err := newRoundTripper(settings)
 	if err != nil {
 		return nil, err
 	}
-	if settings.ExecProvider != nil {
-		base = interruptible{base}
+	login := func(context.Context) (client.Credentials, error) { return credentials(settings) }
+	if settings.AuthProvider != nil && settings.BearerToken == "" {
+		if login, err = oidcLogin(settings.Host, settings.AuthProvider, store); err != nil {
+			return nil, err
+		}
 	}
 	c := &Client{
 		server:    strings.TrimRight(server.String(), "/"),
 		namespace: namespace,
 		password:  settings.Password,
 		transport: client.NewTransport(System, opts, client.Policy{DecodeError: decodeError, Retry: worthRetrying}, base),
-		session:   client.NewSession("Kubernetes", func(context.Context) (client.Credentials, error) { return credentials(settings) }),
+		session:   client.NewSession("Kubernetes", login),
 		kinds:     map[kind]servedKind{},
 	}
 	c.manifests = client.NewListCache(c.listNamespace, c.readInputManifest)
@@ -82,7 +86,7 @@ func credentials(settings *rest.Config) (client.Credentials, error) {
 	header := func(value string) http.Header { return http.Header{"Authorization": {value}} }
 	switch {
 	case settings.BearerTokenFile != "":
-		token, err := os.ReadFile(settings.BearerTokenFile)
+		token, err := dataOrFile("tokenFile", nil, settings.BearerTokenFile)
 		return client.Credentials{Header: header("Bearer " + strings.TrimSpace(string(token))), Lifetime: tokenFileLifetime}, err
 	case settings.BearerToken != "":
 		return client.Credentials{Header: header("Bearer " + strings.TrimSpace(settings.BearerToken))}, nil
@@ -129,6 +133,7 @@ func do[T any](ctx context.Context, c *Client, call call) (T, error) {
 	req := client.Request{
 		Method: call.method, URL: c.server + call.path, Body: call.body, Resend: call.resend,
 		Header: http.Header{"Accept": {"application/json"}}, Session: c.session, Secrets: []string{c.password},
+		Probes: []string{c.server + "/version"},
 	}
 	if len(call.query) > 0 {
 		req.URL += "?" + call.query.Encode()

@@ -1,16 +1,16 @@
 package kube
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
 // Config says where a cluster is and who we are there. Nothing is taken from
@@ -20,6 +20,8 @@ type Config struct {
 	// merged, and the first to define a name wins.
 	Kubeconfig []byte
 	Paths      []string
+	// PathsSetting is what errors call the argument or variable that gave Paths.
+	PathsSetting string
 	// Context, User and Cluster pick entries of the kubeconfig by name.
 	Context, User, Cluster string
 
@@ -42,13 +44,13 @@ type Exec struct {
 	Env                 map[string]string
 }
 
-func (c Config) resolve() (clientcmd.ClientConfig, error) {
+func (c Config) resolve() (clientcmd.ClientConfig, *tokenStore, error) {
 	file, err := c.load()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if c.Host == "" && c.Context == "" && c.Cluster == "" && file.CurrentContext == "" {
-		return nil, fmt.Errorf("the kubeconfig has no current-context; its contexts are %q", slices.Sorted(maps.Keys(file.Contexts)))
+		return nil, nil, fmt.Errorf("the kubeconfig has no current-context; its contexts are %q", slices.Sorted(maps.Keys(file.Contexts)))
 	}
 	if c.Token+c.TokenFile+c.Username+c.ClientCertificate != "" || c.Exec != nil {
 		// Merged, the file's certificate or token would win over what was asked for.
@@ -64,46 +66,12 @@ func (c Config) resolve() (clientcmd.ClientConfig, error) {
 			cluster.InsecureSkipTLSVerify = *c.Insecure
 		}
 	}
-	return clientcmd.NewNonInteractiveClientConfig(*file, c.Context, c.overrides(), nil), nil
-}
-
-func (c Config) load() (*api.Config, error) {
-	if len(c.Kubeconfig) > 0 {
-		file, err := clientcmd.Load(c.Kubeconfig)
-		if err != nil {
-			return nil, fmt.Errorf("the kubeconfig cannot be read: %w", err)
-		}
-		return file, nil
+	clusterName, userName := c.chosen(file)
+	cluster, user := cmp.Or(file.Clusters[clusterName], &api.Cluster{}), cmp.Or(file.AuthInfos[userName], &api.AuthInfo{})
+	if err := errors.Join(c.prepareCluster(cluster), checkUserFiles(user)); err != nil {
+		return nil, nil, err
 	}
-	var rules clientcmd.ClientConfigLoadingRules
-	for _, path := range c.Paths {
-		path, err := existingFile(path)
-		if err != nil {
-			return nil, err
-		}
-		rules.Precedence = append(rules.Precedence, path)
-	}
-	return rules.Load()
-}
-
-// existingFile expands ~. clientcmd would skip a missing file and so might pick another cluster.
-func existingFile(path string) (string, error) {
-	path = strings.TrimSpace(path)
-	if strings.ContainsAny(path, "\n{") && strings.Contains(path, "clusters") {
-		// The error of opening it would print the credentials.
-		return "", errors.New("the path of a kubeconfig is expected, not its text")
-	}
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		path = filepath.Join(home, rest)
-	}
-	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("the kubeconfig cannot be read: %w", err)
-	}
-	return path, nil
+	return clientcmd.NewNonInteractiveClientConfig(*file, c.Context, c.overrides(), nil), &tokenStore{path: user.LocationOfOrigin, user: userName}, nil
 }
 
 func (c Config) overrides() *clientcmd.ConfigOverrides {
@@ -117,7 +85,7 @@ func (c Config) overrides() *clientcmd.ConfigOverrides {
 	case c.Insecure != nil && *c.Insecure:
 		o.ClusterInfo.InsecureSkipTLSVerify = true
 	case c.CACertificate != "":
-		o.ClusterInfo.CertificateAuthorityData = []byte(c.CACertificate)
+		o.ClusterInfo.CertificateAuthorityData = client.DecodeText([]byte(c.CACertificate))
 	default:
 		o.ClusterInfo.CertificateAuthority = c.CAFile
 	}

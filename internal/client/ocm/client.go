@@ -74,7 +74,7 @@ type request struct {
 func (c *Client) do(ctx context.Context, r request, out any) error {
 	req := client.Request{
 		Method: r.method, URL: c.base + r.path, Header: http.Header{"Accept": {"application/json"}},
-		Session: c.session, Resend: r.resend, Secrets: c.secrets,
+		Session: c.session, Resend: r.resend, Secrets: c.secrets, Probes: []string{c.base + "/clusters?page=1&size=1"},
 	}
 	if len(r.query) > 0 {
 		req.URL += "?" + r.query.Encode()

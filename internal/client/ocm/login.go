@@ -50,7 +50,7 @@ func (a *authenticator) run(ctx context.Context) (client.Credentials, error) {
 }
 
 func expired(use string, t token) error {
-	return fmt.Errorf("the %s token expired at %s; supply a new one, or an offline token or service account, which last", use, t.expiry.UTC().Format(time.RFC3339))
+	return client.MarkRefused(fmt.Errorf("the %s token expired at %s; supply a new one, or an offline token or service account, which last", use, t.expiry.UTC().Format(time.RFC3339)))
 }
 
 func (a *authenticator) grant(ctx context.Context, who string, form url.Values) (client.Credentials, error) {

@@ -113,7 +113,7 @@ func TestRefusedLoginSaysWhyOnceAndKeepsItsSecret(t *testing.T) {
 		assert.Len(t, server.Requests(), c.logins, message)
 	}
 
-	server.Fault(sim.Fault{System: simocm.System, Kind: sim.Error, Path: simocm.TokenPath, Status: http.StatusNotFound, Message: "no realm for hunter2"})
+	server.Fault(sim.Fault{System: simocm.System, Kind: sim.Error, Path: simocm.TokenPath, Status: http.StatusNotFound, Count: sim.Always, Message: "no realm for hunter2"})
 	_, err := newClient(t, server.PlainURL, public, "hunter2").ListClusters(t.Context())
 	require.ErrorContains(t, err, "no realm for [redacted]")
 	assert.NotErrorIs(t, err, client.ErrNotFound)

@@ -17,10 +17,14 @@ import (
 
 const pullSecret = "00000000-0000-4000-8000-000000000001:c2VjcmV0"
 
-// answering returns a client whose server gives one answer to everything, and the last request.
+// answering returns a client whose server gives one answer to all but the check of its address, and the last request.
 func answering(t *testing.T, status int, body *string) (*Client, *http.Request) {
 	var last http.Request
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery == "page=1&size=1" {
+			_, _ = io.WriteString(w, "{}")
+			return
+		}
 		last = *r
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, *body)

@@ -74,6 +74,9 @@ const (
 	keystone
 )
 
+// probePaths are lists that each service always has.
+var probePaths = map[service]string{qbert: "/clusters", resmgr: "/hosts", keystone: "/auth/projects"}
+
 // request is one call. Its zero method is GET, and its zero scope the configured project.
 type request struct {
 	scope   *scope
@@ -98,7 +101,7 @@ func (c *Client) send(ctx context.Context, r request) (*client.Response, error) 
 	}
 	req := client.Request{
 		Method: cmp.Or(r.method, http.MethodGet), URL: base + r.path, Header: jsonHeader(r.method),
-		Session: scope.session, Resend: r.resend, Secrets: spellings(r.secret),
+		Session: scope.session, Resend: r.resend, Secrets: spellings(r.secret), Probes: []string{base + probePaths[r.service]},
 	}
 	if len(r.query) > 0 {
 		req.URL += "?" + r.query.Encode()

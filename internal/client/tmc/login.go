@@ -60,22 +60,18 @@ func (l SelfManaged) describe() string {
 }
 
 func (l SelfManaged) run(ctx context.Context, t *client.Transport) (client.Credentials, error) {
-	var issued tokens
-	exchangeFailed := false
-	// A code works once, so an exchange whose reply is lost starts over.
-	err := client.Retry(ctx, func(err error) bool { return exchangeFailed && client.Uncertain(err) }, func() error {
-		exchangeFailed = false
-		verifier := oauth2.GenerateVerifier()
-		code, err := l.authorize(ctx, t, verifier)
-		if err != nil {
-			return err
-		}
-		issued, err = l.exchange(ctx, t, code, verifier)
-		exchangeFailed = err != nil
-		return err
-	})
+	verifier := oauth2.GenerateVerifier()
+	code, err := l.authorize(ctx, t, verifier)
 	if err != nil {
-		return client.Credentials{}, err
+		return client.Credentials{}, notAboutPassword(err)
+	}
+	issued, err := l.exchange(ctx, t, code, verifier)
+	if client.Uncertain(err) {
+		// A code works once, so an exchange whose reply is lost starts over.
+		return client.Credentials{}, client.MarkPassing(err)
+	}
+	if err != nil {
+		return client.Credentials{}, notAboutPassword(err)
 	}
 	credentials := issued.credentials()
 	credentials.Header.Set("Grpc-Metadata-X-User-Id", issued.ID)
@@ -83,6 +79,26 @@ func (l SelfManaged) run(ctx context.Context, t *client.Transport) (client.Crede
 		credentials.Header.Set("Grpc-Metadata-X-Refresh-Token", issued.Refresh)
 	}
 	return credentials, nil
+}
+
+// notAboutPassword keeps an HTTP refusal from being final: Pinniped turns a password down only by a redirect.
+func notAboutPassword(err error) error {
+	if failure := (*client.APIError)(nil); errors.As(err, &failure) && failure.Status < 500 && !client.Transient(failure) {
+		return client.MarkUnclear(err)
+	}
+	return err
+}
+
+// redirectError judges the error in the issuer's redirect.
+func (l SelfManaged) redirectError(code, description string) error {
+	err := errors.New(client.Redact(code+": "+description, l.Password))
+	switch {
+	case code == "access_denied":
+		return client.MarkRefused(fmt.Errorf("%w (check the username and password)", err))
+	case code == "error", client.PassingOAuthCode(code): // "error" means that the directory did not answer.
+		return client.MarkPassing(err)
+	}
+	return err
 }
 
 // route also suits an issuer that was pasted with Pinniped's path.
@@ -116,8 +132,7 @@ func (l SelfManaged) authorize(ctx context.Context, t *client.Transport, verifie
 	answer := target.Query()
 	switch {
 	case answer.Has("error"):
-		reason := client.Redact(answer.Get("error")+": "+answer.Get("error_description"), l.Password)
-		return "", fmt.Errorf("%s (check the username and password)", reason)
+		return "", l.redirectError(answer.Get("error"), answer.Get("error_description"))
 	case answer.Get("state") != state:
 		return "", errors.New("the issuer's redirect carries the state of another login")
 	case answer.Get("code") == "":

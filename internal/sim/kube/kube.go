@@ -113,6 +113,9 @@ func (a *API) Routes() []sim.Route {
 		collection = version + "/namespaces/{namespace}/inputmanifests"
 	)
 	return []sim.Route{
+		a.route("GET /version", false, func(*http.Request) reply {
+			return reply{http.StatusOK, map[string]string{"major": "1", "minor": "34", "gitVersion": "v1.34.3"}}
+		}),
 		a.route("GET "+version+"/inputmanifests", true, a.listManifests),
 		a.route("GET "+collection, true, a.listManifests),
 		a.route("GET "+collection+"/{name}", true, a.getManifest),

@@ -24,11 +24,15 @@ const (
 const (
 	clientID = "pinniped-cli"
 	callback = "http://127.0.0.1/callback"
+	// pinnipedLifetime is the longest that a password login lasts.
+	pinnipedLifetime = 2 * time.Minute
 )
 
 type auth struct {
 	challenges map[string]string // by code
 	grants     map[string]grant  // by access token
+	// failures are the OAuth codes that the next password logins end in.
+	failures []string
 }
 
 type grant struct {
@@ -53,6 +57,14 @@ func (a *API) ExpireTokens() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	clear(a.auth.grants)
+}
+
+// FailLogins ends each of the next password logins in a redirect with one of
+// these codes. Pinniped gives "error" when it cannot reach the directory.
+func (a *API) FailLogins(codes ...string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.auth.failures = codes
 }
 
 func (a *API) loginRoutes() []sim.Route {
@@ -87,11 +99,16 @@ func (a *API) authorize(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	answer := url.Values{"state": {q.Get("state")}}
-	if r.Header.Get("Pinniped-Username") == Username && r.Header.Get("Pinniped-Password") == Password {
+	switch {
+	case len(a.auth.failures) > 0:
+		answer.Set("error", a.auth.failures[0])
+		answer.Set("error_description", "Unexpected error during upstream LDAP authentication.")
+		a.auth.failures = a.auth.failures[1:]
+	case r.Header.Get("Pinniped-Username") == Username && r.Header.Get("Pinniped-Password") == Password:
 		code := TokenPrefix + rand.Text()
 		a.auth.challenges[code] = q.Get("code_challenge")
 		answer.Set("code", code)
-	} else {
+	default:
 		answer.Set("error", "access_denied")
 		answer.Set("error_description", "the credentials were not accepted")
 	}
@@ -118,6 +135,9 @@ func (a *API) tradeCode(w http.ResponseWriter, r *http.Request) {
 
 func (a *API) issue(w http.ResponseWriter, idToken string) {
 	access, lifetime := TokenPrefix+rand.Text(), time.Duration(a.switches.TokenLifetime)
+	if idToken != "" {
+		lifetime = min(lifetime, pinnipedLifetime)
+	}
 	a.auth.grants[access] = grant{idToken: idToken, expires: time.Now().Add(lifetime)}
 	sim.WriteJSON(w, http.StatusOK, map[string]any{
 		"access_token":  access,
