@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
@@ -137,9 +138,9 @@ func (a Runner) locate(ctx context.Context, planned cty.Value) ([]string, error)
 // takeOver stores nothing unless it succeeds: a tainted entry would have the
 // next apply destroy an object that we did not create.
 func (a Runner) takeOver(ctx context.Context, c steps.Change, existing steps.Object, id string) (steps.Object, steps.Diags) {
-	command := lifecycle.ImportCommand(a.t.Name, id)
+	command := advice.ImportCommand(id)
 	if !a.enabled() {
-		return c.Unchanged(), steps.Errorf("creating %s: %s already exists with that name", a.t.Name, id).Advise(lifecycle.ExistsAdvice+"%s", command)
+		return c.Unchanged(), steps.Errorf("creating %s: %s already exists with that name", a.t.Name, id).Advise("%s", advice.NameIsTaken(id))
 	}
 	plan, diags := steps.Propose(ctx, a.Runner, withMarker(existing, "").WithReady(false), c.Config)
 	if fixed := plan.Replacing(); len(fixed) > 0 {

@@ -2,6 +2,9 @@ package client
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +19,8 @@ const (
 	listPause = 30 * time.Second
 	// guessedListCalls is the price put on a list before the first one is seen.
 	guessedListCalls = 3
+	// findRetries is few, because what fails a list for longer fails the direct read that follows too.
+	findRetries = 3
 )
 
 // Freshness says how old an answer may be. The zero value demands a direct read.
@@ -41,6 +46,14 @@ func Within(age time.Duration) Freshness {
 
 // Recent is the freshness of a refresh.
 func Recent() Freshness { return Within(refreshAge) }
+
+type directKey struct{}
+
+// Direct returns a context in which no cache answers a read, as for the look before a write.
+func Direct(ctx context.Context) context.Context { return context.WithValue(ctx, directKey{}, true) }
+
+// IsDirect reports whether ctx comes from [Direct].
+func IsDirect(ctx context.Context) bool { return ctx.Value(directKey{}) != nil }
 
 // Listing is every child of one parent, by name.
 type Listing[T any] struct {
@@ -70,7 +83,11 @@ type family[T any] struct {
 type snapshot[T any] struct {
 	began time.Time
 	done  chan struct{}
-	items map[string]T // nil if the list failed
+	items map[string]T
+	err   error
+
+	indexed sync.Once
+	byKey   map[string][]string
 }
 
 // NewListCache returns a cache over a list, which should not retry, and a direct read.
@@ -102,6 +119,49 @@ func (c *ListCache[P, T]) Probe(ctx context.Context, parent P, name string) (T, 
 	return c.get(ctx, parent, name)
 }
 
+// Find names the children with that key, from a list that a refresh may share.
+// Each list is indexed once, so every caller must pass the same keyOf.
+func (c *ListCache[P, T]) Find(ctx context.Context, parent P, keyOf func(T) string, key string) ([]string, error) {
+	var s *snapshot[T]
+	for attempt := 0; ; attempt++ {
+		var mine bool
+		if s, mine = c.recentSnapshot(parent, s); mine {
+			c.fill(ctx, parent, s)
+		}
+		select {
+		case <-s.done:
+		case <-ctx.Done():
+			return nil, Stopped(ctx)
+		}
+		if s.err == nil {
+			break
+		}
+		var refusal *APIError
+		if attempt == findRetries || (errors.As(s.err, &refusal) && !Transient(refusal)) || Sleep(ctx, Backoff(attempt)) != nil {
+			return nil, s.err
+		}
+	}
+	s.indexed.Do(func() {
+		s.byKey = map[string][]string{}
+		for _, name := range slices.Sorted(maps.Keys(s.items)) {
+			key := keyOf(s.items[name])
+			s.byKey[key] = append(s.byKey[key], name)
+		}
+	})
+	return s.byKey[key], nil
+}
+
+// recentSnapshot is the latest list unless that is old or is the one that failed, and says whether the caller must fetch it.
+func (c *ListCache[P, T]) recentSnapshot(parent P, failed *snapshot[T]) (s *snapshot[T], mine bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f := c.family(parent)
+	if mine = f.latest == nil || f.latest == failed || time.Since(f.latest.began) > refreshAge; mine {
+		f.latest = &snapshot[T]{began: time.Now(), done: make(chan struct{})}
+	}
+	return f.latest, mine
+}
+
 // Wrote is called when a write has returned, well or badly. No list that began
 // before then answers for that child.
 func (c *ListCache[P, T]) Wrote(parent P, name string) {
@@ -112,6 +172,9 @@ func (c *ListCache[P, T]) Wrote(parent P, name string) {
 
 // listed returns a list that may answer for name, or nil if a direct read must.
 func (c *ListCache[P, T]) listed(ctx context.Context, parent P, name string, fresh Freshness) map[string]T {
+	if IsDirect(ctx) {
+		return nil
+	}
 	s, mine := c.snapshot(parent, name, fresh)
 	if s == nil {
 		return nil
@@ -176,7 +239,7 @@ func (c *ListCache[P, T]) fill(ctx context.Context, parent P, s *snapshot[T]) {
 	f := c.family(parent)
 	if err != nil {
 		tflog.Debug(ctx, "list failed; reading directly", map[string]any{"error": err.Error()})
-		f.failedAt = time.Now()
+		s.err, f.failedAt = err, time.Now()
 		return
 	}
 	s.items, f.cost = listing.Items, max(listing.Calls, 1)

@@ -9,10 +9,11 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 // listFleets finds the fleets of the provider's region. No fleet belongs to a cluster.
-func listFleets(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+func listFleets(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
 	if !scope.Covers() {
 		return nil, nil
 	}
@@ -21,11 +22,11 @@ func listFleets(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecyc
 		return nil, err
 	}
 	fleets, err := c.AllFleets(ctx, c.Region)
-	var found []lifecycle.Listed
+	var found []listing.Object
 	for _, fleet := range fleets {
-		found = append(found, lifecycle.Listed{ID: fleet.ID, Name: cmp.Or(fleet.Tags[aws.NameTag], fleet.Tags["Name"], fleet.ID)})
+		found = append(found, listing.Object{ID: fleet.ID, Name: cmp.Or(fleet.Tags[aws.NameTag], fleet.Tags["Name"], fleet.ID)})
 	}
-	slices.SortFunc(found, func(a, b lifecycle.Listed) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(found, func(a, b listing.Object) int { return cmp.Compare(a.ID, b.ID) })
 	return found, err
 }
 

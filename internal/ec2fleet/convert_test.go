@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 )
@@ -162,19 +163,19 @@ func TestListFollowsEveryPage(t *testing.T) {
 		require.NoError(t, err)
 		return fleet.ID
 	}
-	want := []lifecycle.Listed{{ID: create(c.Region, aws.Request, map[string]string{"Name": "web"}), Name: "web"}}
+	want := []listing.Object{{ID: create(c.Region, aws.Request, map[string]string{"Name": "web"}), Name: "web"}}
 	for _, id := range []string{create(c.Region, aws.Maintain, nil), create(c.Region, aws.Maintain, nil)} {
-		want = append(want, lifecycle.Listed{ID: id, Name: id})
+		want = append(want, listing.Object{ID: id, Name: id})
 	}
 	create("eu-west-1", aws.Maintain, nil)
 	_, err = c.DeleteFleet(t.Context(), aws.Ref{Region: c.Region, ID: create(c.Region, aws.Maintain, nil)}, false)
 	require.NoError(t, err)
 
 	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){aws.System: func() (any, error) { return c, nil }}} //nolint:unparam // Meta sets the signature.
-	found, err := FleetType().List(t.Context(), meta, lifecycle.Scope{})
+	found, err := FleetType().List(t.Context(), meta, listing.Scope{})
 	require.NoError(t, err)
 	assert.ElementsMatch(t, want, found)
-	found, err = FleetType().List(t.Context(), meta, lifecycle.Scope{Cluster: "demo"})
+	found, err = FleetType().List(t.Context(), meta, listing.Scope{Cluster: "demo"})
 	require.NoError(t, err)
 	assert.Empty(t, found)
 }

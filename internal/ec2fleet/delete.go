@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -103,7 +104,7 @@ func deleteInstant(ctx context.Context, c *aws.Client, ref aws.Ref, terminate bo
 // leftRunning warns of the instances that a deleted fleet has left behind.
 func leftRunning(ctx context.Context, c *aws.Client, ref aws.Ref) diag.Diagnostics {
 	// The fleet is gone either way, so their names are not worth a long wait.
-	ctx, cancel := lifecycle.Limit{Duration: 10 * time.Second}.Apply(ctx)
+	ctx, cancel := deadline.Limit{Duration: 10 * time.Second}.Apply(ctx)
 	defer cancel()
 	instances, err := c.FleetInstances(ctx, ref)
 	if err == nil && len(instances) == 0 {

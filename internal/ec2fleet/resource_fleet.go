@@ -14,16 +14,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // ResourceName is the type name of the fleet resource and data source.
 const ResourceName = "fleetpool_ec2_fleet"
 
-var defaultLimit = lifecycle.Limit{Duration: 10 * time.Minute}
+var defaultLimit = deadline.Limit{Duration: 10 * time.Minute}
 
 // FleetType registers the fleet.
 func FleetType() lifecycle.Type {
@@ -31,7 +34,7 @@ func FleetType() lifecycle.Type {
 		Name:           ResourceName,
 		Resource:       resourceFleet,
 		DataSource:     dataSourceFleet,
-		ID:             lifecycle.IDForm{Parts: []string{"FLEET_ID"}, Qualifier: regionKey},
+		ID:             importid.Form{Parts: []string{"FLEET_ID"}, Qualifier: regionKey},
 		List:           listFleets,
 		Vendor:         lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
 		Locate:         locateFleets,
@@ -51,7 +54,7 @@ func resourceFleet() *schema.Resource {
 		UpdateWithoutTimeout:           resourceFleetUpdate,
 		DeleteWithoutTimeout:           resourceFleetDelete,
 		Importer:                       &schema.ResourceImporter{StateContext: resourceFleetImport},
-		Timeouts:                       lifecycle.Timeouts(),
+		Timeouts:                       deadline.Timeouts(),
 		CustomizeDiff:                  planFleet,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkFleet)},
 	}
@@ -250,6 +253,6 @@ func locate(d *schema.ResourceData, meta any) (*aws.Client, aws.Ref, error) {
 	return c, aws.Ref{Region: region, ID: d.Id()}, err
 }
 
-func fleetObject(id string) lifecycle.Object {
-	return lifecycle.Object{Type: ResourceName, Noun: "fleet", ID: id}
+func fleetObject(id string) advice.Object {
+	return advice.Object{Noun: "fleet", ID: id}
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
 )
 
@@ -24,7 +24,7 @@ const (
 
 // object is one exported resource.
 type object struct {
-	lifecycle.Labelled
+	listing.Labelled
 	kind    provider.Kind
 	hcl     []byte
 	secrets []secret
@@ -44,7 +44,7 @@ type collection struct {
 }
 
 // collect lists and reads every kind. A failure is printed and counted, and the rest goes on.
-func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind, scope lifecycle.Scope, stderr io.Writer) *collection {
+func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind, scope listing.Scope, stderr io.Writer) *collection {
 	c := &collection{estate: estate, stderr: stderr}
 	listed := make([][]object, len(kinds))
 	var lists sync.WaitGroup
@@ -56,11 +56,11 @@ func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind
 
 	// A pool appears once: inline if its cluster is exported, else on its own.
 	// Its cluster may yet fail to read, so the clusters go first.
-	inline := func(o object) bool { return o.Owner != lifecycle.Ref{} }
+	inline := func(o object) bool { return o.Owner != listing.Ref{} }
 	c.readAll(ctx, all, func(o object) bool { return !inline(o) })
-	exported := map[lifecycle.Ref]bool{}
+	exported := map[listing.Ref]bool{}
 	for _, o := range all {
-		exported[lifecycle.Ref{Type: o.kind.Name, ID: o.ID}] = o.hcl != nil
+		exported[listing.Ref{Type: o.kind.Name, ID: o.ID}] = o.hcl != nil
 	}
 	c.readAll(ctx, all, func(o object) bool { return inline(o) && !exported[o.Owner] })
 
@@ -68,13 +68,13 @@ func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind
 	return c
 }
 
-func (c *collection) list(ctx context.Context, kind provider.Kind, scope lifecycle.Scope) []object {
+func (c *collection) list(ctx context.Context, kind provider.Kind, scope listing.Scope) []object {
 	found, err := c.estate.List(ctx, kind.Name, scope)
 	if err != nil {
 		c.fail(fmt.Errorf("listing %s: %w", kind.Name, err))
 	}
 	var objects []object
-	for _, labelled := range lifecycle.Label(found) {
+	for _, labelled := range listing.Label(found) {
 		objects = append(objects, object{Labelled: labelled, kind: kind})
 	}
 	c.mu.Lock()

@@ -11,7 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
 )
 
@@ -34,7 +35,7 @@ var ErrUsage = errors.New("see export --help")
 
 type options struct {
 	types  []string
-	scope  lifecycle.Scope
+	scope  listing.Scope
 	out    string
 	legacy bool
 }
@@ -131,7 +132,7 @@ func choose(all []provider.Kind, wanted []string, stderr io.Writer) ([]provider.
 }
 
 func summarise(stdout io.Writer, opts options, objects []object) {
-	dir := lifecycle.ShellQuote(opts.out)
+	dir := advice.ShellQuote(opts.out)
 	fmt.Fprintf(stdout, "Exported %s to %s.\n", count(len(objects), "object"), dir)
 	if slices.ContainsFunc(objects, func(o object) bool { return len(o.secrets) > 0 }) {
 		fmt.Fprintf(stdout, "Secrets were left out: give a value to each variable in %s.\n", variablesFile)

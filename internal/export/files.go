@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
 )
 
@@ -69,7 +69,7 @@ func render(objects []object, legacy bool) map[string]*bytes.Buffer {
 	for _, o := range objects {
 		fmt.Fprintf(block(kindFile(o.kind)), "%s", o.hcl)
 		if legacy {
-			fmt.Fprintf(script, "import_once %s %s\n", o.address(), lifecycle.ShellQuote(o.ID))
+			fmt.Fprintf(script, "import_once %s %s\n", o.address(), advice.ShellQuote(o.ID))
 		} else {
 			fmt.Fprintf(block(importsFile), "import {\n  to = %s\n  id = %s\n}\n", o.address(), quoted(o.ID).Bytes())
 		}

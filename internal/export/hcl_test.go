@@ -14,7 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 var awkward = rapid.Custom(func(t *rapid.T) string {
@@ -45,21 +46,21 @@ func TestTextStaysTextInHCL(t *testing.T) {
 func TestTextStaysTextInTheShell(t *testing.T) {
 	acctest.Property(t, func(t *rapid.T) {
 		want := awkward.Draw(t, "id")
-		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+lifecycle.ShellQuote(want)).Output()
+		got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf %s "+advice.ShellQuote(want)).Output()
 		require.NoError(t, err)
 		require.Equal(t, want, string(got))
 	})
 }
 
 func TestLabelsAreReadableUniqueAndStable(t *testing.T) {
-	objects := []lifecycle.Listed{
+	objects := []listing.Object{
 		{ID: "m/p/demo/web", Cluster: "demo", Name: "web"},
 		{ID: "m/p/demo/a-b", Cluster: "demo", Name: "a-b"},
 		{ID: "m/q/demo/a.b", Cluster: "demo", Name: "A.b"},
 		{ID: "1", Name: "1st"},
 		{ID: "2", Name: "池"},
 	}
-	labelled := lifecycle.Label(objects)
+	labelled := listing.Label(objects)
 	labels := map[string]string{}
 	for _, object := range labelled {
 		assert.True(t, hclsyntax.ValidIdentifier(object.Label), object.Label)
@@ -68,5 +69,5 @@ func TestLabelsAreReadableUniqueAndStable(t *testing.T) {
 	assert.Len(t, labels, len(objects))
 	assert.Equal(t, "m/p/demo/web", labels["demo_web"])
 	assert.Equal(t, "1", labels["_1st"])
-	assert.Equal(t, labelled, lifecycle.Label([]lifecycle.Listed{objects[4], objects[2], objects[3], objects[1], objects[0]}))
+	assert.Equal(t, labelled, listing.Label([]listing.Object{objects[4], objects[2], objects[3], objects[1], objects[0]}))
 }

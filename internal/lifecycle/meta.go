@@ -1,5 +1,5 @@
-// Package lifecycle holds what every resource does alike: reaching its system,
-// timeouts, readiness, import IDs, and the advice that goes with a failure.
+// Package lifecycle is the contract between a resource type and the core: how
+// a [Type] describes itself, and what the two tell each other during a [Call].
 package lifecycle
 
 import (

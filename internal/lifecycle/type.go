@@ -5,27 +5,28 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 // Type is one Terraform type name and all that the provider serves under it.
+// Every path in it is one for [attr.At].
 type Type struct {
 	Name string
-	// Resource and DataSource may each be nil.
+	// Resource and DataSource may each be nil. All else is about the resource.
 	Resource   func() *schema.Resource
 	DataSource func() *schema.Resource
-	// ID is the form of a resource's ID, and List finds its objects.
-	ID   IDForm
-	List List
-	// Vendor is the type that a moved block may bring here, if any.
-	Vendor Vendor
-	// RealZero, if set, says whether a zero in state at a dotted path without
-	// indexes is a value that a generated configuration must keep. Otherwise the
-	// zero of an optional argument with no default is taken to mean unset.
-	RealZero func(path string) bool
 
+	// Noun is what a user calls an object, such as "node pool".
+	Noun string
+	// ID is the form of its ID, and List finds its objects.
+	ID   importid.Form
+	List listing.Func
 	// IDFrom has the paths of the attributes that an import ID is made of. A type
 	// whose ID the server chooses has Locate in its place.
 	IDFrom []string
@@ -35,22 +36,45 @@ type Type struct {
 	// Marks is the path of the map that the provider's own marks go in,
 	// followed by those of computed maps that repeat it.
 	Marks []string
+	// DefaultLimit is how long an operation may take unless the timeouts block says.
+	DefaultLimit deadline.Default
+	// Status has the paths of the computed attributes that any update may change.
+	Status []string
+
+	// The rest is optional.
+
 	// Size is set for a pool or a fleet, and Pool for a standalone pool.
 	Size *Size
 	Pool *Pool
+	// NothingToWaitFor reports whether an object gets ready only through someone else's work.
+	NothingToWaitFor func(object cty.Value) bool
+	// Irreplaceable says why an object could not be made again and what to do instead, or gives "".
+	Irreplaceable func(state cty.Value) string
+	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
+	ReplacesNodes func(prior, planned cty.Value) []attr.Config
+	// Warn gives the warnings about a planned update or replacement. The apply repeats them.
+	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics
+	// Indivisible lists top-level attributes in which the plan's change and someone else's are never combined.
+	Indivisible []string
 
-	// Volatile lists computed attributes inside a block that change with every
-	// write. They are planned as unknown, which the SDK can do only at top level.
-	Volatile []Nested
+	// Vendor is the type that a moved block may bring here, if any.
+	Vendor Vendor
+	// RealZero says whether a zero in state at a dotted path without indexes is
+	// a value that a generated configuration must keep. Otherwise the zero of an
+	// optional argument with no default is taken to mean unset.
+	RealZero func(path string) bool
 	// Resettable lists optional and computed blocks whose arguments are cleared
 	// when the user deletes the block. The SDK alone would plan nothing.
 	Resettable []string
-	// Aside is set for a type with a block that is too large for the SDK to plan.
-	Aside *Aside
+	// LargeBlock is set for a type with a block that is too large for the SDK to plan.
+	LargeBlock *LargeBlock
+
+	// Volatile is being replaced by Status.
+	Volatile []Nested
 }
 
-// Aside is a top-level block that a type plans itself.
-type Aside struct {
+// LargeBlock is a top-level block that a type plans itself.
+type LargeBlock struct {
 	Block string
 	// Complete adds the block to a plan that the SDK made without it.
 	Complete func(prior, proposed, planned cty.Value) (cty.Value, error)
@@ -61,6 +85,7 @@ type Aside struct {
 const (
 	AdoptedMark = "fleetpool-adopted"
 	StandInMark = "fleetpool-stand-in-for"
+	TriggerMark = "fleetpool-rotation"
 )
 
 // Locate gives the import IDs of the objects that have the planned name.
@@ -78,7 +103,19 @@ func (t Type) ImportID(value cty.Value) string {
 	return t.ID.Join(parts...)
 }
 
-// Size names the attributes that hold a size, as paths for [attr.At].
+// ChangeOf is a [Type.ReplacesNodes] for the attributes at these paths.
+func ChangeOf(paths ...string) func(prior, planned cty.Value) []attr.Config {
+	return func(prior, planned cty.Value) (changed []attr.Config) {
+		for _, path := range paths {
+			if value := attr.At(planned, path); !attr.Same(attr.At(prior, path).Value(), value.Value()) {
+				changed = append(changed, value)
+			}
+		}
+		return changed
+	}
+}
+
+// Size names the attributes that hold a size.
 type Size struct {
 	// Count is the wanted size, and Shares are parts of it that move with it.
 	Count  string
@@ -93,8 +130,18 @@ type Size struct {
 type Pool struct {
 	// MaxName is the length of the longest name.
 	MaxName int
+	// StandIns names the pools in the cluster of the pool with that import ID whose [StandInMark] has that value.
+	StandIns func(ctx context.Context, meta any, id, mark string) ([]string, error)
+
+	// The rest is optional.
+
 	// ShowsNoReadiness says that the API does not tell when nodes are up.
 	ShowsNoReadiness bool
+	// ClusterUID is the attribute whose change means another cluster, which no rotation can bridge.
+	ClusterUID string
+	// Inherit corrects the plan of a rotation. In that plan, what the configuration leaves open has the old
+	// pool's value. Inherit makes unknown what follows from a changed argument, and adds what state shows elsewhere.
+	Inherit func(prior, config, planned cty.Value) cty.Value
 }
 
 // Vendor is the vendor provider's resource type that ours stands in for.
@@ -105,6 +152,3 @@ type Vendor struct {
 	// missing defaults are filled in. It cannot call an API; Read runs afterwards.
 	Adapt func(state attr.Block)
 }
-
-// Nested names an attribute of a top-level block.
-type Nested struct{ Block, Attribute string }

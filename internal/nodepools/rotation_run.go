@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
@@ -74,7 +75,7 @@ func (r Rotation) resume(ctx context.Context, c steps.Change) (steps.Object, ste
 
 	if limit, err := attr.ParseDuration(attr.At(c.Config, schema.TimeoutsConfigKey+"."+schema.TimeoutUpdate).String()); err == nil {
 		var cancel context.CancelFunc
-		ctx, cancel = lifecycle.Limit{Duration: limit, Setting: "timeouts.update"}.Apply(ctx)
+		ctx, cancel = deadline.Limit{Duration: limit, Setting: "timeouts.update"}.Apply(ctx)
 		defer cancel()
 	}
 	if !replace && !run.standIn.ours {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
@@ -44,7 +44,7 @@ func (e *Estate) Kinds() []Kind {
 }
 
 // List finds the objects of a type. It returns what it found even with an error.
-func (e *Estate) List(ctx context.Context, kind string, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+func (e *Estate) List(ctx context.Context, kind string, scope listing.Scope) ([]listing.Object, error) {
 	return e.server.resources[kind].List(ctx, e.server.provider.Meta(), scope)
 }
 

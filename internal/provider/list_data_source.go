@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 func listDataSource(t lifecycle.Type) *schema.Resource {
 	return &schema.Resource{
 		Description: "Lists every object that `" + t.Name + "` could import, for `for_each` in an `import` block.",
-		Schema: lifecycle.WithListing(map[string]*schema.Schema{
+		Schema: listing.WithAttributes(map[string]*schema.Schema{
 			clusterKey: {
 				Type:        schema.TypeString,
 				Description: clusterDescription,
@@ -28,14 +29,14 @@ func listDataSource(t lifecycle.Type) *schema.Resource {
 			},
 		}),
 		ReadWithoutTimeout: func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-			scope := lifecycle.Scope{Cluster: attr.Values(d, clusterKey).String(clusterKey)}
+			scope := listing.Scope{Cluster: attr.Values(d, clusterKey).String(clusterKey)}
 			objects, err := t.List(ctx, meta, scope)
 			if err != nil {
 				// A partial list under for_each would plan to destroy the rest.
 				return diag.Errorf("listing %s: %s", t.Name, err)
 			}
 			d.SetId(cmp.Or(scope.Cluster, "all"))
-			return diag.FromErr(lifecycle.FlattenListing(objects).Store(d))
+			return diag.FromErr(listing.Flatten(objects).Store(d))
 		},
 	}
 }

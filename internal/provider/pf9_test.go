@@ -13,7 +13,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
 )
@@ -102,16 +102,16 @@ func TestPlatform9ListHoldsWhatCanBeImported(t *testing.T) {
 	for name, value := range server.Env() {
 		t.Setenv(name, value)
 	}
-	var want []lifecycle.Listed
+	var want []listing.Object
 	for i := range 130 {
 		name := "c" + strings.Repeat("x", i)
-		want = append(want, lifecycle.Listed{ID: api.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": name}}), Name: name})
+		want = append(want, listing.Object{ID: api.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": name}}), Name: name})
 	}
 	api.AddCluster(api.AddProject("dev"), simpf9.Cluster{Fields: simpf9.Fields{"name": "elsewhere"}})
 
 	meta := configure([]system{pf9System()}, attr.NewConfig(cty.EmptyObjectVal), "test")
-	for scope, want := range map[string][]lifecycle.Listed{"": want, "cx": want[1:2], want[2].ID: want[2:3], "elsewhere": nil} {
-		got, err := pf9System().types[0].List(t.Context(), meta, lifecycle.Scope{Cluster: scope})
+	for scope, want := range map[string][]listing.Object{"": want, "cx": want[1:2], want[2].ID: want[2:3], "elsewhere": nil} {
+		got, err := pf9System().types[0].List(t.Context(), meta, listing.Scope{Cluster: scope})
 		require.NoError(t, err)
 		assert.Equal(t, want, got, scope)
 	}

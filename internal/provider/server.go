@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/adopt"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
@@ -54,7 +55,7 @@ func (s *Server) register(t lifecycle.Type) {
 	s.resources[t.Name] = resourceType{Type: t, Codec: codec, resource: r, runner: s.runner(t, r, codec)}
 	describe(r.Schema)
 	if r.Timeouts != nil {
-		r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(lifecycle.CheckTimeouts))
+		r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(deadline.Check))
 	}
 	s.provider.ResourcesMap[t.Name] = r
 	// A system may declare a richer list data source of its own.
@@ -66,8 +67,8 @@ func (s *Server) register(t lifecycle.Type) {
 // runner wraps the resource's CRUD in what its type asks for, innermost first.
 func (s *Server) runner(t lifecycle.Type, r *schema.Resource, codec steps.Codec) steps.Runner {
 	var runner steps.Runner = steps.SDK{Codec: codec, Server: s.GRPCProviderServer, TypeName: t.Name}
-	if t.Aside != nil {
-		runner = steps.PlanAside{Runner: runner, Aside: *t.Aside}
+	if t.LargeBlock != nil {
+		runner = steps.PlanAside{Runner: runner, LargeBlock: *t.LargeBlock}
 	}
 	runner = steps.TrueSets{Runner: runner}
 	runner = steps.HideMarks{Runner: runner, Paths: t.Marks}

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
@@ -24,14 +24,14 @@ func (s *Server) ListResource(ctx context.Context, req *tfprotov5.ListResourceRe
 		return nil, err
 	}
 	t := s.resources[req.TypeName]
-	objects, listErr := t.List(ctx, s.provider.Meta(), lifecycle.Scope{Cluster: attr.NewConfig(config).Attr(clusterKey).String()})
+	objects, listErr := t.List(ctx, s.provider.Meta(), listing.Scope{Cluster: attr.NewConfig(config).Attr(clusterKey).String()})
 
 	return &tfprotov5.ListResourceServerStream{Results: func(yield func(tfprotov5.ListResourceResult) bool) {
 		if listErr != nil {
 			yield(tfprotov5.ListResourceResult{Diagnostics: steps.Errorf("listing %s: %s", t.Name, listErr)})
 			return
 		}
-		for i, object := range lifecycle.Label(objects) {
+		for i, object := range listing.Label(objects) {
 			if req.Limit > 0 && int64(i) >= req.Limit {
 				return
 			}

@@ -93,7 +93,7 @@ func privateEntries(private []byte) map[string]json.RawMessage {
 // flat map for each nested block and so costs the square of their number.
 type PlanAside struct {
 	Runner
-	lifecycle.Aside
+	lifecycle.LargeBlock
 }
 
 // Plan implements [Runner].

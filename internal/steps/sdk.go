@@ -97,8 +97,8 @@ func (s SDK) Plan(ctx context.Context, c Change) (Change, Diags) {
 		Config:           s.Encode(c.Config, &diags),
 		PriorPrivate:     c.Private,
 	}
-	var replaced []string
-	resp, err := s.Server.PlanResourceChange(lifecycle.CollectReplaced(ctx, &replaced), req)
+	var call lifecycle.Call
+	resp, err := s.Server.PlanResourceChange(call.In(ctx), req)
 	if err != nil {
 		return c, Errorf("%s", err)
 	}
@@ -109,7 +109,7 @@ func (s SDK) Plan(ctx context.Context, c Change) (Change, Diags) {
 		c.Planned = s.Decode(resp.PlannedState, &diags)
 	}
 	c.Private, c.Replace = resp.PlannedPrivate, resp.RequiresReplace
-	for _, key := range replaced {
+	for _, key := range call.Replaced {
 		c.Replace = append(c.Replace, pathOf(s.valueType(), key))
 	}
 	return c, diags

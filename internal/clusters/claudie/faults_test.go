@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simkube "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
 )
@@ -303,7 +304,7 @@ func TestListFindsEveryManifestInScope(t *testing.T) {
 	}
 	list := func(cluster string) (ids []string) {
 		meta := &lifecycle.Meta{Clients: map[string]func() (any, error){kube.System: func() (any, error) { return c, nil }}} //nolint:unparam // Meta sets the signature.
-		found, err := ManifestType().List(t.Context(), meta, lifecycle.Scope{Cluster: cluster})
+		found, err := ManifestType().List(t.Context(), meta, listing.Scope{Cluster: cluster})
 		require.NoError(t, err)
 		for _, listed := range found {
 			ids = append(ids, listed.ID)

@@ -11,20 +11,24 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 // ManifestName is the type name of the manifest resource and data source.
 const ManifestName = "fleetpool_claudie_input_manifest"
 
 var (
-	manifestIDForm = lifecycle.IDForm{Parts: []string{"NAMESPACE", "NAME"}, Separator: "/"}
+	manifestIDForm = importid.Form{Parts: []string{"NAMESPACE", "NAME"}, Separator: "/"}
 
-	buildLimit  = lifecycle.Limit{Duration: 3 * time.Hour}
-	deleteLimit = lifecycle.Limit{Duration: 2 * time.Hour}
+	buildLimit  = deadline.Limit{Duration: 3 * time.Hour}
+	deleteLimit = deadline.Limit{Duration: 2 * time.Hour}
 )
 
 // ManifestType registers the manifest. The vendor's type is a data source, so no state moves here.
@@ -37,7 +41,7 @@ func ManifestType() lifecycle.Type {
 		IDFrom:     []string{metadataKey + ".namespace", metadataKey + ".name"},
 		List:       listManifests,
 		Marks:      []string{metadataKey + ".annotations"},
-		Aside:      &lifecycle.Aside{Block: specKey, Complete: planSpec},
+		LargeBlock: &lifecycle.LargeBlock{Block: specKey, Complete: planSpec},
 		RealZero:   func(path string) bool { return path == specKey+".node_pools.dynamic_pool.autoscaler.min" },
 	}
 }
@@ -58,8 +62,8 @@ func resourceManifest() *schema.Resource {
 		ReadWithoutTimeout:             resourceManifestRead,
 		UpdateWithoutTimeout:           resourceManifestUpdate,
 		DeleteWithoutTimeout:           resourceManifestDelete,
-		Importer:                       lifecycle.Importer(manifestIDForm, attributes, validateKey, settleTimeKey),
-		Timeouts:                       lifecycle.Timeouts(),
+		Importer:                       importid.Importer(manifestIDForm, attributes, validateKey, settleTimeKey),
+		Timeouts:                       deadline.Timeouts(),
 		CustomizeDiff:                  lifecycle.PlanReady(statusKey),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(CheckManifest)},
 	}
@@ -215,7 +219,7 @@ func resourceManifestDelete(ctx context.Context, d *schema.ResourceData, meta an
 	return nil
 }
 
-func listManifests(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+func listManifests(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
 	c, err := lifecycle.Connect[*kube.Client](meta, kube.System)
 	if err != nil {
 		return nil, err
@@ -224,7 +228,7 @@ func listManifests(ctx context.Context, meta any, scope lifecycle.Scope) ([]life
 	if errors.Is(err, kube.ErrNoClaudie) {
 		return nil, nil // Kubernetes credentials are in many environments that have no Claudie.
 	}
-	var found []lifecycle.Listed
+	var found []listing.Object
 	for _, m := range manifests {
 		id := manifestObject(m.Metadata).ID
 		names := []string{id, m.Metadata.Name}
@@ -232,7 +236,7 @@ func listManifests(ctx context.Context, meta any, scope lifecycle.Scope) ([]life
 			names = append(names, cluster.Name)
 		}
 		if scope.Covers(names...) && m.Metadata.DeletionTimestamp == "" {
-			found = append(found, lifecycle.Listed{ID: id, Name: m.Metadata.Name})
+			found = append(found, listing.Object{ID: id, Name: m.Metadata.Name})
 		}
 	}
 	return found, err
@@ -266,10 +270,10 @@ func settleTime(d *schema.ResourceData) time.Duration {
 	return duration
 }
 
-func manifestObject(m kube.Metadata) lifecycle.Object {
+func manifestObject(m kube.Metadata) advice.Object {
 	return objectWithID(manifestIDForm.Join(m.Namespace, m.Name))
 }
 
-func objectWithID(id string) lifecycle.Object {
-	return lifecycle.Object{Type: ManifestName, Noun: "manifest", ID: id}
+func objectWithID(id string) advice.Object {
+	return advice.Object{Noun: "manifest", ID: id}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 var clusterFilters = filterNames{nameKey, "tenant", "tenant_id", anyTag}
@@ -17,7 +17,7 @@ var clusterFilters = filterNames{nameKey, "tenant", "tenant_id", anyTag}
 func dataSourceClusters() *schema.Resource {
 	return &schema.Resource{
 		Description: "Finds Platform9 clusters in all of the user's tenants. It logs in to each tenant that the filters leave.",
-		Schema: lifecycle.WithListing(map[string]*schema.Schema{
+		Schema: listing.WithAttributes(map[string]*schema.Schema{
 			filtersKey:    clusterFilters.filtersSchema(),
 			"cluster_ids": computedStrings("UUIDs of the clusters that match, sorted by name."),
 			"clusters": computedBlocks("The same clusters, in the same order.", map[string]*schema.Schema{
@@ -48,19 +48,19 @@ func readClusters(ctx context.Context, c *api.Client, d *schema.ResourceData) (a
 	}
 	var ids []string
 	var clusters []attr.Block
-	var listed []lifecycle.Listed
+	var listed []listing.Object
 	for _, entry := range found {
 		ids = append(ids, entry.String(idKey))
-		listed = append(listed, lifecycle.Listed{ID: entry.String(idKey), Name: entry.String(nameKey)})
+		listed = append(listed, listing.Object{ID: entry.String(idKey), Name: entry.String(nameKey)})
 		clusters = append(clusters, attr.Block{nameKey: entry[nameKey], "import_id": entry[idKey], "tenant": entry["tenant"], "tenant_id": entry["tenant_id"]})
 	}
-	values := lifecycle.FlattenListing(listed)
+	values := listing.Flatten(listed)
 	values["cluster_ids"], values["clusters"] = ids, attr.List(clusters...)
 	return values, nil
 }
 
 // listImportable keeps to the provider's own tenant, since an import cannot reach another.
-func listImportable(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+func listImportable(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
 	c, err := connect(meta)
 	if err != nil {
 		return nil, err
@@ -70,10 +70,10 @@ func listImportable(ctx context.Context, meta any, scope lifecycle.Scope) ([]lif
 		return nil, err
 	}
 	found, err := listClusters(ctx, c, []api.Project{home}, nil)
-	var listed []lifecycle.Listed
+	var listed []listing.Object
 	for _, entry := range found {
 		if id, name := entry.String(idKey), entry.String(nameKey); scope.Covers(name, id) {
-			listed = append(listed, lifecycle.Listed{ID: id, Name: name})
+			listed = append(listed, listing.Object{ID: id, Name: name})
 		}
 	}
 	return listed, err

@@ -14,9 +14,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -27,8 +30,8 @@ const ResourceName = "fleetpool_pf9_cluster"
 const lastLookLimit = 3 * time.Second
 
 var (
-	clusterIDForm = lifecycle.IDForm{Parts: []string{"UUID"}}
-	clusterLimit  = lifecycle.Limit{Duration: 90 * time.Minute}
+	clusterIDForm = importid.Form{Parts: []string{"UUID"}}
+	clusterLimit  = deadline.Limit{Duration: 90 * time.Minute}
 )
 
 // Types registers the cluster and the data sources.
@@ -66,7 +69,7 @@ func resourceCluster() *schema.Resource {
 		UpdateWithoutTimeout:           resourceClusterUpdate,
 		DeleteWithoutTimeout:           resourceClusterDelete,
 		Importer:                       clusterImporter(attributes),
-		Timeouts:                       lifecycle.Timeouts(),
+		Timeouts:                       deadline.Timeouts(),
 		CustomizeDiff:                  customdiff.Sequence(planCluster, lifecycle.PlanReady(statusKey, nodeStatusKey, addonStatusKey, nextVersionKey)),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
 	}
@@ -257,8 +260,8 @@ func connectTo(ctx context.Context, d *schema.ResourceData, meta any) (*api.Clie
 	return c, err
 }
 
-func clusterObject(id string) lifecycle.Object {
-	return lifecycle.Object{Type: ResourceName, Noun: "cluster", ID: id}
+func clusterObject(id string) advice.Object {
+	return advice.Object{Noun: "cluster", ID: id}
 }
 
 // clusterImporter stores every default, which then stands for a field that an old cluster lacks.
@@ -269,7 +272,7 @@ func clusterImporter(attributes map[string]*schema.Schema) *schema.ResourceImpor
 			defaulted = append(defaulted, key)
 		}
 	}
-	importer := lifecycle.Importer(clusterIDForm, attributes, defaulted...)
+	importer := importid.Importer(clusterIDForm, attributes, defaulted...)
 	return &schema.ResourceImporter{StateContext: func(ctx context.Context, d *schema.ResourceData, meta any) ([]*schema.ResourceData, error) {
 		id, err := parseUUID(d.Id())
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
@@ -183,12 +184,12 @@ func parseClusterVariables(text string) (api.Variables, error) {
 
 // timeoutPolicy is the timeout_policy block, or its defaults.
 type timeoutPolicy struct {
-	limit                            lifecycle.Limit
+	limit                            deadline.Limit
 	waitForKubeconfig, failOnTimeout bool
 }
 
 func expandPolicy(d attr.Getter) timeoutPolicy {
-	policy := timeoutPolicy{lifecycle.Limit{Duration: defaultLimit, Setting: timeoutPolicyKey + "." + timeoutKey}, true, true}
+	policy := timeoutPolicy{deadline.Limit{Duration: defaultLimit, Setting: timeoutPolicyKey + "." + timeoutKey}, true, true}
 	if values := attr.Values(d, timeoutPolicyKey); values.Has(timeoutPolicyKey) {
 		b := values.Block(timeoutPolicyKey)
 		policy.limit.Duration = time.Duration(cmp.Or(b.Int(timeoutKey), maxMinutes)) * time.Minute

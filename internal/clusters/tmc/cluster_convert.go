@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
 
@@ -225,7 +225,7 @@ func flattenStatus(cluster *api.Cluster) map[string]any {
 		"infra_provider_region": s.Region,
 	}
 	if cluster.Attached() && s.InstallerLink != "" {
-		flat["installer_link"], flat["execution_cmd"] = s.InstallerLink, "kubectl create -f "+lifecycle.ShellQuote(s.InstallerLink)
+		flat["installer_link"], flat["execution_cmd"] = s.InstallerLink, "kubectl create -f "+advice.ShellQuote(s.InstallerLink)
 	}
 	return attr.Map(flat)
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
 
@@ -39,7 +41,7 @@ const (
 )
 
 var (
-	clusterIDForm = lifecycle.IDForm{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONER", "NAME"}, Separator: "/"}
+	clusterIDForm = importid.Form{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONER", "NAME"}, Separator: "/"}
 	nameKeys      = []string{managementClusterKey, provisionerKey, nameKey}
 	// clusterKeys are the top-level attributes that describe a cluster of either family.
 	clusterKeys     = []string{managementClusterKey, provisionerKey, nameKey, metaKey, specKey}
@@ -67,8 +69,8 @@ func locate(d *schema.ResourceData, meta any) (*api.Client, api.ClusterName, err
 // importing reports whether this is the first read of an import, which has only the ID.
 func importing(d attr.Getter) bool { return attr.Values(d, nameKey).String(nameKey) == "" }
 
-func listCluster(_ context.Context, _ *api.Client, cluster *api.Cluster) ([]lifecycle.Listed, error) {
-	return []lifecycle.Listed{{ID: cluster.FullName.String(), Name: cluster.FullName.Name}}, nil
+func listCluster(_ context.Context, _ *api.Client, cluster *api.Cluster) ([]listing.Object, error) {
+	return []listing.Object{{ID: cluster.FullName.String(), Name: cluster.FullName.Name}}, nil
 }
 
 func ownMeta(server api.Meta, user attr.Block) []any {

@@ -8,10 +8,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
 
@@ -19,8 +23,8 @@ import (
 const GroupResourceName = "fleetpool_tmc_cluster_group"
 
 var (
-	groupIDForm = lifecycle.IDForm{Parts: []string{"NAME"}}
-	groupLimit  = lifecycle.Limit{Duration: 10 * time.Minute}
+	groupIDForm = importid.Form{Parts: []string{"NAME"}}
+	groupLimit  = deadline.Limit{Duration: 10 * time.Minute}
 )
 
 // GroupType registers the cluster group.
@@ -64,8 +68,8 @@ func resourceGroup() *schema.Resource {
 		ReadWithoutTimeout:   resourceGroupRead,
 		UpdateWithoutTimeout: resourceGroupUpdate,
 		DeleteWithoutTimeout: resourceGroupDelete,
-		Importer:             lifecycle.Importer(groupIDForm, attributes),
-		Timeouts:             lifecycle.Timeouts(),
+		Importer:             importid.Importer(groupIDForm, attributes),
+		Timeouts:             deadline.Timeouts(),
 	}
 }
 
@@ -187,14 +191,14 @@ func readGroup(ctx context.Context, meta any, name string) (*api.Group, error) {
 }
 
 // listGroups finds none in the scope of a cluster, since a group does not belong to one.
-func listGroups(ctx context.Context, meta any, scope lifecycle.Scope) (listed []lifecycle.Listed, err error) {
+func listGroups(ctx context.Context, meta any, scope listing.Scope) (listed []listing.Object, err error) {
 	c, err := lifecycle.Connect[*api.Client](meta, api.System)
 	if err != nil || !scope.Covers() {
 		return nil, err
 	}
 	groups, err := c.ListGroups(ctx)
 	for _, group := range groups {
-		listed = append(listed, lifecycle.Listed{ID: group.FullName.Name, Name: group.FullName.Name})
+		listed = append(listed, listing.Object{ID: group.FullName.Name, Name: group.FullName.Name})
 	}
 	return listed, err
 }
@@ -207,6 +211,6 @@ func storeGroup(d *schema.ResourceData, group *api.Group) diag.Diagnostics {
 	return diag.FromErr(attr.Block{nameKey: d.Id(), metaKey: ownMeta(group.Meta, attr.Values(d, metaKey))}.Store(d))
 }
 
-func groupObject(name string) lifecycle.Object {
-	return lifecycle.Object{Type: GroupResourceName, Noun: "cluster group", ID: name}
+func groupObject(name string) advice.Object {
+	return advice.Object{Noun: "cluster group", ID: name}
 }

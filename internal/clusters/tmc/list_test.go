@@ -13,6 +13,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	clusters "github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
@@ -35,8 +36,8 @@ func TestEachClusterIsListedUnderOneFamily(t *testing.T) {
 	require.NoError(t, err)
 	c := api.New(api.Config{Endpoint: endpoint, Login: api.SaaS{Endpoint: endpoint, APIToken: simtmc.APIToken}}, client.Options{})
 	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){api.System: func() (any, error) { return c, nil }}} //nolint:unparam // Meta sets the signature.
-	list := func(ours lifecycle.Type, scope string) (ids []string, all []lifecycle.Listed) {
-		all, err := ours.List(t.Context(), meta, lifecycle.Scope{Cluster: scope})
+	list := func(ours lifecycle.Type, scope string) (ids []string, all []listing.Object) {
+		all, err := ours.List(t.Context(), meta, listing.Scope{Cluster: scope})
 		require.NoError(t, err)
 		for _, listed := range all {
 			_, err := ours.ID.Split(listed.ID)
@@ -49,18 +50,18 @@ func TestEachClusterIsListedUnderOneFamily(t *testing.T) {
 	for _, c := range []struct {
 		ours       lifecycle.Type
 		all, ofOne []string
-		owner      lifecycle.Ref
+		owner      listing.Ref
 	}{
 		{ours: clusters.GroupType(), all: []string{"a", "b", "c", "default"}},
 		{ours: clusters.ClusterType(), all: []string{"attached/attached/edge", "demo"}, ofOne: []string{"demo"}},
 		{ours: clusters.ClassClusterType(), all: []string{"modern"}},
 		{
 			ours: pools.NodePoolType(), all: []string{"demo/a", "demo/b", "demo/c"}, ofOne: []string{"demo/a", "demo/b", "demo/c"},
-			owner: lifecycle.Ref{Type: "fleetpool_tmc_cluster", ID: demoID},
+			owner: listing.Ref{Type: "fleetpool_tmc_cluster", ID: demoID},
 		},
 		{
 			ours: pools.ClassPoolType(), all: []string{"modern/a", "modern/b", "modern/c", "modern/first"},
-			owner: lifecycle.Ref{Type: "fleetpool_tmc_tanzu_kubernetes_cluster", ID: "supervisor-1/team-a/modern"},
+			owner: listing.Ref{Type: "fleetpool_tmc_tanzu_kubernetes_cluster", ID: "supervisor-1/team-a/modern"},
 		},
 	} {
 		ids, all := list(c.ours, "")
@@ -71,6 +72,6 @@ func TestEachClusterIsListedUnderOneFamily(t *testing.T) {
 	}
 
 	server.Fault(sim.Fault{Kind: sim.Error, System: simtmc.System, Path: "/demo/nodepools", Status: http.StatusForbidden, Message: "no permission"})
-	_, err = pools.NodePoolType().List(t.Context(), meta, lifecycle.Scope{})
+	_, err = pools.NodePoolType().List(t.Context(), meta, listing.Scope{})
 	assert.ErrorContains(t, err, "cluster "+demoID+": no permission")
 }

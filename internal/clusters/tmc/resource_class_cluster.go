@@ -10,9 +10,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
@@ -43,8 +46,8 @@ func resourceClassCluster() *schema.Resource {
 		ReadWithoutTimeout:             resourceClassClusterRead,
 		UpdateWithoutTimeout:           resourceClassClusterUpdate,
 		DeleteWithoutTimeout:           resourceClassClusterDelete,
-		Importer:                       lifecycle.Importer(clusterIDForm, attributes),
-		Timeouts:                       lifecycle.Timeouts(),
+		Importer:                       importid.Importer(clusterIDForm, attributes),
+		Timeouts:                       deadline.Timeouts(),
 		CustomizeDiff:                  customdiff.Sequence(checkAgainstClass, planAfterImport(), lifecycle.PlanReady()),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkClassCluster)},
 	}
@@ -194,6 +197,6 @@ func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, met
 	return nil
 }
 
-func classClusterObject(id string) lifecycle.Object {
-	return lifecycle.Object{Type: pools.ClassClusterResourceName, Noun: "cluster", ID: id}
+func classClusterObject(id string) advice.Object {
+	return advice.Object{Noun: "cluster", ID: id}
 }

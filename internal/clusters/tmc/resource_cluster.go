@@ -10,9 +10,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
@@ -44,8 +47,8 @@ func resourceCluster() *schema.Resource {
 		ReadWithoutTimeout:             resourceClusterRead,
 		UpdateWithoutTimeout:           resourceClusterUpdate,
 		DeleteWithoutTimeout:           resourceClusterDelete,
-		Importer:                       lifecycle.Importer(clusterIDForm, attributes, readyWaitTimeoutKey, forceDeleteKey),
-		Timeouts:                       lifecycle.Timeouts(),
+		Importer:                       importid.Importer(clusterIDForm, attributes, readyWaitTimeoutKey, forceDeleteKey),
+		Timeouts:                       deadline.Timeouts(),
 		CustomizeDiff:                  planCluster,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
 	}
@@ -264,12 +267,12 @@ func storeCluster(d *schema.ResourceData, cluster *api.Cluster, members []*inlin
 	return diag.FromErr(values.Store(d))
 }
 
-func clusterObject(id string) lifecycle.Object {
-	return lifecycle.Object{Type: pools.ClusterResourceName, Noun: "cluster", ID: id}
+func clusterObject(id string) advice.Object {
+	return advice.Object{Noun: "cluster", ID: id}
 }
 
-func clusterLimit(d attr.Getter) lifecycle.Limit {
+func clusterLimit(d attr.Getter) deadline.Limit {
 	// The schema has validated it; a data source may have none.
 	limit, _ := parseReadyWait(attr.Values(d, readyWaitTimeoutKey).String(readyWaitTimeoutKey))
-	return lifecycle.Limit{Duration: limit, Setting: readyWaitTimeoutKey}
+	return deadline.Limit{Duration: limit, Setting: readyWaitTimeoutKey}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/rosa"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
@@ -80,7 +81,7 @@ func TestListFindsEveryPoolOfItsKindInScope(t *testing.T) {
 		connect := func() (any, error) { return ocm.New(config, client.Options{}), nil } //nolint:unparam // Meta sets the signature.
 		meta := &lifecycle.Meta{Clients: map[string]func() (any, error){ocm.System: connect}}
 		list := func(kind int, cluster string) (ids []string, err error) {
-			found, err := rosa.Types()[kind].List(t.Context(), meta, lifecycle.Scope{Cluster: cluster})
+			found, err := rosa.Types()[kind].List(t.Context(), meta, listing.Scope{Cluster: cluster})
 			for _, listed := range found {
 				ids = append(ids, listed.ID+" in "+listed.Cluster)
 			}

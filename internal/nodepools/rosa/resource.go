@@ -11,9 +11,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -32,8 +35,8 @@ func (t poolType) resource() *schema.Resource {
 		ReadWithoutTimeout:             connected(t.read),
 		UpdateWithoutTimeout:           connected(t.update),
 		DeleteWithoutTimeout:           connected(t.delete),
-		Importer:                       lifecycle.Importer(idForm, t.attributes, t.unreported...),
-		Timeouts:                       lifecycle.Timeouts(),
+		Importer:                       importid.Importer(idForm, t.attributes, t.unreported...),
+		Timeouts:                       deadline.Timeouts(),
 		CustomizeDiff:                  t.plan,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(t.check)},
 	}
@@ -139,7 +142,7 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 		return diag.FromErr(err)
 	}
 	object := t.object(ref)
-	bounded, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, lifecycle.Limit{Duration: changeLimit})
+	bounded, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, deadline.Limit{Duration: changeLimit})
 	defer cancel()
 
 	var why string
@@ -157,7 +160,7 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 		Severity: diag.Warning,
 		Summary:  fmt.Sprintf("%s still runs, but is no longer in state", object),
 		Detail: fmt.Sprintf("It was not deleted: %s\n\n%s To manage it again:\n\n  terraform import %s.NAME %s",
-			err, why, t.name, lifecycle.ShellQuote(object.ID)),
+			err, why, t.name, advice.ShellQuote(object.ID)),
 	}}
 }
 
@@ -195,9 +198,9 @@ func (t poolType) locate(d *schema.ResourceData) (ocm.PoolRef, error) {
 	return ocm.PoolRef{Kind: t.kind, Cluster: parts[0], Name: parts[1]}, nil
 }
 
-func limit(want Spec, usual time.Duration) lifecycle.Limit {
+func limit(want Spec, usual time.Duration) deadline.Limit {
 	if want.WaitForUpgrade {
-		return lifecycle.Limit{Duration: upgradeLimit}
+		return deadline.Limit{Duration: upgradeLimit}
 	}
-	return lifecycle.Limit{Duration: usual}
+	return deadline.Limit{Duration: usual}
 }

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 )
 
 // Spec is a pool as configured, and how to go about writing it.
@@ -34,7 +34,7 @@ type Seen struct {
 	Ready bool
 }
 
-var idForm = lifecycle.IDForm{Parts: []string{"CLUSTER_ID", "POOL"}, Separator: ","}
+var idForm = importid.Form{Parts: []string{"CLUSTER_ID", "POOL"}, Separator: ","}
 
 func importID(ref ocm.PoolRef) string { return idForm.Join(ref.Cluster, ref.Name) }
 

@@ -10,10 +10,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 // The type names. Each pool's is that of a resource and of a data source.
@@ -106,8 +108,8 @@ func hosted() poolType {
 
 func (t poolType) keys() []string { return slices.Collect(maps.Keys(t.attributes)) }
 
-func (t poolType) object(ref ocm.PoolRef) lifecycle.Object {
-	return lifecycle.Object{Type: t.name, Noun: "machine pool", ID: importID(ref)}
+func (t poolType) object(ref ocm.PoolRef) advice.Object {
+	return advice.Object{Noun: "machine pool", ID: importID(ref)}
 }
 
 // connected gives an operation its client, and adds what OCM said in headers to the result.
@@ -126,8 +128,8 @@ func connected(operate func(context.Context, *schema.ResourceData, *ocm.Client) 
 	}
 }
 
-func listPools(kind ocm.Kind) lifecycle.List {
-	return func(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+func listPools(kind ocm.Kind) listing.Func {
+	return func(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
 		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
 		if err != nil {
 			return nil, err
@@ -136,14 +138,14 @@ func listPools(kind ocm.Kind) lifecycle.List {
 		clusters = slices.DeleteFunc(clusters, func(cluster ocm.Cluster) bool {
 			return cluster.Kind() != kind || cluster.State == ocm.ClusterUninstalling || !scope.Covers(cluster.ID, cluster.Name)
 		})
-		found, err := lifecycle.ListEach(clusters, func(cluster ocm.Cluster) ([]lifecycle.Listed, error) {
+		found, err := listing.Each(clusters, func(cluster ocm.Cluster) ([]listing.Object, error) {
 			pools, err := c.ListPools(ctx, kind, cluster.ID)
 			if err != nil && !errors.Is(err, client.ErrNotFound) {
 				return nil, fmt.Errorf("listing the machine pools of cluster %s: %w", cluster.ID, err)
 			}
-			listed := make([]lifecycle.Listed, len(pools))
+			listed := make([]listing.Object, len(pools))
 			for i, pool := range pools {
-				listed[i] = lifecycle.Listed{ID: importID(pool.PoolRef), Name: pool.Name, Cluster: cluster.Name}
+				listed[i] = listing.Object{ID: importID(pool.PoolRef), Name: pool.Name, Cluster: cluster.Name}
 			}
 			return listed, nil
 		})

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 // The type names of the two families of cluster, whose imports hold pools inline.
@@ -18,8 +19,8 @@ const (
 )
 
 // ListFamily lists what each cluster in scope gives, for the clusters of the named resource type.
-func ListFamily(family string, each func(context.Context, *api.Client, *api.Cluster) ([]lifecycle.Listed, error)) lifecycle.List {
-	return func(ctx context.Context, meta any, scope lifecycle.Scope) ([]lifecycle.Listed, error) {
+func ListFamily(family string, each func(context.Context, *api.Client, *api.Cluster) ([]listing.Object, error)) listing.Func {
+	return func(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
 		c, err := lifecycle.Connect[*api.Client](meta, api.System)
 		if err != nil {
 			return nil, err
@@ -31,7 +32,7 @@ func ListFamily(family string, each func(context.Context, *api.Client, *api.Clus
 		clusters = slices.DeleteFunc(clusters, func(cluster *api.Cluster) bool {
 			return cluster.Status.Phase.Leaving() || !scope.Covers(cluster.FullName.Name, cluster.FullName.String(), cluster.Meta.UID)
 		})
-		found, err := lifecycle.ListEach(clusters, func(cluster *api.Cluster) (listed []lifecycle.Listed, err error) {
+		found, err := listing.Each(clusters, func(cluster *api.Cluster) (listed []listing.Object, err error) {
 			hasClass, err := c.HasClass(ctx, cluster)
 			if err == nil && hasClass == (family == ClassClusterResourceName) {
 				listed, err = each(ctx, c, cluster)
@@ -46,7 +47,7 @@ func ListFamily(family string, each func(context.Context, *api.Client, *api.Clus
 	}
 }
 
-func listPools(ctx context.Context, c *api.Client, cluster *api.Cluster) (listed []lifecycle.Listed, err error) {
+func listPools(ctx context.Context, c *api.Client, cluster *api.Cluster) (listed []listing.Object, err error) {
 	if cluster.Spec.TKG() == nil {
 		return nil, nil
 	}
@@ -59,7 +60,7 @@ func listPools(ctx context.Context, c *api.Client, cluster *api.Cluster) (listed
 	return listed, err
 }
 
-func listClassPools(ctx context.Context, c *api.Client, cluster *api.Cluster) (listed []lifecycle.Listed, err error) {
+func listClassPools(ctx context.Context, c *api.Client, cluster *api.Cluster) (listed []listing.Object, err error) {
 	pools, err := c.ListClassPools(ctx, cluster.FullName)
 	for _, pool := range pools {
 		if !pool.Status.Phase.Leaving() {
@@ -69,6 +70,6 @@ func listClassPools(ctx context.Context, c *api.Client, cluster *api.Cluster) (l
 	return listed, err
 }
 
-func listedPool(name api.PoolName, owner string) lifecycle.Listed {
-	return lifecycle.Listed{ID: poolID(name), Name: name.Name, Cluster: name.Cluster, Owner: lifecycle.Ref{Type: owner, ID: name.Parent().String()}}
+func listedPool(name api.PoolName, owner string) listing.Object {
+	return listing.Object{ID: poolID(name), Name: name.Name, Cluster: name.Cluster, Owner: listing.Ref{Type: owner, ID: name.Parent().String()}}
 }

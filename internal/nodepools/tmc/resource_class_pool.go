@@ -10,9 +10,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -20,7 +23,7 @@ import (
 const ClassPoolResourceName = "fleetpool_tmc_tanzu_kubernetes_node_pool"
 
 var (
-	classPoolLimit = lifecycle.Limit{Duration: time.Hour}
+	classPoolLimit = deadline.Limit{Duration: time.Hour}
 	poolNameKeys   = []string{managementClusterKey, provisionerKey, clusterKey, nameKey}
 )
 
@@ -50,8 +53,8 @@ func resourceClassPool() *schema.Resource {
 		ReadWithoutTimeout:   resourceClassPoolRead,
 		UpdateWithoutTimeout: resourceClassPoolUpdate,
 		DeleteWithoutTimeout: resourceClassPoolDelete,
-		Importer:             lifecycle.Importer(poolIDForm, attributes),
-		Timeouts:             lifecycle.Timeouts(),
+		Importer:             importid.Importer(poolIDForm, attributes),
+		Timeouts:             deadline.Timeouts(),
 		CustomizeDiff:        customdiff.Sequence(checkAgainstClass, lifecycle.PlanReady(phaseKey)),
 	}
 }
@@ -207,6 +210,6 @@ func storeClassPool(d *schema.ResourceData, name api.PoolName, pool *api.ClassPo
 	return diag.FromErr(values.Store(d))
 }
 
-func classPoolObject(id string) lifecycle.Object {
-	return lifecycle.Object{Type: ClassPoolResourceName, Noun: "node pool", ID: id}
+func classPoolObject(id string) advice.Object {
+	return advice.Object{Noun: "node pool", ID: id}
 }

@@ -8,16 +8,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // ResourceName is the type name of the node pool resource and data source.
 const ResourceName = "fleetpool_tmc_cluster_node_pool"
 
-var poolIDForm = lifecycle.IDForm{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONER", "CLUSTER", "POOL"}, Separator: "/"}
+var poolIDForm = importid.Form{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONER", "CLUSTER", "POOL"}, Separator: "/"}
 
 // NodePoolType registers the node pool.
 func NodePoolType() lifecycle.Type {
@@ -52,8 +55,8 @@ func ResourceNodePool() *schema.Resource {
 		ReadWithoutTimeout:             resourcePoolRead,
 		UpdateWithoutTimeout:           resourcePoolUpdate,
 		DeleteWithoutTimeout:           resourcePoolDelete,
-		Importer:                       lifecycle.Importer(poolIDForm, attributes, readyWaitTimeoutKey),
-		Timeouts:                       lifecycle.Timeouts(),
+		Importer:                       importid.Importer(poolIDForm, attributes, readyWaitTimeoutKey),
+		Timeouts:                       deadline.Timeouts(),
 		CustomizeDiff:                  lifecycle.PlanReady(statusKey),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkPool)},
 	}
@@ -167,12 +170,12 @@ func poolID(name api.PoolName) string {
 	return poolIDForm.Join(name.ManagementCluster, name.Provisioner, name.Cluster, name.Name)
 }
 
-func poolObject(id string) lifecycle.Object {
-	return lifecycle.Object{Type: ResourceName, Noun: "node pool", ID: id}
+func poolObject(id string) advice.Object {
+	return advice.Object{Noun: "node pool", ID: id}
 }
 
-func poolLimit(d *schema.ResourceData) lifecycle.Limit {
+func poolLimit(d *schema.ResourceData) deadline.Limit {
 	// The schema has validated it.
 	limit, _ := attr.ParseDuration(attr.Values(d, readyWaitTimeoutKey).String(readyWaitTimeoutKey))
-	return lifecycle.Limit{Duration: limit, Setting: readyWaitTimeoutKey}
+	return deadline.Limit{Duration: limit, Setting: readyWaitTimeoutKey}
 }

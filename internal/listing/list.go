@@ -1,4 +1,5 @@
-package lifecycle
+// Package listing finds the objects that could be imported, and names them.
+package listing
 
 import (
 	"context"
@@ -10,11 +11,11 @@ import (
 
 const parentsInFlight = 10
 
-// List finds every object of one type, over all pages. It returns what it
+// Func finds every object of one type, over all pages. It returns what it
 // found even with an error, so that one failing cluster does not hide the rest.
-type List func(ctx context.Context, meta any, scope Scope) ([]Listed, error)
+type Func func(ctx context.Context, meta any, scope Scope) ([]Object, error)
 
-// Scope narrows a [List].
+// Scope narrows a [Func].
 type Scope struct {
 	// Cluster, if set, keeps the cluster of that name or ID and what belongs to it.
 	Cluster string
@@ -25,8 +26,8 @@ func (s Scope) Covers(cluster ...string) bool {
 	return s.Cluster == "" || slices.Contains(cluster, s.Cluster)
 }
 
-// Listed is one object that could be imported.
-type Listed struct {
+// Object is one object that could be imported.
+type Object struct {
 	// ID is its import ID.
 	ID string
 	// Name is what a user calls it, and Cluster the name of a pool's cluster.
@@ -38,9 +39,9 @@ type Listed struct {
 // Ref points at an object by resource type and import ID.
 type Ref struct{ Type, ID string }
 
-// ListEach lists the children of several parents side by side.
-func ListEach[P any](parents []P, list func(P) ([]Listed, error)) ([]Listed, error) {
-	found, errs := make([][]Listed, len(parents)), make([]error, len(parents))
+// Each lists the children of several parents side by side.
+func Each[P any](parents []P, list func(P) ([]Object, error)) ([]Object, error) {
+	found, errs := make([][]Object, len(parents)), make([]error, len(parents))
 	var group errgroup.Group
 	group.SetLimit(parentsInFlight)
 	for i, parent := range parents {

@@ -1,4 +1,4 @@
-package lifecycle
+package listing
 
 import (
 	"cmp"
@@ -17,14 +17,14 @@ var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Labelled is a listed object with a name that is fit for a Terraform address.
 type Labelled struct {
-	Listed
+	Object
 	Label string
 }
 
 // Label gives the objects of one type readable, unique labels, and sorts by
 // them. The result does not depend on the order of the list: objects that would
 // share a label each get a hash of their ID.
-func Label(objects []Listed) []Labelled {
+func Label(objects []Object) []Labelled {
 	labelled, uses := make([]Labelled, len(objects)), map[string]int{}
 	for i, object := range objects {
 		text := cmp.Or(object.Name, object.ID)
@@ -35,7 +35,7 @@ func Label(objects []Listed) []Labelled {
 		if label == "" || label[0] <= '9' {
 			label = "_" + label
 		}
-		labelled[i] = Labelled{Listed: object, Label: label}
+		labelled[i] = Labelled{Object: object, Label: label}
 		uses[label]++
 	}
 	for i, object := range labelled {
@@ -54,8 +54,8 @@ const (
 	namesKey     = "names"
 )
 
-// WithListing adds them to a data source's own.
-func WithListing(attributes map[string]*schema.Schema) map[string]*schema.Schema {
+// WithAttributes adds them to a data source's own.
+func WithAttributes(attributes map[string]*schema.Schema) map[string]*schema.Schema {
 	attributes[importIDsKey] = &schema.Schema{
 		Type:        schema.TypeMap,
 		Description: "Import IDs, by the label that the export command gives each object.",
@@ -71,8 +71,8 @@ func WithListing(attributes map[string]*schema.Schema) map[string]*schema.Schema
 	return attributes
 }
 
-// FlattenListing gives the values of the attributes that [WithListing] adds.
-func FlattenListing(objects []Listed) attr.Block {
+// Flatten gives the values of the attributes that [WithAttributes] adds.
+func Flatten(objects []Object) attr.Block {
 	ids, names := map[string]string{}, map[string]string{}
 	for _, object := range Label(objects) {
 		ids[object.Label], names[object.Label] = object.ID, object.Name

@@ -1,4 +1,4 @@
-package lifecycle_test
+package importid_test
 
 import (
 	"strings"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 )
 
 func FuzzImportID(f *testing.F) {
@@ -15,7 +15,7 @@ func FuzzImportID(f *testing.F) {
 	} {
 		f.Add(id)
 	}
-	forms := []lifecycle.IDForm{
+	forms := []importid.Form{
 		{Parts: []string{"NAME"}},
 		{Parts: []string{"CLUSTER_ID", "POOL"}, Separator: ","},
 		{Parts: []string{"NAMESPACE", "NAME"}, Separator: "/"},

@@ -1,4 +1,5 @@
-package lifecycle
+// Package importid reads and writes the IDs by which objects are imported.
+package importid
 
 import (
 	"context"
@@ -11,8 +12,8 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 )
 
-// IDForm is the shape of a resource's ID, which is also its import ID.
-type IDForm struct {
+// Form is the shape of a resource's ID, which is also its import ID.
+type Form struct {
 	// Parts name the pieces in capitals, such as CLUSTER and POOL.
 	Parts     []string
 	Separator string
@@ -20,13 +21,13 @@ type IDForm struct {
 	Qualifier string
 }
 
-func (f IDForm) String() string { return f.Join(f.Parts...) }
+func (f Form) String() string { return f.Join(f.Parts...) }
 
 // Join builds an ID.
-func (f IDForm) Join(parts ...string) string { return strings.Join(parts, f.Separator) }
+func (f Form) Join(parts ...string) string { return strings.Join(parts, f.Separator) }
 
 // Split reads an ID. It forgives space around a part and a trailing slash.
-func (f IDForm) Split(id string) ([]string, error) {
+func (f Form) Split(id string) ([]string, error) {
 	parts := []string{strings.TrimSuffix(strings.TrimSpace(id), "/")}
 	if f.Separator != "" {
 		parts = strings.Split(parts[0], f.Separator)
@@ -46,13 +47,10 @@ func (f IDForm) Split(id string) ([]string, error) {
 
 // Importer checks the ID and leaves the rest to Read. An import applies no
 // Default, so it stores those of the named arguments, which no server reports.
-func Importer(form IDForm, attributes map[string]*schema.Schema, defaulted ...string) *schema.ResourceImporter {
+func Importer(form Form, attributes map[string]*schema.Schema, defaulted ...string) *schema.ResourceImporter {
 	values := attr.Block{}
 	for _, key := range defaulted {
 		values[key] = attributes[key].Default
-	}
-	if _, settles := attributes[ReadyKey]; settles {
-		values[WaitForReadyKey], values[ReadyKey] = true, true
 	}
 	return &schema.ResourceImporter{
 		StateContext: func(_ context.Context, d *schema.ResourceData, _ any) ([]*schema.ResourceData, error) {

@@ -1,0 +1,73 @@
+package lifecycle
+
+import (
+	"context"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+)
+
+// Call is one read, plan, create, update or delete of a resource. The SDK has no
+// place for what is in it, so it travels in the context.
+type Call struct {
+	// The core sets these before the call.
+
+	// Waits says that a create or update is to wait for the object's health.
+	Waits bool
+	// Finished says that the object has been ready since its last change.
+	Finished bool
+	// Found is the object's state just before an update.
+	Found health.State
+	// Replacing says that a delete makes way for a successor, so the object must really go.
+	Replacing bool
+
+	// The resource fills these in, through [Report] and [Replace].
+
+	Health   health.Health
+	Identity string
+	Replaced []string
+}
+
+type callKey struct{}
+
+// In returns the context in which the resource's function is to run.
+func (c *Call) In(ctx context.Context) context.Context { return context.WithValue(ctx, callKey{}, c) }
+
+// callIn gives a blank call to a data source, which shares code with its resource.
+func callIn(ctx context.Context) *Call {
+	if c, ok := ctx.Value(callKey{}).(*Call); ok {
+		return c
+	}
+	return &Call{}
+}
+
+// Report tells the core about the copy that a read, create or update stores, also after a failed wait.
+// The identity is whatever tells the object from a namesake: its uid, or else its fixed attributes.
+// It is "" where the ID itself does that.
+func Report(ctx context.Context, h health.Health, identity string) {
+	c := callIn(ctx)
+	c.Health, c.Identity = h, identity
+}
+
+// Goal says what a create or update is to wait for. An update that needs no new
+// nodes does not wait for trouble that it found, unless the object is unfinished.
+func Goal(ctx context.Context, needsNewNodes bool) health.Goal {
+	c := callIn(ctx)
+	goal := health.Goal{NoWait: !c.Waits}
+	if c.Finished && !needsNewNodes {
+		goal.Tolerated = c.Found
+	}
+	return goal
+}
+
+// Finished reports whether the object has been ready since its last change.
+func Finished(ctx context.Context) bool { return callIn(ctx).Finished }
+
+// Replacing reports whether this delete makes way for a successor.
+func Replacing(ctx context.Context) bool { return callIn(ctx).Replacing }
+
+// Replace, in a CustomizeDiff, says that the change of a key such as "spec.0.name" replaces the
+// object. The SDK's own ResourceDiff.ForceNew fails on a value that is unknown.
+func Replace(ctx context.Context, key string) {
+	c := callIn(ctx)
+	c.Replaced = append(c.Replaced, key)
+}
