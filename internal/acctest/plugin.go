@@ -53,7 +53,7 @@ func inherited(name string) bool {
 	name = strings.ToUpper(name)
 	for _, prefix := range []string{
 		"TF_", "TMC_", "VMW_", "OIDC_", "PROJECT_ID", "CA_FILE", "CA_CERT", "CLIENT_AUTH_", "INSECURE_",
-		"RHCS_", "AWS_", "DU_", "KUBE", "FLEETPOOL_ADOPT", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+		"RHCS_", "AWS_", "DU_", "KUBE", "FLEETPOOL_ADOPT", "FLEETPOOL_ALLOW", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
 	} {
 		if strings.HasPrefix(name, prefix) {
 			return true
@@ -82,6 +82,7 @@ var binary = sync.OnceValues(func() (string, error) {
 // ProviderBinary returns the path of the built provider.
 func ProviderBinary(tb testing.TB) string {
 	tb.Helper()
+	skipIfShort(tb)
 	require.NotEmpty(tb, scratch, "the package's TestMain must call acctest.Main")
 	path, err := binary()
 	require.NoError(tb, err)

@@ -4,11 +4,9 @@ package acctest
 
 import (
 	"fmt"
-	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,14 +29,10 @@ var (
 	Ends = []CLI{Terraform012, Latest}
 )
 
-// Each runs a test once per CLI, in parallel. With FLEETPOOL_ONE_END set, the
-// test's name picks one of [Ends], so that CI keeps within its time.
+// Each runs a test once per CLI, in parallel.
 func Each(t *testing.T, clis []CLI, test func(t *testing.T, cli CLI)) {
 	t.Helper()
 	t.Parallel()
-	if os.Getenv("FLEETPOOL_ONE_END") != "" && slices.Equal(clis, Ends) {
-		clis = []CLI{Ends[crc32.ChecksumIEEE([]byte(t.Name()))%2]}
-	}
 	for _, cli := range clis {
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
@@ -51,6 +45,7 @@ func Each(t *testing.T, clis []CLI, test func(t *testing.T, cli CLI)) {
 // the terraform or tofu on PATH stands in for it, except in CI.
 func (c CLI) Path(tb testing.TB) string {
 	tb.Helper()
+	skipIfShort(tb)
 	program := "terraform"
 	if c == OpenTofu {
 		program = "tofu"
@@ -68,6 +63,7 @@ func (c CLI) Path(tb testing.TB) string {
 // Tool finds a program that `make tools` installs. Without it the test is skipped, or fails in CI.
 func Tool(tb testing.TB, folder, program string) string {
 	tb.Helper()
+	skipIfShort(tb)
 	path := toolPath(folder, program)
 	if _, err := os.Stat(path); err != nil {
 		missing(tb, os.Getenv("CI") != "", fmt.Sprintf("needs %s, which `make tools` installs with micromamba or conda", folder))
@@ -85,6 +81,14 @@ func AWSProvider(tb testing.TB) string {
 	path, err := filepath.EvalSymlinks(found[0])
 	require.NoError(tb, err)
 	return path
+}
+
+// skipIfShort keeps `make check` to the tests that start no other program.
+func skipIfShort(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("starts another program; `make test` runs it")
+	}
 }
 
 func toolPath(folder, program string) string {

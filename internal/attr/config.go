@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
 // Config is a value as the user wrote it, with its path. Unlike a [Block] it
@@ -129,7 +131,7 @@ func (c Config) StringMap() map[string]string {
 
 // OrEnv returns the string, or else the variable, without space around it.
 func (c Config) OrEnv(variable string) string {
-	if text := strings.TrimSpace(c.String()); text != "" {
+	if text := strings.TrimSpace(string(client.DecodeText([]byte(c.String())))); text != "" {
 		return text
 	}
 	return strings.TrimSpace(os.Getenv(variable))

@@ -48,9 +48,6 @@ func SameArgument(a, b cty.Value, s *schema.Schema) bool {
 	return sameItems(a, b, func(a, b cty.Value) bool { return SameArguments(a, b, nested.Schema) })
 }
 
-// IsArgument reports whether a user can set the attribute.
-func IsArgument(s *schema.Schema) bool { return s.Optional || s.Required }
-
 func sameItems(a, b cty.Value, same func(a, b cty.Value) bool) bool {
 	if a.LengthInt() != b.LengthInt() {
 		return false

@@ -6,10 +6,15 @@ type Goal struct {
 	NoWait bool
 	// Tolerated is a state that the object was in before an update which needs no new nodes.
 	Tolerated State
+	// ExternallyScaled says that someone else owns the size, so that too few nodes are at worst Degraded.
+	ExternallyScaled bool
 }
 
 // Met reports whether a read that shows the write ends the wait.
 func (g Goal) Met(h Health) bool {
+	if g.ExternallyScaled {
+		h = h.AtWorstDegraded()
+	}
 	switch {
 	case g.NoWait, h.State == Ready:
 		return true

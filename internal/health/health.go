@@ -39,6 +39,8 @@ type Health struct {
 	// MayBeStale marks a Ready that could be left from before the latest write.
 	// A wait can confirm it; a single read cannot.
 	MayBeStale bool
+	// Final marks a Degraded that no wait would improve, as of a fleet that launched only once, long ago.
+	Final bool
 }
 
 // Size is how much capacity is wanted and how much runs.

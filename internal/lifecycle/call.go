@@ -17,6 +17,8 @@ type Call struct {
 	Finished bool
 	// Found is the object's state just before an update.
 	Found health.State
+	// ExternallyScaled says that someone else owns its size.
+	ExternallyScaled bool
 	// Replacing says that a delete makes way for a successor, so the object must really go.
 	Replacing bool
 
@@ -52,9 +54,12 @@ func Report(ctx context.Context, h health.Health, identity string) {
 // nodes does not wait for trouble that it found, unless the object is unfinished.
 func Goal(ctx context.Context, needsNewNodes bool) health.Goal {
 	c := callIn(ctx)
-	goal := health.Goal{NoWait: !c.Waits}
+	goal := health.Goal{NoWait: !c.Waits, ExternallyScaled: c.ExternallyScaled}
 	if c.Finished && !needsNewNodes {
 		goal.Tolerated = c.Found
+		if c.ExternallyScaled && c.Found == health.Ready {
+			goal.Tolerated = health.Degraded // Its owner may scale it during the wait.
+		}
 	}
 	return goal
 }

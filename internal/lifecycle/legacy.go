@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -37,4 +38,14 @@ func PlanReady(...string) schema.CustomizeDiffFunc {
 
 func Bound(ctx context.Context, _ *schema.ResourceData, _ string, _ deadline.Limit) (context.Context, context.CancelFunc) {
 	return context.WithCancel(ctx)
+}
+
+func (t Type) Unported() Type {
+	if t.Noun == "" {
+		t.Noun, t.DefaultLimit = "object", deadline.Fixed(time.Hour)
+	}
+	if t.Pool != nil && t.Pool.StandIns == nil {
+		t.Pool.StandIns = func(context.Context, any, string, string) ([]string, error) { return nil, nil }
+	}
+	return t
 }

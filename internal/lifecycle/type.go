@@ -18,9 +18,11 @@ import (
 // Every path in it is one for [attr.At].
 type Type struct {
 	Name string
-	// Resource and DataSource may each be nil. All else is about the resource.
+	// Resource and DataSource may each be nil.
 	Resource   func() *schema.Resource
 	DataSource func() *schema.Resource
+	// Rendered is set for a data source that contacts nothing. All else is about the resource.
+	Rendered *Rendered
 
 	// Noun is what a user calls an object, such as "node pool".
 	Noun string
@@ -52,7 +54,8 @@ type Type struct {
 	Irreplaceable func(state cty.Value) string
 	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
-	// Warn gives the warnings about a planned update or replacement. The apply repeats them.
+	// Warn gives the warnings about a planned update or replacement, which the apply repeats,
+	// or about a destroy, for which planned is null.
 	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics
 	// Indivisible lists top-level attributes in which the plan's change and someone else's are never combined.
 	Indivisible []string
@@ -71,6 +74,12 @@ type Type struct {
 
 	// Volatile is being replaced by Status.
 	Volatile []Nested
+}
+
+// Rendered is a data source whose state follows from its configuration alone.
+type Rendered struct {
+	Check  func(config attr.Config) diag.Diagnostics
+	Render func(config cty.Value) (state cty.Value, _ diag.Diagnostics)
 }
 
 // LargeBlock is a top-level block that a type plans itself.

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
 const parentsInFlight = 10
@@ -43,10 +46,16 @@ type Ref struct{ Type, ID string }
 func Each[P any](parents []P, list func(P) ([]Object, error)) ([]Object, error) {
 	found, errs := make([][]Object, len(parents)), make([]error, len(parents))
 	var group errgroup.Group
+	var endless atomic.Bool
 	group.SetLimit(parentsInFlight)
 	for i, parent := range parents {
 		group.Go(func() error {
-			found[i], errs[i] = list(parent)
+			if endless.Load() { // Each further parent would cost the whole paging limit too.
+				return nil
+			}
+			if found[i], errs[i] = list(parent); errors.Is(errs[i], client.ErrEndlessList) {
+				endless.Store(true)
+			}
 			return nil
 		})
 	}

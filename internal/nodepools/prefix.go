@@ -1,9 +1,8 @@
-// Package nodepools holds what all standalone pools share: generated names,
-// rotation through a stand-in, and a count that someone else owns.
+// Package nodepools holds what all standalone pools share: the arguments and
+// rules of generated names, of rotation, and of a size that someone else owns.
 package nodepools
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"regexp"
@@ -18,27 +17,26 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
+// The attributes that name a pool.
 const (
-	nameKey   = "name"
-	prefixKey = "name_prefix"
-	// suffixLength leaves ten characters of the shortest limit, and gives 33 million names.
-	suffixLength = 5
+	NameKey   = "name"
+	PrefixKey = "name_prefix"
 )
+
+// suffixLength leaves ten characters of the shortest limit, and gives 33 million names.
+const suffixLength = 5
 
 // dnsLabel is what every system accepts as a pool's name.
 var dnsLabel = regexp.MustCompile(`^[a-z]([-a-z0-9]*[a-z0-9])?$`)
 
-// Prefix generates the name of a pool that has name_prefix.
-type Prefix struct{ steps.Runner }
-
-// WrapPrefix declares name_prefix on the resource and returns its runner.
-func WrapPrefix(next steps.Runner, pool lifecycle.Pool, r *schema.Resource) Prefix {
-	name := r.Schema[nameKey]
+// DeclarePrefix adds name_prefix to a pool.
+func DeclarePrefix(pool lifecycle.Pool, r *schema.Resource) {
+	name := r.Schema[NameKey]
 	name.Required, name.Optional, name.Computed = false, true, true
 	name.Description += " Give either this or `name_prefix`."
 
 	longest := pool.MaxName - suffixLength
-	r.Schema[prefixKey] = &schema.Schema{
+	r.Schema[PrefixKey] = &schema.Schema{
 		Type:        schema.TypeString,
 		Description: fmt.Sprintf("Start of a generated name, at most %d characters; %d more are added. With `create_before_destroy`, a replacement is ready before the old pool goes.", longest, suffixLength),
 		Optional:    true,
@@ -52,21 +50,20 @@ func WrapPrefix(next steps.Runner, pool lifecycle.Pool, r *schema.Resource) Pref
 		DiffSuppressFunc: keepsName,
 	}
 	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(checkName))
-	return Prefix{next}
 }
 
 // keepsName spares the pool when a prefix fits its name, as after an import, or
 // gives way to that name spelled out.
 func keepsName(_, before, prefix string, d *schema.ResourceData) bool {
-	name, config := attr.Prior(d, nameKey).String(nameKey), attr.NewConfig(d.GetRawConfig())
+	name, config := attr.Prior(d, NameKey).String(NameKey), attr.NewConfig(d.GetRawConfig())
 	if prefix == "" {
-		return name != "" && config.Attr(nameKey).String() == name
+		return name != "" && config.Attr(NameKey).String() == name
 	}
 	return before == "" && strings.HasPrefix(name, prefix) && len(name) == len(prefix)+suffixLength
 }
 
 func checkName(config attr.Config) diag.Diagnostics {
-	name, prefix := config.Attr(nameKey), config.Attr(prefixKey)
+	name, prefix := config.Attr(NameKey), config.Attr(PrefixKey)
 	switch {
 	case !name.Known() || !prefix.Known():
 		return nil
@@ -78,10 +75,10 @@ func checkName(config attr.Config) diag.Diagnostics {
 	return nil
 }
 
-// Apply implements [steps.Runner].
-func (p Prefix) Apply(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
-	if prefix := attr.At(c.Config, prefixKey).String(); c.Creates() && prefix != "" {
-		c.Set(nameKey, cty.StringVal(prefix+strings.ToLower(rand.Text()[:suffixLength])))
+// WithGeneratedName names a new pool that has name_prefix.
+func WithGeneratedName(c steps.Change) steps.Change {
+	if prefix := attr.At(c.Planned, PrefixKey).String(); prefix != "" {
+		c.Set(NameKey, cty.StringVal(prefix+strings.ToLower(rand.Text()[:suffixLength])))
 	}
-	return p.Runner.Apply(ctx, c)
+	return c
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/protocol"
 )
 
 // Address is the provider's source address.
@@ -97,4 +98,14 @@ func configure(all []system, config attr.Config, version string) *lifecycle.Meta
 }
 
 // New returns the provider with all its types.
-func New(version string) *schema.Provider { return NewServer(version).provider }
+func New(version string) *schema.Provider { return NewServer(version).Provider() }
+
+// NewServer returns the provider as Terraform talks to it.
+func NewServer(version string) *protocol.Server {
+	all := systems()
+	var types []lifecycle.Type
+	for _, s := range all {
+		types = append(types, s.types...)
+	}
+	return protocol.NewServer(newProvider(all, version), types)
+}

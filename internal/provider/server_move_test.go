@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"maps"
 	"slices"
 	"testing"
 
@@ -9,10 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/protocol"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
-func moveState(t *testing.T, s *Server, from, to string, state []byte) *tfprotov5.MoveResourceStateResponse {
+func moveState(t *testing.T, s *protocol.Server, from, to string, state []byte) *tfprotov5.MoveResourceStateResponse {
 	t.Helper()
 	resp, err := s.MoveResourceState(t.Context(), &tfprotov5.MoveResourceStateRequest{SourceTypeName: from, TargetTypeName: to, SourceState: &tfprotov5.RawState{JSON: state}})
 	require.NoError(t, err)
@@ -32,7 +33,10 @@ func TestOnlyTheVendorsTypeCanBeMoved(t *testing.T) {
 // FuzzMovedState holds that any state is either refused or becomes one with an identity.
 func FuzzMovedState(f *testing.F) {
 	s := NewServer("test")
-	names := slices.Sorted(maps.Keys(s.resources))
+	var types []lifecycle.Type
+	for _, system := range systems() {
+		types = append(types, slices.DeleteFunc(system.types, func(t lifecycle.Type) bool { return t.Resource == nil })...)
+	}
 	for _, state := range []string{
 		`null`, `[]`, `{"id":1,"meta":[null],"spec":[{"tkg_aws":{}}]}`,
 		`{"id":"w:c","management_cluster_name":"m","provisioner_name":"p","cluster_name":"c","name":"w","meta":[{"labels":{"tmc.cloud.vmware.com/creator":"x"}}],"spec":[{"topology":[{"nodepool":[{"spec":[{"meta":[{}]}]}]}]}]}`,
@@ -40,15 +44,15 @@ func FuzzMovedState(f *testing.F) {
 		`{"id":"fleet-1","launch_template_config":[{"override":[null,{"priority":0,"instance_requirements":[{"accelerator_count":[{"max":0}]}]}]}]}`,
 		`{"id":"u","addons":{"coredns":{"enabled":true}},"etcd_backup":{"daily":{}},"tags":{"pf9-system:x":"y"},"master_nodes":["a"]}`,
 	} {
-		for i := range names {
+		for i := range types {
 			f.Add(uint(i), []byte(state))
 		}
 	}
 	f.Fuzz(func(t *testing.T, pick uint, state []byte) {
-		target := s.resources[names[pick%uint(len(names))]]
+		target := types[pick%uint(len(types))]
 		resp := moveState(t, s, target.Vendor.Type, target.Name, state)
 		if diags := steps.Diags(resp.Diagnostics); !diags.Failed() {
-			require.False(t, target.Decode(resp.TargetState, &diags).IsNull())
+			require.False(t, steps.NewCodec(s.Provider().ResourcesMap[target.Name]).Decode(resp.TargetState, &diags).IsNull())
 			require.NoError(t, diags.Err())
 			require.NotNil(t, resp.TargetIdentity)
 		}

@@ -13,9 +13,10 @@ import (
 // Terraform 0.12 keeps a deposed entry whose object is gone, with no value, and goes on refreshing and deleting it.
 func TestEntryWithNoValueIsGoneWithoutACall(t *testing.T) {
 	s := NewServer("test") // Unconfigured, so that a call would fail.
-	for name, r := range s.resources {
+	for name, r := range s.Provider().ResourcesMap {
 		var diags steps.Diags
-		none := r.Encode(r.Null(), &diags)
+		codec := steps.NewCodec(r)
+		none := codec.Encode(codec.Null(), &diags)
 
 		read, err := s.ReadResource(t.Context(), &tfprotov5.ReadResourceRequest{TypeName: name, CurrentState: none})
 		require.NoError(t, err, name)

@@ -37,6 +37,7 @@ func ManifestType() lifecycle.Type {
 		Name:       ManifestName,
 		Resource:   resourceManifest,
 		DataSource: dataSourceManifest,
+		Rendered:   &lifecycle.Rendered{Check: CheckManifest, Render: RenderManifest},
 		ID:         manifestIDForm,
 		IDFrom:     []string{metadataKey + ".namespace", metadataKey + ".name"},
 		List:       listManifests,

@@ -1,0 +1,161 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// Apply carries out a plan, within one deadline.
+func (r *Resource) Apply(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
+	if c.Prior.IsNull() && c.Deletes() { // Terraform 0.12 deletes a deposed entry that it knows to be gone.
+		return c.Unchanged(), nil
+	}
+	operation, settings, run := deadline.Update, c.Planned, r.update
+	switch {
+	case c.Creates():
+		operation, run = deadline.Create, r.create
+	case c.Deletes():
+		operation, settings, run = deadline.Delete, c.Prior, r.delete
+	case plansRotation(c):
+		run = r.rotate
+	}
+	// Unless the user limits a rotation as a whole, each of its steps has the usual limit.
+	if !plansRotation(c) || operation.Setting(settings).IsSet() {
+		var cancel context.CancelFunc
+		ctx, cancel = r.bound(ctx, operation, settings)
+		defer cancel()
+	}
+	if c.Prior = r.completed(c.Prior); !c.Deletes() {
+		c = r.sdk.ConfigAsPlanned(c)
+	}
+
+	turn, err := r.turns.take(ctx, r.turnKey(settings), c.Deletes())
+	if err != nil {
+		return c.Unchanged(), steps.Errorf("waiting for another operation on %s: %s", r.subject(settings), err)
+	}
+	defer turn.release()
+	applied, diags := run(ctx, c, turn)
+
+	noted := notesIn(c.Private)
+	if applied.Exists() {
+		applied.Private = r.sdk.RecordConfiguredBlocks(c, applied.Private, diags.Failed())
+		left := notesIn(applied.Private)
+		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting})
+	}
+	if c.Creates() { // The delete of its replacement has repeated them.
+		return applied, diags
+	}
+	return applied, append(noted.warnings(), diags...)
+}
+
+// update writes what the plan changes, on top of the server's present copy.
+func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.Object, steps.Diags) {
+	live, diags := r.lookUp(client.Direct(ctx), c.Unchanged())
+	if diags.Failed() {
+		return c.Unchanged(), diags
+	}
+	switch {
+	case !live.Exists():
+		return c.Unchanged(), r.outdatedPlan(c.Prior, "has been deleted")
+	case live.is(health.Deleting):
+		return c.Unchanged(), r.outdatedPlan(c.Prior, "has begun to be deleted")
+	case live.isNamesake(fingerprintIn(c.Prior)):
+		return c.Unchanged(), r.outdatedPlan(c.Prior, "has been deleted and made anew")
+	}
+	rebased := c
+	var conflicts []string
+	if rebased.Prior, rebased.Planned, conflicts = r.rebase(c.Prior, c.Planned, live.Value); len(conflicts) > 0 {
+		return c.Unchanged(), r.conflictingChange(c.Prior, conflicts)
+	}
+
+	// A state that was stored without a wait may rest on a status from before its last change.
+	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, ExternallyScaled: attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()}
+	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
+	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
+	if diags = append(diags, more...); !diags.Failed() && written.isNamesake(live.fingerprint) {
+		return c.Unchanged(), append(diags, steps.Errorf("%s was deleted and made anew during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
+	}
+
+	entry := c.Prior
+	if !diags.Failed() {
+		entry = with(entry, values{rolloutsKey: cty.NumberIntVal(max(rollouts(c.Prior), rollouts(c.Planned)))})
+		diags = append(diags, r.healthWarning(written)...)
+	}
+	finished := r.finishedByWrite(rebased.Prior, call, written, diags.Failed())
+	if written.health.State == "" {
+		written.health = live.health
+	}
+	return r.stored(written, entry, finished), diags
+}
+
+// delete removes the object that the plan was made for, and no other.
+func (r *Resource) delete(ctx context.Context, c steps.Change, turn *turn) (steps.Object, steps.Diags) {
+	gone, subject := steps.Object{Value: c.Planned}, r.subject(c.Prior)
+	live, diags := r.look(client.Direct(ctx), c.Unchanged())
+	if diags.Failed() {
+		return c.Unchanged(), diags
+	}
+	if owner := live.marks.adopted; owner != "" && owner != marker(c.Prior) && !isImport(c.Prior) {
+		return gone, steps.Warning(subject+" was not deleted, because a newer entry in state has adopted it", "Only this older entry was dropped. The object is still running.")
+	}
+	if turn.created == r.t.ImportID(c.Prior) {
+		return gone, steps.Warning(subject+" was not deleted, because this apply has just created or taken over the object of that name", "Only the older entry in state was dropped.")
+	}
+	if !live.is(health.Deleting) {
+		if refusal := r.refuseIfProtected(c.Prior, "be deleted"); refusal.Failed() {
+			return c.Unchanged(), refusal
+		}
+	}
+
+	namesake := live.isNamesake(fingerprintIn(c.Prior))
+	if !namesake || isPending(c.Prior) {
+		if diags = append(diags, r.deleteStandIn(ctx, c)...); diags.Failed() {
+			return c.Unchanged(), diags
+		}
+	}
+	if namesake {
+		return gone, append(diags, steps.Warning(subject+" was not deleted, because it has been made anew since the plan",
+			"The object that the plan was made for is gone, and has left state. The new one is someone else's, and is still running.")...)
+	}
+	if diags = append(diags, r.remove(ctx, c.Unchanged(), notesIn(c.Private).Replacing)...); diags.Failed() {
+		return c.Unchanged(), diags
+	}
+	return gone, diags
+}
+
+func (r *Resource) deleteStandIn(ctx context.Context, c steps.Change) steps.Diags {
+	search := r.searchForStandIns(ctx, c.Prior)
+	standIn, diags := r.findStandIn(client.Direct(ctx), c.Prior, search, true)
+	switch {
+	case diags.Failed():
+		return diags
+	case standIn.Exists():
+		return r.remove(ctx, standIn.Object, false)
+	case search.err != nil && !errors.Is(search.err, client.ErrNotFound) && ctx.Err() == nil:
+		return steps.Warning("could not look for a stand-in of "+r.subject(c.Prior), fmt.Sprintf(
+			"Listing its cluster's pools failed: %s\n\nIf a killed rotation left a stand-in, it is still running. It has the mark %s.", search.err, lifecycle.StandInMark))
+	}
+	return nil
+}
+
+// outdatedPlan refuses a plan that was made for another object. What happened reads like "has been deleted".
+func (r *Resource) outdatedPlan(state cty.Value, happened string) steps.Diags {
+	return steps.Errorf("%s %s since the plan was made", r.subject(state), happened).Advise("Nothing was written to it. %s", advice.PlanAgain)
+}
+
+func (r *Resource) conflictingChange(state cty.Value, paths []string) steps.Diags {
+	return r.outdatedPlan(state, "has had "+strings.Join(paths, ", ")+" changed by someone else")
+}

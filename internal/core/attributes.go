@@ -1,0 +1,119 @@
+package core
+
+import (
+	"maps"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+const (
+	protectionKey  = "deletion_protection"
+	rolloutsKey    = "rollouts"
+	fingerprintKey = "fingerprint"
+	markerKey      = "adoption_marker"
+)
+
+func declare(t lifecycle.Type, r *schema.Resource) {
+	r.Schema[protectionKey] = &schema.Schema{
+		Type: schema.TypeBool,
+		Description: "While state has this as `true`, every delete of the object is refused, whether it comes from a destroy, a replacement, a taint or a rotation. " +
+			"Apply `false` first, or set `" + allowDeleteVariable + "` to the object's import ID for one run.",
+		Optional: true,
+		Default:  false,
+	}
+	r.Schema[fingerprintKey] = attr.Computed(schema.TypeString,
+		"Tells the object that the last refresh found from a later one of the same name, which an apply neither changes nor deletes. Empty where the ID does that.")
+	r.Schema[markerKey] = attr.Computed(schema.TypeString,
+		"Random value that ties this entry in state to an object that it took over, as with `adopt_existing`; otherwise empty. An entry with another value never deletes that object.")
+	if r.Schema[lifecycle.ReadyKey] != nil {
+		r.Schema[rolloutsKey] = attr.Computed(schema.TypeInt,
+			"Starts at 0, and rises by one in the plan of each update that replaces nodes, such as a rotation. It is unknown while that depends on an unknown value.")
+	}
+	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(deadline.Check))
+	if t.Size != nil {
+		nodepools.DeclareScaling(*t.Size, r)
+	}
+	if t.Pool != nil {
+		nodepools.DeclarePrefix(*t.Pool, r)
+		nodepools.DeclareRotation(*t.Pool, r)
+	}
+}
+
+// values are top-level attributes by name.
+type values map[string]cty.Value
+
+// with returns the object with those of the values set that its type has.
+func with(object cty.Value, set values) cty.Value {
+	if object.IsNull() {
+		return object
+	}
+	attributes := object.AsValueMap()
+	for key, value := range set {
+		if _, declared := attributes[key]; declared {
+			attributes[key] = value
+		}
+	}
+	return cty.ObjectVal(attributes)
+}
+
+// completed fills in what an import, or a state from an earlier release, lacks. The SDK would plan an update for it.
+func (r *Resource) completed(state cty.Value) cty.Value {
+	missing := values{
+		fingerprintKey: cty.StringVal(""), markerKey: cty.StringVal(""), rolloutsKey: cty.Zero,
+		lifecycle.ReadyKey: cty.False, nodepools.LiveCountKey: cty.Zero, nodepools.PendingKey: cty.False,
+	}
+	maps.DeleteFunc(missing, func(key string, _ cty.Value) bool {
+		return !r.has(key) || state.IsNull() || !state.GetAttr(key).IsNull()
+	})
+	if len(missing) > 0 {
+		state = with(state, missing)
+	}
+	return r.sdk.WithMissingDefaults(state)
+}
+
+const notesKey = "fleetpool"
+
+// notes are what the core keeps in the private part of a state or a plan.
+type notes struct {
+	// WasReady marks a finished object whose ready is false only because of its health now.
+	WasReady bool `json:"was_ready,omitempty"`
+	Deleting bool `json:"deleting,omitempty"`
+
+	// Replacing is in the plan of every create. Terraform hands that plan's notes to the delete of a replacement.
+	Replacing bool `json:"replacing,omitempty"`
+	// ReplacedSize is the live size of the object that a replacement deletes.
+	ReplacedSize int64 `json:"replaced_size,omitempty"`
+	// Warnings are the plan's, for the apply to repeat: Terraform 0.12 and 0.13 drop them.
+	Warnings []note `json:"warnings,omitempty"`
+}
+
+type note struct {
+	Summary string `json:"summary"`
+	Detail  string `json:"detail"`
+}
+
+func notesIn(private steps.Private) (n notes) {
+	private.Load(notesKey, &n)
+	return n
+}
+
+func (n notes) keeping(warnings steps.Diags) notes {
+	for _, warning := range warnings {
+		n.Warnings = append(n.Warnings, note{warning.Summary, warning.Detail})
+	}
+	return n
+}
+
+func (n notes) warnings() (diags steps.Diags) {
+	for _, warning := range n.Warnings {
+		diags = append(diags, steps.Warning(warning.Summary, warning.Detail)...)
+	}
+	return diags
+}

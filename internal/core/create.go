@@ -1,0 +1,168 @@
+package core
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// importing stands in place of the marker between an import and its read.
+const importing = "(importing)"
+
+func marker(value cty.Value) string { return attr.At(value, markerKey).String() }
+
+func isImport(state cty.Value) bool { return marker(state) == importing }
+
+func newMarker() marks { return marks{adopted: strings.ToLower(rand.Text())} }
+
+// create makes the planned object, once. What has its name already is waited out, adopted or left alone.
+func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (state steps.Object, diags steps.Diags) {
+	defer func() {
+		if state.Exists() {
+			turn.created = r.t.ImportID(state.Value)
+		}
+	}()
+	if r.t.Pool != nil {
+		if state, diags, resumed := r.resumeWithoutState(ctx, c); resumed {
+			return state, diags
+		}
+		c = nodepools.WithGeneratedName(c)
+	}
+
+	// Where the API refuses a second object of a name, the create itself finds out.
+	var refusal steps.Diags
+	if !r.adopts() && !r.t.NamesMayRepeat {
+		if state, refusal = r.send(ctx, c, marks{}); state.Exists() || ctx.Err() != nil {
+			return state, refusal
+		}
+	}
+	namesake, id, diags := r.findNamesake(ctx, c)
+	switch {
+	case refusal.Failed() && (diags.Failed() || !namesake.Exists() || r.isTakenOverByCreate(namesake)):
+		return c.Unchanged(), refusal
+	case diags.Failed():
+		return c.Unchanged(), diags
+	case !namesake.Exists():
+		return r.send(ctx, c, marks{})
+	case namesake.is(health.Deleting):
+		return r.sendOnceGone(ctx, c, namesake)
+	case r.adopts():
+		return r.adopt(ctx, c, namesake, id)
+	case turn.giveWayToDelete(ctx):
+		if namesake, _, diags = r.findNamesake(ctx, c); !diags.Failed() && !namesake.Exists() {
+			return r.send(ctx, c, marks{})
+		}
+	}
+	if refusal.Failed() {
+		return c.Unchanged(), refusal
+	}
+	return c.Unchanged(), steps.Errorf("creating %s: %s already exists with that name", r.subject(c.Planned), id).Advise("%s", advice.NameIsTaken(id))
+}
+
+func (r *Resource) send(ctx context.Context, c steps.Change, m marks) (steps.Object, steps.Diags) {
+	call := lifecycle.Call{Waits: r.waits(c.Planned)}
+	created, diags := r.write(ctx, c, call, marks{}, m)
+	return r.stored(created, newEntry(m), r.finishedByWrite(c.Prior, call, created, diags.Failed())), diags
+}
+
+func newEntry(m marks) cty.Value { return cty.ObjectVal(values{markerKey: cty.StringVal(m.adopted)}) }
+
+// sendOnceGone marks the new object, because state may hold a deposed entry for the one that is leaving.
+func (r *Resource) sendOnceGone(ctx context.Context, c steps.Change, leaving object) (steps.Object, steps.Diags) {
+	watch := client.Watch[object]{Subject: r.subject(leaving.Value), Get: func(ctx context.Context, _ client.Freshness) (object, error) {
+		seen, diags := r.look(client.Direct(ctx), leaving.Object)
+		if !diags.Failed() && !seen.Exists() {
+			return seen, client.ErrNotFound
+		}
+		return seen, diags.Err()
+	}}
+	err := watch.UntilGone(ctx, func(_ context.Context, seen object) (client.Progress, error) {
+		return client.Progress{Done: !seen.is(health.Deleting), Status: seen.health.String()}, nil
+	})
+	if err != nil {
+		return c.Unchanged(), steps.Errorf("creating %s: an earlier one of that name is still being deleted: %s", r.subject(c.Planned), err).
+			Advise("Nothing was created. Apply again once it is gone. If its delete is stuck, import it, and the next apply sends that delete again:%s", advice.ImportCommand(r.t.ImportID(leaving.Value)))
+	}
+	return r.send(ctx, c, newMarker())
+}
+
+// isTakenOverByCreate is true of an object that no create can make, so that a failed create says nothing about its name.
+func (r *Resource) isTakenOverByCreate(o object) bool {
+	return r.t.Irreplaceable != nil && r.t.Irreplaceable(o.Value) != ""
+}
+
+func (r *Resource) adopts() bool {
+	meta, ok := r.meta().(*lifecycle.Meta)
+	return ok && meta.AdoptExisting
+}
+
+// findNamesake reads the object that is in the way of a create, if there is one.
+func (r *Resource) findNamesake(ctx context.Context, c steps.Change) (_ object, importID string, _ steps.Diags) {
+	none := object{Object: c.Unchanged()}
+	ids := []string{r.t.ImportID(c.Planned)}
+	if r.t.Locate != nil {
+		var err error
+		if ids, err = r.t.Locate(ctx, r.meta(), attr.NewConfig(c.Planned)); err != nil {
+			return none, "", steps.Errorf("looking for an existing %s: %s", r.t.Noun, err)
+		}
+	}
+	for _, id := range ids {
+		imported, diags := r.sdk.Import(ctx, id)
+		if diags.Failed() {
+			return none, "", diags
+		}
+		found, diags := r.look(client.Direct(ctx), imported)
+		if diags.Failed() {
+			return none, "", diags
+		}
+		if found.Value = r.completed(found.Value); found.Exists() && (!r.t.NamesMayRepeat || r.wouldBeTwin(ctx, found, c)) {
+			return found, id, nil
+		}
+	}
+	return none, "", nil
+}
+
+// wouldBeTwin is false for a namesake that is leaving, or has other fixed parameters: that is what a replacement replaces.
+func (r *Resource) wouldBeTwin(ctx context.Context, namesake object, c steps.Change) bool {
+	plan, diags := r.sdk.Plan(ctx, proposal(namesake.Value, c.Config))
+	return !namesake.is(health.Deleting) && (diags.Failed() || len(plan.Causes()) == 0)
+}
+
+// adopt stores nothing unless it succeeds: a tainted entry would have the
+// next apply destroy an object that we did not create.
+func (r *Resource) adopt(ctx context.Context, c steps.Change, existing object, id string) (steps.Object, steps.Diags) {
+	change := proposal(existing.Value, c.Config)
+	if r.t.Size != nil {
+		change = r.size().KeepOutsideSize(change)
+	}
+	plan, diags := r.sdk.Plan(ctx, change)
+	if fixed := plan.Causes(); len(fixed) > 0 {
+		diags = steps.Errorf("%s already exists and cannot be adopted: it differs in %s, which cannot be changed", id, fixed)
+	}
+	if diags.Failed() {
+		return c.Unchanged(), diags.Advise("%s was not adopted, and nothing was changed. Choose another name, make the configuration match, or import it:%s", id, advice.ImportCommand(id))
+	}
+
+	plan, _ = r.planUpdate(plan)
+	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned)}, existing.marks
+	marked.adopted = newMarker().adopted
+	adopted, diags := r.write(ctx, plan, call, existing.marks, marked)
+	if diags.Failed() {
+		return c.Unchanged(), diags.Advise("%s already existed and is not in state, because it did not settle. Fix the cause and apply again to go on. "+
+			"If it cannot recover, import it and then taint it; the next apply destroys it with all that runs on it, and makes it anew:%s", id, advice.ImportCommand(id))
+	}
+	warning := steps.Warning(fmt.Sprintf("adopted %s %s, which already existed", r.t.Name, id),
+		"adopt_existing is on, so it was brought to the configuration and is now in state. A destroy deletes it.")
+	return r.stored(adopted, newEntry(marked), r.finishedByWrite(plan.Prior, call, adopted, false)), append(diags, warning...)
+}

@@ -1,0 +1,81 @@
+package core
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+// marks are what the provider notes on the server's copy. A resource sees them as
+// entries in the maps at [lifecycle.Type.Marks], and Terraform does not see them.
+type marks struct {
+	// adopted is the random marker of the state entry that took the object over.
+	adopted string
+	// standInFor says whose stand-in a pool is.
+	standInFor string
+	// trigger says which change of rotation_trigger a pool was made for.
+	trigger string
+}
+
+func (m *marks) byKey() map[string]*string {
+	return map[string]*string{lifecycle.AdoptedMark: &m.adopted, lifecycle.StandInMark: &m.standInFor, lifecycle.TriggerMark: &m.trigger}
+}
+
+// digest is short enough for a label, and of characters that any label takes.
+func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
+
+// addTo puts the marks in the maps at the paths. All but the first are computed, and may be unknown.
+func (m marks) addTo(object cty.Value, paths []string) cty.Value {
+	if object.IsNull() || m == (marks{}) {
+		return object
+	}
+	for i, path := range paths {
+		at := attr.At(object, path)
+		if i > 0 && !at.Known() {
+			continue
+		}
+		entries := map[string]cty.Value{}
+		if at.IsSet() && at.Value().LengthInt() > 0 {
+			entries = at.Value().AsValueMap()
+		}
+		for key, mark := range m.byKey() {
+			if *mark != "" {
+				entries[key] = cty.StringVal(*mark)
+			}
+		}
+		object = attr.With(object, path, cty.MapVal(entries))
+	}
+	return object
+}
+
+// takeMarks moves the marks out of an object. A map left empty is null if it is null in like.
+func takeMarks(object, like cty.Value, paths []string) (_ cty.Value, found marks) {
+	for _, path := range paths {
+		at := attr.At(object, path)
+		if !at.IsSet() {
+			continue
+		}
+		entries := at.Value().AsValueMap()
+		before := len(entries)
+		for key, mark := range found.byKey() {
+			if value, ok := entries[key]; ok {
+				*mark = attr.NewConfig(value).String()
+				delete(entries, key)
+			}
+		}
+		switch {
+		case len(entries) == before:
+		case len(entries) > 0:
+			object = attr.With(object, path, cty.MapVal(entries))
+		case attr.At(like, path).IsUnset() && !like.IsNull():
+			object = attr.With(object, path, cty.NullVal(at.Value().Type()))
+		default:
+			object = attr.With(object, path, cty.MapValEmpty(cty.String))
+		}
+	}
+	return object, found
+}

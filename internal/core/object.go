@@ -1,0 +1,126 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+const (
+	secondLooks     = 5
+	secondLookPause = time.Second
+	// noObject is the fingerprint of a pool that is missing in the middle of a rotation.
+	noObject = "none"
+)
+
+// object is one object as a read or a write has just shown it.
+type object struct {
+	steps.Object
+	// health has no state if the resource did not get to see the object.
+	health      health.Health
+	fingerprint string
+	marks       marks
+}
+
+func (o object) is(state health.State) bool { return o.Exists() && o.health.State == state }
+
+// isNamesake reports whether the object is another than the one with that fingerprint, as far as that shows.
+func (o object) isNamesake(fingerprint string) bool {
+	return o.Exists() && fingerprint != "" && o.fingerprint != "" && o.fingerprint != fingerprint
+}
+
+func fingerprintIn(state cty.Value) string { return attr.At(state, fingerprintKey).String() }
+
+// look reads the object of a state.
+func (r *Resource) look(ctx context.Context, known steps.Object) (object, steps.Diags) {
+	call := lifecycle.Call{Finished: isFinished(known)}
+	read, diags := r.sdk.Read(call.In(ctx), known)
+	return r.reported(read, known.Value, call), diags
+}
+
+// lookTwice gives a missing object some seconds to appear, for a new one can be too new to be shown.
+func (r *Resource) lookTwice(ctx context.Context, known steps.Object) (object, steps.Diags) {
+	for looks := 0; ; looks++ {
+		seen, diags := r.look(ctx, known)
+		if seen.Exists() || diags.Failed() || looks == secondLooks {
+			return seen, diags
+		}
+		if client.Sleep(ctx, secondLookPause) != nil {
+			return object{Object: known}, steps.Errorf("reading %s: %s", r.subject(known.Value), client.Stopped(ctx))
+		}
+	}
+}
+
+// lookUp reads the object of a state, twice if it has never been ready.
+func (r *Resource) lookUp(ctx context.Context, known steps.Object) (object, steps.Diags) {
+	if isFinished(known) || isImport(known.Value) || notesIn(known.Private).Deleting {
+		return r.look(ctx, known)
+	}
+	return r.lookTwice(ctx, known)
+}
+
+// write sends a create or an update, after which the object has the new marks in place of the old.
+func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Call, before, after marks) (object, steps.Diags) {
+	planned := c.Planned
+	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
+	applied, diags := r.sdk.Apply(call.In(ctx), c)
+	return r.reported(applied, planned, call), diags
+}
+
+// remove deletes an object, and waits until it is gone.
+func (r *Resource) remove(ctx context.Context, o steps.Object, replacing bool) steps.Diags {
+	call := lifecycle.Call{Replacing: replacing}
+	_, diags := r.sdk.Apply(call.In(ctx), steps.Change{Prior: o.Value, Planned: r.sdk.Null(), Config: r.sdk.Null(), Private: o.Private})
+	return diags
+}
+
+// proposal is the change from an object, which may be null, to the wanted arguments.
+func proposal(from, want cty.Value) steps.Change {
+	c := steps.Change{Prior: from, Planned: want, Config: want}
+	if !from.IsNull() {
+		// The SDK itself keeps the other computed values that a configuration lacks.
+		c.Planned = attr.With(want, "id", from.GetAttr("id"))
+	}
+	return c
+}
+
+func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
+	o := object{Object: result, health: call.Health}
+	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks)
+	if call.Identity != "" {
+		o.fingerprint = digest(call.Identity)
+	}
+	if attr.At(o.Value, nodepools.ExternallyScaledKey).Bool() {
+		o.health = o.health.AtWorstDegraded() // Its target is not ours to hold it to.
+	}
+	return o
+}
+
+// stored is the state of an object, with the core's own attributes. Those that
+// belong to the entry in state, and not to the object, come from entry.
+func (r *Resource) stored(o object, entry cty.Value, finished bool) steps.Object {
+	if !o.Exists() {
+		return steps.Object{Value: o.Value}
+	}
+	ready := finished && !o.is(health.Down) && !o.is(health.Deleting)
+	own := values{
+		lifecycle.ReadyKey:   cty.BoolVal(ready),
+		fingerprintKey:       cty.StringVal(cmp.Or(o.fingerprint, fingerprintIn(entry))),
+		markerKey:            cty.StringVal(marker(entry)),
+		rolloutsKey:          cty.NumberIntVal(rollouts(entry)),
+		nodepools.PendingKey: cty.False,
+	}
+	if r.t.Size != nil {
+		own[nodepools.LiveCountKey] = cty.NumberIntVal(r.size().Live(o.Value))
+	}
+	return steps.Object{Value: with(o.Value, own), Private: o.Private.With(notesKey, notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting)})}
+}

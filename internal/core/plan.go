@@ -1,0 +1,175 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// Plan takes Terraform's proposal in Planned, and returns the plan there.
+func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
+	switch {
+	case c.Deletes():
+		return c, r.planDestroy(c)
+	case c.Creates():
+		return r.planCreate(ctx, c)
+	}
+
+	written, stored, noted := c.Config, c.Prior, notesIn(c.Private)
+	if c.Prior = r.completed(stored); !c.Prior.RawEquals(stored) {
+		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey)
+	}
+	if c = r.sdk.ConfigAsPlanned(c); r.t.Size != nil {
+		c = r.size().KeepOutsideSize(c)
+	}
+	plan, diags := r.sdk.Plan(ctx, c)
+	if diags.Failed() {
+		return plan, diags
+	}
+
+	var more steps.Diags
+	switch causes := plan.Causes(); {
+	case r.canRotate(plan, causes) && (len(causes) > 0 || isTriggered(plan) || isPending(plan.Prior) || noted.Deleting):
+		plan, more = r.planRotation(ctx, plan, causes)
+	case noted.Deleting && r.has(lifecycle.ReadyKey):
+		plan.Planned = with(plan.Planned, values{lifecycle.ReadyKey: cty.UnknownVal(cty.Bool)})
+		plan.Replace = append(plan.Replace, tftypes.NewAttributePath().WithAttributeName(lifecycle.ReadyKey))
+	case len(causes) > 0:
+		plan, more = r.planReplacement(plan, causes)
+	case !plan.Planned.RawEquals(plan.Prior), r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
+		plan, more = r.planUpdate(plan)
+	default:
+		plan.Planned, plan.Private = stored, c.Private
+		return plan, diags
+	}
+	if more.Failed() {
+		return plan, append(diags, more...)
+	}
+
+	if r.t.Warn != nil {
+		more = append(more, steps.Warnings(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
+	}
+	if len(plan.Replace) > 0 && r.t.Size != nil && !noted.Deleting {
+		live := r.size().Live(plan.Prior)
+		shrinks := r.shrinkWarning(live, written)
+		if more = append(more, shrinks...); len(shrinks) == 0 {
+			noted.ReplacedSize = live // Only the plan of the create sees a size that ignore_changes hides.
+		}
+	}
+	plan.Private = plan.Private.With(notesKey, noted.keeping(more))
+	return plan, append(diags, more...)
+}
+
+// planDestroy runs only on the CLIs that ask a provider about a destroy.
+func (r *Resource) planDestroy(c steps.Change) steps.Diags {
+	if c.Prior.IsNull() || notesIn(c.Private).Deleting {
+		return nil
+	}
+	if refusal := r.refuseIfProtected(c.Prior, "be destroyed"); refusal.Failed() || r.t.Warn == nil {
+		return refusal
+	}
+	return steps.Warnings(r.t.Warn(c.Prior, c.Planned, false))
+}
+
+// planCreate is also the second half of the plan of a replacement, whose notes it then gets.
+func (r *Resource) planCreate(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
+	noted := notesIn(c.Private)
+	plan, diags := r.sdk.Plan(ctx, c)
+	if diags.Failed() {
+		return plan, diags
+	}
+	shrinks := r.shrinkWarning(noted.ReplacedSize, c.Config)
+	plan.Planned = with(plan.Planned, values{rolloutsKey: cty.Zero})
+	plan.Private = plan.Private.With(notesKey, notes{Replacing: true, Warnings: noted.Warnings}.keeping(shrinks))
+	return plan, append(diags, shrinks...)
+}
+
+// planUpdate completes the plan of a change in place.
+func (r *Resource) planUpdate(plan steps.Change) (steps.Change, steps.Diags) {
+	for _, path := range append([]string{lifecycle.ReadyKey, nodepools.LiveCountKey}, r.t.Status...) {
+		// A block that the plan lacks stays so.
+		if block, _, nested := strings.Cut(path, "."); r.has(block) && (!nested || attr.NewConfig(plan.Planned).Block(block).IsSet()) {
+			plan.Planned = attr.With(plan.Planned, path, cty.UnknownVal(attr.At(plan.Planned, path).Value().Type()))
+		}
+	}
+	if r.t.ReplacesNodes == nil {
+		return plan, nil
+	}
+	var causes steps.Causes
+	for _, changed := range r.t.ReplacesNodes(plan.Prior, plan.Planned) {
+		causes = append(causes, steps.Cause{Name: changed.Name(), Known: changed.Value().IsWhollyKnown()})
+	}
+	if len(causes) == 0 {
+		return plan, nil
+	}
+	return withRollout(plan, causes.Certain()), steps.Warning(
+		fmt.Sprintf("%s the nodes of %s", changeVerb(causes, "replace"), r.subject(plan.Prior)),
+		"The plan shows an update, but the platform carries it out by replacing nodes. "+rolloutsKey+" counts such updates.")
+}
+
+// planReplacement checks a plan that deletes the object and makes another.
+func (r *Resource) planReplacement(plan steps.Change, causes steps.Causes) (steps.Change, steps.Diags) {
+	refusal := r.refuseToReplace(plan.Prior, causes)
+	switch {
+	case causes.Certain():
+		return plan, refusal
+	case refusal.Failed():
+		// Terraform plans again at apply, when the values are known.
+		opened := r.asUpdateOfEverything(plan)
+		opened.Planned = copied(opened.Planned, plan.Prior, rolloutsKey, nodepools.PendingKey)
+		return opened, steps.Warning(fmt.Sprintf("%s of %s is not known until apply", causes, r.subject(plan.Prior)),
+			"If the value turns out unchanged, nothing is written for it. Otherwise the apply stops, because the "+r.t.Noun+" must not be replaced.")
+	}
+	return plan, steps.Warning(fmt.Sprintf("%s will be replaced, because %s is not known until apply", r.subject(plan.Prior), causes),
+		"Terraform replaces it even if the value turns out unchanged. If that is not what you want, apply what the value depends on first, with -target, or set "+protectionKey+".")
+}
+
+// asUpdateOfEverything turns the plan of a replacement into an update, in which all that the server decides is unknown.
+func (r *Resource) asUpdateOfEverything(plan steps.Change) steps.Change {
+	plan.Planned, plan.Replace = copied(attr.ComputedAsUnknown(plan.Planned, r.attributes), plan.Prior, "id", markerKey), nil
+	return plan
+}
+
+func rollouts(value cty.Value) int64 { return int64(attr.At(value, rolloutsKey).Float()) }
+
+func withRollout(plan steps.Change, certain bool) steps.Change {
+	count := cty.UnknownVal(cty.Number)
+	if certain {
+		count = cty.NumberIntVal(rollouts(plan.Prior) + 1)
+	}
+	plan.Planned = with(plan.Planned, values{rolloutsKey: count})
+	return plan
+}
+
+// changeVerb reads like "changing spec.class will rotate".
+func changeVerb(causes steps.Causes, verb string) string {
+	if causes.Certain() {
+		return fmt.Sprintf("changing %s will %s", causes, verb)
+	}
+	return fmt.Sprintf("%s is not known until apply, and a change of it would %s", causes, verb)
+}
+
+// shrinkWarning is for a replacement that starts with fewer nodes than run now.
+func (r *Resource) shrinkWarning(live int64, config cty.Value) steps.Diags {
+	if live == 0 {
+		return nil
+	}
+	path, start := r.size().StartPath(config), r.size().Start(config)
+	if start >= live || !attr.At(config, path).IsSet() {
+		return nil
+	}
+	remedy := "raise it for this apply"
+	if r.t.Pool != nil {
+		remedy += ", or set " + nodepools.StandInNameKey + " on a pool with a fixed name: a rotation starts at the live size"
+	}
+	return steps.Warning(fmt.Sprintf("the replacement of this %s starts at size %d, but its live size is %d", r.t.Noun, start, live),
+		fmt.Sprintf("A replacement takes its size from %s. To keep the capacity, %s.", path, remedy))
+}

@@ -1,0 +1,46 @@
+package core
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// Read refreshes a state. It gives a null value for an object that is gone.
+func (r *Resource) Read(ctx context.Context, current steps.Object) (steps.Object, steps.Diags) {
+	if !current.Exists() { // Terraform 0.12 refreshes a deposed entry that it knows to be gone.
+		return current, nil
+	}
+	current.Value = r.completed(current.Value)
+	search := r.searchForStandIns(ctx, current.Value) // First, so that its list also answers the read of the pool.
+	live, diags := r.lookUp(ctx, current)
+	if diags.Failed() {
+		return current, diags
+	}
+	standIn, more := r.findStandIn(ctx, current.Value, search, !live.Exists() || isPending(current.Value))
+	if diags = append(diags, more...); diags.Failed() {
+		return current, diags
+	}
+
+	entry := current.Value
+	if isImport(entry) {
+		// No other read may copy the marker, or a deposed entry would come to own the object.
+		entry = with(entry, values{markerKey: cty.StringVal(live.marks.adopted)})
+	}
+	var state steps.Object
+	switch {
+	case live.Exists():
+		state = r.stored(live, entry, r.finishedAtRefresh(current, live))
+	case standIn.Exists():
+		state = r.stored(r.missingPool(current, standIn), entry, false)
+	default:
+		return steps.Object{Value: live.Value}, diags
+	}
+	if standIn.Exists() {
+		state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})
+	}
+	return state, append(diags, r.healthWarning(live)...)
+}

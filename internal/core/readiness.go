@@ -1,0 +1,87 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// isFinished reports whether an object has been ready since its last wait, its
+// import, and the last change of its spec. A type with no readiness never has.
+func isFinished(state steps.Object) bool {
+	return attr.At(state.Value, lifecycle.ReadyKey).Bool() || notesIn(state.Private).WasReady
+}
+
+// waits reports whether a create or update with these values waits for the object's health.
+func (r *Resource) waits(planned cty.Value) bool {
+	setting := attr.At(planned, lifecycle.WaitForReadyKey)
+	return (setting.Bool() || !setting.Known()) && (r.t.NothingToWaitFor == nil || !r.t.NothingToWaitFor(planned))
+}
+
+// finishedAtRefresh judges an object that a refresh has read.
+func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
+	// Where a status may be stale, only a wait can confirm it. An import follows no write, and without waits there will be none.
+	if live.is(health.Ready) && (!live.health.MayBeStale || isImport(state.Value) || !r.waits(state.Value)) {
+		return true
+	}
+	if live.health.Final {
+		return true
+	}
+	// A killed job may have sent an update that state never recorded.
+	return isFinished(state) && !live.isNamesake(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value)
+}
+
+// finishedByWrite judges an object after a create, or an update from prior.
+func (r *Resource) finishedByWrite(prior cty.Value, call lifecycle.Call, written object, failed bool) bool {
+	switch {
+	case failed:
+		refused := written.health.State == "" // The resource got as far as no wait.
+		return call.Finished && refused
+	case call.Waits:
+		return written.is(health.Ready) || call.Finished
+	}
+	return (written.is(health.Ready) && !written.health.MayBeStale) || (call.Finished && r.sameSpecOnServer(prior, written.Value))
+}
+
+// sameSpec compares the arguments of two states, less a size that someone else owns.
+func (r *Resource) sameSpec(before, after cty.Value) bool {
+	if r.t.Size != nil {
+		after = r.size().KeepOutsideSize(steps.Change{Prior: before, Planned: after, Config: after}).Planned
+	}
+	return attr.SameArguments(before, after, r.attributes)
+}
+
+// sameSpecOnServer also leaves out the core's own arguments, which no server holds.
+func (r *Resource) sameSpecOnServer(before, after cty.Value) bool {
+	return r.sameSpec(before, copied(after, before, slices.Concat(rotationSettings, []string{protectionKey, nodepools.TriggerKey})...))
+}
+
+// copied returns the object with the named attributes as they are in from.
+func copied(object, from cty.Value, keys ...string) cty.Value {
+	set := values{}
+	for _, key := range keys {
+		set[key] = attr.At(from, key).Value()
+	}
+	return with(object, set)
+}
+
+// healthWarning tells of an object that is short of nodes, or on its way out.
+func (r *Resource) healthWarning(o object) steps.Diags {
+	summary := fmt.Sprintf("%s is %s", r.subject(o.Value), o.health)
+	switch {
+	case o.is(health.Degraded):
+		return steps.Warning(summary, "Some of its nodes are missing or sick. That alone plans no change.")
+	case o.is(health.Down):
+		return steps.Warning(summary, "While "+lifecycle.WaitForReadyKey+" is on, plans show an update that waits until it is ready.")
+	case o.is(health.Deleting):
+		return steps.Warning(r.subject(o.Value)+" is being deleted", "A destroy waits until it is gone. If it is still configured, an apply waits likewise and then makes it anew.")
+	}
+	return nil
+}

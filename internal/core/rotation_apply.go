@@ -1,0 +1,86 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/rotation"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// errReported ends a rotation whose failure is in its diagnostics already.
+var errReported = errors.New("see the diagnostics")
+
+// rotate carries out a plan of [Resource.planRotation].
+func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.Object, steps.Diags) {
+	p := &poolPair{
+		r: r, base: c.Prior, want: r.successorArguments(c), expected: fingerprintIn(c.Prior), made: map[rotation.Role]bool{},
+		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: marks{adopted: marker(c.Prior)},
+	}
+	if isTriggered(c) {
+		// Nothing else would tell a rerun that the pool has been made anew already.
+		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
+	}
+	soak, _ := attr.ParseDuration(attr.At(c.Planned, nodepools.SoakKey).String())
+	run := rotation.Rotation{Subject: r.subject(c.Prior), Pools: p, Soak: soak, Patience: deadline.Update.Limit(c.Planned, r.t.DefaultLimit)}
+
+	err := p.useExistingStandIn(ctx)
+	if err == nil {
+		err = run.Run(ctx)
+	}
+	if err == nil {
+		entry := with(c.Prior, values{rolloutsKey: cty.NumberIntVal(rollouts(c.Prior) + 1)})
+		return r.stored(p.last, entry, true), p.diags
+	}
+
+	switch {
+	case errors.Is(err, rotation.ErrNameTaken):
+		p.diags = append(p.diags, steps.Errorf("%s exists and is not a stand-in for %s, so it is left alone; choose another %s", r.subject(p.standIn.Value), r.t.ImportID(c.Prior), nodepools.StandInNameKey)...)
+	case !errors.Is(err, errReported):
+		p.diags = append(p.diags, steps.Errorf("rotating %s: %s", r.subject(c.Prior), err)...)
+	}
+	if !p.wrote {
+		return c.Unchanged(), p.diags
+	}
+	p.diags.Advise("The rotation of %s through %q is unfinished; no pool with nodes was deleted before the other was ready. "+
+		"Fix the cause and apply again to go on from here, or revert the change and apply that. Plan again first if you saved the plan.", r.t.ImportID(c.Prior), p.standInName)
+	// State keeps the old trigger and protection, so that the next plan is this one again.
+	p.last.Value = copied(copied(p.last.Value, c.Planned, rotationSettings...), c.Prior, nodepools.TriggerKey, protectionKey)
+	p.last.fingerprint = p.expected
+	state := r.stored(p.last, c.Prior, isFinished(c.Unchanged()) && !p.touchedPool)
+	state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})
+	return state, p.diags
+}
+
+// resumeWithoutState finishes a rotation whose state was lost with the job. It stores
+// nothing unless it succeeds, since a tainted entry would take the stand-in down with it.
+func (r *Resource) resumeWithoutState(ctx context.Context, c steps.Change) (_ steps.Object, _ steps.Diags, resumed bool) {
+	if standInName(c.Planned) == "" {
+		return c.Unchanged(), nil, false
+	}
+	planned := cty.UnknownAsNull(c.Planned)
+	known := r.named(with(planned, values{protectionKey: cty.False}), attr.At(planned, nodepools.NameKey).String())
+	standIn, diags := r.findStandIn(ctx, known.Value, r.searchForStandIns(ctx, known.Value), true)
+	if !standIn.Exists() || diags.Failed() {
+		return c.Unchanged(), diags, diags.Failed()
+	}
+	if known, diags = r.Read(ctx, steps.Object{Value: AsImported(known.Value)}); diags.Failed() || !isPending(known.Value) {
+		return c.Unchanged(), diags, diags.Failed()
+	}
+	plan, diags := r.Plan(ctx, proposal(known.Value, c.Config))
+	if diags.Failed() {
+		return c.Unchanged(), diags, true
+	}
+	state, diags := r.rotate(ctx, plan, nil)
+	if diags.Failed() {
+		return c.Unchanged(), diags, true
+	}
+	state.Value = with(state.Value, values{rolloutsKey: cty.Zero}) // As the create was planned.
+	return state, diags, true
+}

@@ -1,0 +1,91 @@
+package core
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// canRotate reports whether the pool has a stand-in's name or a stand-in, and keeps its own name and cluster.
+func (r *Resource) canRotate(plan steps.Change, causes steps.Causes) bool {
+	name := attr.At(plan.Planned, nodepools.StandInNameKey)
+	if r.t.Pool == nil || (name.Known() && name.String() == "" && !isPending(plan.Prior)) {
+		return false
+	}
+	return !slices.ContainsFunc(causes, func(cause steps.Cause) bool {
+		renames := cause.Name == nodepools.PrefixKey || slices.Contains(r.t.IDFrom, cause.Name)
+		return cause.Name == r.t.Pool.ClusterUID || (renames && cause.Known)
+	})
+}
+
+// isTriggered reports whether rotation_trigger goes, or may go, from one value to another.
+func isTriggered(c steps.Change) bool {
+	before, after := attr.At(c.Prior, nodepools.TriggerKey).String(), attr.At(c.Planned, nodepools.TriggerKey)
+	return before != "" && (!after.Known() || (after.String() != "" && after.String() != before))
+}
+
+// plansRotation reports whether a plan is one of [Resource.planRotation].
+func plansRotation(c steps.Change) bool {
+	return !c.Creates() && !c.Deletes() && !attr.At(c.Planned, nodepools.PendingKey).Known()
+}
+
+// planRotation turns the replacement of a pool into an update. What the
+// configuration leaves open keeps the pool's value, as in any update.
+func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes steps.Causes) (steps.Change, steps.Diags) {
+	if isTriggered(plan) {
+		causes = append(causes, steps.Cause{Name: nodepools.TriggerKey, Known: attr.At(plan.Planned, nodepools.TriggerKey).Known()})
+	}
+	pool := r.subject(plan.Prior)
+	summary, certain := changeVerb(causes, "rotate")+" "+pool, true
+	switch {
+	case causes.Certain():
+	case isPending(plan.Prior):
+		summary = "the unfinished rotation of " + pool + " will go on"
+	case len(causes) == 0:
+		summary = pool + " is being deleted, and a rotation will make it anew"
+	default:
+		certain = false
+	}
+	if certain {
+		if refusal := r.refuseToReplace(plan.Prior, causes); refusal.Failed() {
+			return plan, refusal
+		}
+		// The rules of a new pool apply, such as that its instance type exists.
+		if _, diags := r.sdk.Plan(ctx, proposal(r.sdk.Null(), plan.Config)); diags.Failed() {
+			return plan, diags
+		}
+	}
+
+	plan = withRollout(r.asUpdateOfEverything(plan), certain)
+	if inherit := r.t.Pool.Inherit; inherit != nil {
+		plan.Planned = inherit(plan.Prior, plan.Config, plan.Planned)
+	}
+	warnings := steps.Warning(summary, "The plan shows an update, but a rotation replaces every node: it makes a stand-in, deletes the pool, makes it anew and deletes the stand-in. "+
+		"prevent_destroy does not stop that; "+protectionKey+" does.")
+	if size := r.size(); certain && size.Autoscales(plan.Planned) && size.Running == "" {
+		warnings = append(warnings, steps.Warning("the stand-in and the new pool start at "+size.Min+", because this API does not show how many nodes the pool runs", "")...)
+	}
+	return plan, warnings
+}
+
+// successorArguments is the configuration of the pool that a planned rotation makes.
+func (r *Resource) successorArguments(c steps.Change) cty.Value {
+	planned := with(attr.Arguments(cty.UnknownAsNull(c.Planned), r.attributes), values{"id": cty.NullVal(cty.String)})
+	// State holds a zero for what is unset, and only the configuration tells the two apart.
+	arguments, _ := cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // It never fails.
+		if !value.Type().IsPrimitiveType() || !attr.IsZero(value) {
+			return value, nil
+		}
+		_, isAttribute := path[len(path)-1].(cty.GetAttrStep)
+		if written, err := path.Apply(c.Config); isAttribute && (err != nil || written.IsNull()) {
+			return cty.NullVal(value.Type()), nil
+		}
+		return value, nil
+	})
+	return arguments
+}

@@ -1,0 +1,227 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/rotation"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// poolPair is a pool and its stand-in, as a rotation reads and writes them through the resource's own CRUD.
+type poolPair struct {
+	r           *Resource
+	standInName string
+	// want has the arguments that the pool is to end with. It differs from base in what is still to be changed.
+	base, want cty.Value
+	// marks are for a new pool.
+	marks marks
+	// expected is the fingerprint of the pool that the plan was made for, or of its successor.
+	expected string
+
+	// pool and standIn are from the latest look. last is the pool when it last existed.
+	pool, standIn, last object
+	standInIsCurrent    bool
+	// liveSize is the largest that either has been seen to be.
+	liveSize int64
+
+	made               map[rotation.Role]bool
+	wrote, touchedPool bool
+	diags              steps.Diags
+}
+
+func (p *poolPair) report(diags steps.Diags) error {
+	if p.diags = append(p.diags, diags...); diags.Failed() {
+		return errReported
+	}
+	return nil
+}
+
+// useExistingStandIn prefers the name of a stand-in that is there to the configured one.
+func (p *poolPair) useExistingStandIn(ctx context.Context) error {
+	standIn, diags := p.r.findStandIn(client.Direct(ctx), p.base, p.r.searchForStandIns(ctx, p.base), true)
+	if standIn.Exists() {
+		p.standInName = attr.At(standIn.Value, nodepools.NameKey).String()
+	}
+	return p.report(diags)
+}
+
+// Look implements [rotation.Pools].
+func (p *poolPair) Look(ctx context.Context) (pool, standIn rotation.Observed, err error) {
+	if pool, err = p.lookAtPool(ctx); err == nil {
+		standIn, err = p.lookAtStandIn(ctx)
+	}
+	return pool, standIn, err
+}
+
+func (p *poolPair) read(ctx context.Context, role rotation.Role, known steps.Object) (object, error) {
+	look := p.r.look
+	if p.made[role] {
+		look = p.r.lookTwice
+	}
+	seen, diags := look(client.Direct(ctx), known)
+	return seen, p.report(diags)
+}
+
+func (p *poolPair) lookAtPool(ctx context.Context) (_ rotation.Observed, err error) {
+	r := p.r
+	if p.pool, err = p.read(ctx, rotation.Pool, p.last.Object); err != nil || !p.pool.Exists() {
+		return rotation.Observed{}, err
+	}
+	if p.pool.isNamesake(p.expected) {
+		return rotation.Observed{}, p.report(r.outdatedPlan(p.base, "has been deleted and made anew"))
+	}
+	base, want, conflicts := r.rebase(p.base, p.want, p.pool.Value)
+	if len(conflicts) > 0 {
+		return rotation.Observed{}, p.report(r.conflictingChange(p.base, conflicts))
+	}
+	p.base, p.want, p.last = base, attr.Arguments(want, r.attributes), p.pool
+
+	current, err := p.changesInPlace(ctx, p.pool, p.want)
+	return rotation.Observed{
+		Exists:    true,
+		Current:   current && (p.marks.trigger == "" || p.pool.marks.trigger == p.marks.trigger),
+		WrongSize: r.size().Start(p.pool.Value) != r.size().Start(p.want),
+		Health:    p.pool.health,
+	}, err
+}
+
+func (p *poolPair) lookAtStandIn(ctx context.Context) (_ rotation.Observed, err error) {
+	size := p.r.size()
+	if p.pool.Exists() && !p.made[rotation.Pool] {
+		p.liveSize = size.Live(p.pool.Value)
+	}
+	if p.standInName == "" {
+		return rotation.Observed{}, nil
+	}
+	if p.standIn, err = p.read(ctx, rotation.StandIn, p.r.named(p.last.Value, p.standInName)); err != nil || !p.standIn.Exists() {
+		return rotation.Observed{}, err
+	}
+	if p.standIn.marks.standInFor != p.r.standInMark(p.base) {
+		return rotation.Observed{Exists: true, Foreign: true}, nil
+	}
+	p.liveSize = max(p.liveSize, size.Live(p.standIn.Value))
+	// An error here is a rule against the change, such as a downgrade. The stand-in can still cover.
+	plan, diags := p.r.sdk.Plan(ctx, proposal(p.standIn.Value, p.asStandIn(p.want)))
+	p.standInIsCurrent = !diags.Failed() && len(plan.Causes()) == 0
+	return rotation.Observed{
+		Exists:    true,
+		Current:   p.standInIsCurrent,
+		WrongSize: p.serving() > size.Live(p.standIn.Value) && size.Start(p.standInArguments()) > size.Start(p.standIn.Value),
+		Health:    p.standIn.health,
+	}, nil
+}
+
+func (p *poolPair) changesInPlace(ctx context.Context, o object, want cty.Value) (bool, error) {
+	plan, diags := p.r.sdk.Plan(ctx, proposal(o.Value, want))
+	if diags.Failed() {
+		return false, p.report(diags)
+	}
+	return len(plan.Causes()) == 0, nil
+}
+
+// serving is how many nodes the stand-in must be able to take over from the pool.
+func (p *poolPair) serving() int64 {
+	switch {
+	case p.pool.is(health.Ready), p.pool.is(health.Degraded):
+		return p.r.size().Live(p.pool.Value)
+	case p.pool.Exists() && p.pool.health.Size != nil:
+		return int64(p.pool.health.Size.Running)
+	}
+	return 0
+}
+
+func (p *poolPair) asStandIn(arguments cty.Value) cty.Value {
+	return with(arguments, values{nodepools.NameKey: cty.StringVal(p.standInName)})
+}
+
+// standInArguments are what an existing stand-in is brought to. One from an earlier configuration only grows.
+func (p *poolPair) standInArguments() cty.Value {
+	arguments := p.asStandIn(p.want)
+	if !p.standInIsCurrent {
+		arguments = with(attr.Arguments(p.standIn.Value, p.r.attributes), values{"id": cty.NullVal(cty.String)})
+	}
+	size := p.r.size()
+	return size.StartingAt(arguments, max(p.serving(), size.Live(p.standIn.Value), size.Start(p.standIn.Value)))
+}
+
+// Create implements [rotation.Pools].
+func (p *poolPair) Create(ctx context.Context, role rotation.Role) error {
+	size, none := p.r.size(), object{Object: steps.Object{Value: p.r.sdk.Null()}}
+	p.made[role] = true
+	switch {
+	case role == rotation.Pool && size.Autoscales(p.want):
+		return p.write(ctx, role, none, size.StartingAt(p.want, p.liveSize), p.marks)
+	case role == rotation.Pool:
+		return p.write(ctx, role, none, p.want, p.marks)
+	case p.standInName == "":
+		return fmt.Errorf("its stand-in is gone; set %s", nodepools.StandInNameKey)
+	}
+	// With no live size to go by, as for an autoscaler whose nodes do not show, it starts as the pool would.
+	start := cmp.Or(p.liveSize, size.Start(p.want))
+	return p.write(ctx, role, none, size.StartingAt(p.asStandIn(p.want), start), marks{standInFor: p.r.standInMark(p.base)})
+}
+
+// Settle implements [rotation.Pools].
+func (p *poolPair) Settle(ctx context.Context, role rotation.Role) error {
+	if role == rotation.Pool {
+		return p.write(ctx, role, p.pool, p.want, p.pool.marks)
+	}
+	return p.write(ctx, role, p.standIn, p.standInArguments(), p.standIn.marks)
+}
+
+// write creates or updates one of the two, and waits until it is ready.
+func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, want cty.Value, m marks) error {
+	operation := deadline.Create
+	if from.Exists() {
+		operation = deadline.Update
+	}
+	ctx, cancel := p.r.bound(ctx, operation, p.want)
+	defer cancel()
+	plan, diags := p.r.sdk.Plan(ctx, proposal(from.Value, want))
+	if diags.Failed() {
+		return p.report(diags)
+	}
+	if from.Exists() {
+		plan, _ = p.r.planUpdate(plan)
+	}
+
+	p.wrote = true
+	written, diags := p.r.write(ctx, plan, lifecycle.Call{Waits: true, Finished: from.Exists() && p.made[role]}, from.marks, m)
+	if role == rotation.Pool {
+		p.touchedPool = true
+		if written.Exists() {
+			written.Value = p.r.completed(written.Value)
+			p.base, p.last = written.Value, written
+		}
+		if !from.Exists() {
+			p.expected = cmp.Or(written.fingerprint, noObject)
+		}
+	}
+	return p.report(diags)
+}
+
+// Delete implements [rotation.Pools].
+func (p *poolPair) Delete(ctx context.Context, role rotation.Role) error {
+	ctx, cancel := p.r.bound(ctx, deadline.Delete, p.want)
+	defer cancel()
+	victim := p.standIn
+	if role == rotation.Pool {
+		victim, p.touchedPool = p.pool, true
+	}
+	p.wrote, p.made[role] = true, false
+	err := p.report(p.r.remove(ctx, victim.Object, true))
+	if err == nil && role == rotation.Pool {
+		p.expected = noObject
+	}
+	return err
+}

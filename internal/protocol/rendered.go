@@ -1,0 +1,75 @@
+package protocol
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/go-cty/cty/msgpack"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+)
+
+// ValidateDataSourceConfig checks a rendered data source as a whole, which
+// the SDK does only for resources. Its Read comes too late: one unknown value puts that off until apply.
+func (s *Server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.ValidateDataSourceConfigRequest) (*tfprotov5.ValidateDataSourceConfigResponse, error) {
+	resp, err := s.GRPCProviderServer.ValidateDataSourceConfig(ctx, req)
+	rendered := s.rendered[req.TypeName]
+	if err != nil || rendered == nil {
+		return resp, err
+	}
+	config, err := msgpack.Unmarshal(req.Config.MsgPack, s.dataSourceType(req.TypeName))
+	if err != nil {
+		return nil, err
+	}
+	resp.Diagnostics = append(resp.Diagnostics, wireDiagnostics(rendered.Check(attr.NewConfig(config)))...)
+	return resp, nil
+}
+
+// ReadDataSource renders without the SDK's flat map, which it scans
+// whole for each nested block, so that its cost grows with the square of their number.
+func (s *Server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSourceRequest) (*tfprotov5.ReadDataSourceResponse, error) {
+	rendered := s.rendered[req.TypeName]
+	if rendered == nil {
+		return s.GRPCProviderServer.ReadDataSource(ctx, req)
+	}
+	valueType := s.dataSourceType(req.TypeName)
+	config, err := msgpack.Unmarshal(req.Config.MsgPack, valueType)
+	if err != nil {
+		return nil, err
+	}
+	state, diags := rendered.Render(config)
+	packed, err := msgpack.Marshal(state, valueType)
+	return &tfprotov5.ReadDataSourceResponse{State: &tfprotov5.DynamicValue{MsgPack: packed}, Diagnostics: wireDiagnostics(diags)}, err
+}
+
+func (s *Server) dataSourceType(name string) cty.Type {
+	return s.provider.DataSourcesMap[name].CoreConfigSchema().ImpliedType()
+}
+
+// wireDiagnostics converts diagnostics whose paths lead through no set.
+func wireDiagnostics(diags diag.Diagnostics) (wire []*tfprotov5.Diagnostic) {
+	for _, d := range diags {
+		path := tftypes.NewAttributePath()
+		for _, step := range d.AttributePath {
+			switch step := step.(type) {
+			case cty.GetAttrStep:
+				path = path.WithAttributeName(step.Name)
+			case cty.IndexStep:
+				if key := attr.NewConfig(step.Key); step.Key.Type() == cty.String {
+					path = path.WithElementKeyString(key.String())
+				} else {
+					path = path.WithElementKeyInt(int(key.Float()))
+				}
+			}
+		}
+		severity := tfprotov5.DiagnosticSeverityError
+		if d.Severity == diag.Warning {
+			severity = tfprotov5.DiagnosticSeverityWarning
+		}
+		wire = append(wire, &tfprotov5.Diagnostic{Severity: severity, Summary: d.Summary, Detail: d.Detail, Attribute: path})
+	}
+	return wire
+}

@@ -1,0 +1,52 @@
+package sdkfix
+
+import (
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// clearDeletedBlocks empties an optional and computed block that the user has deleted,
+// for which the SDK plans nothing. Private state records whether the last apply
+// had the block, so one that was never configured stays the server's business.
+func (r *Resource) clearDeletedBlocks(c steps.Change) steps.Change {
+	for _, block := range r.t.Resettable {
+		proposed, prior := attr.NewConfig(c.Planned).Attr(block), attr.NewConfig(c.Prior).Block(block)
+		if !proposed.IsSet() || len(proposed.Items()) > 0 || !prior.IsSet() || !wasConfigured(c.Private, block) {
+			continue
+		}
+		emptied := prior.Value()
+		for key, s := range r.attributes[block].Elem.(*schema.Resource).Schema {
+			if !s.Computed {
+				emptied = attr.With(emptied, key, cty.NullVal(emptied.GetAttr(key).Type()))
+			}
+		}
+		c.Planned = attr.With(c.Planned, block, cty.ListVal([]cty.Value{emptied}))
+	}
+	return c
+}
+
+// keepConfiguredBlocks carries the record over, since the SDK builds a plan's private state anew.
+func (r *Resource) keepConfiguredBlocks(before, after steps.Private) steps.Private {
+	for _, block := range r.t.Resettable {
+		after = after.With(configuredKey(block), wasConfigured(before, block))
+	}
+	return after
+}
+
+// RecordConfiguredBlocks ends an apply. After a failure, a reset is still owed.
+func (r *Resource) RecordConfiguredBlocks(c steps.Change, applied steps.Private, failed bool) steps.Private {
+	for _, block := range r.t.Resettable {
+		applied = applied.With(configuredKey(block), attr.NewConfig(c.Config).Block(block).IsSet() || (failed && wasConfigured(c.Private, block)))
+	}
+	return applied
+}
+
+func configuredKey(block string) string { return "fleetpool_configured_" + block }
+
+func wasConfigured(private steps.Private, block string) (configured bool) {
+	private.Load(configuredKey(block), &configured)
+	return configured
+}

@@ -1,0 +1,122 @@
+// Package sdkfix runs a resource's own CRUD through SDKv2, and corrects what
+// the SDK and Terraform get wrong. Each correction has a file, named for the
+// fault. No feature of the product is here.
+package sdkfix
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+// Resource is one resource type of an SDK provider.
+type Resource struct {
+	steps.Codec
+	server     *schema.GRPCProviderServer
+	t          lifecycle.Type
+	attributes map[string]*schema.Schema
+}
+
+// New wraps a resource that is registered with the server under the type's name.
+func New(server *schema.GRPCProviderServer, t lifecycle.Type, r *schema.Resource) *Resource {
+	return &Resource{Codec: steps.NewCodec(r), server: server, t: t, attributes: r.Schema}
+}
+
+// Import gives the state that a read can start from.
+func (r *Resource) Import(ctx context.Context, id string) (steps.Object, steps.Diags) {
+	resp, err := r.server.ImportResourceState(ctx, &tfprotov5.ImportResourceStateRequest{TypeName: r.t.Name, ID: id})
+	if err != nil {
+		return steps.Object{Value: r.Null()}, steps.Errorf("%s", err)
+	}
+	diags := steps.Diags(resp.Diagnostics)
+	if len(resp.ImportedResources) == 0 {
+		return steps.Object{Value: r.Null()}, diags
+	}
+	value := r.Decode(resp.ImportedResources[0].State, &diags)
+	return steps.Object{Value: value, Private: resp.ImportedResources[0].Private}, diags
+}
+
+// Read gives a null value for an object that is gone.
+func (r *Resource) Read(ctx context.Context, current steps.Object) (steps.Object, steps.Diags) {
+	var diags steps.Diags
+	resp, err := r.server.ReadResource(ctx, &tfprotov5.ReadResourceRequest{
+		TypeName:     r.t.Name,
+		CurrentState: r.Encode(current.Value, &diags),
+		Private:      current.Private,
+	})
+	if err != nil {
+		return current, steps.Errorf("%s", err)
+	}
+	if diags = append(diags, resp.Diagnostics...); diags.Failed() {
+		return current, diags
+	}
+	value := r.Decode(resp.NewState, &diags)
+	return steps.Object{Value: r.WithMissingDefaults(value), Private: resp.Private}, diags
+}
+
+// Plan takes Terraform's proposal in Planned, and returns the plan there.
+func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
+	plan, diags := r.planAroundLargeBlock(ctx, r.clearDeletedBlocks(c))
+	if diags.Failed() {
+		return c, diags
+	}
+	plan.Planned = withChangedTimeouts(c, plan.Planned)
+	plan.Private = r.keepConfiguredBlocks(c.Private, plan.Private)
+	return plan, diags
+}
+
+func (r *Resource) plan(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
+	var diags steps.Diags
+	req := &tfprotov5.PlanResourceChangeRequest{
+		TypeName:         r.t.Name,
+		PriorState:       r.Encode(c.Prior, &diags),
+		ProposedNewState: r.Encode(c.Planned, &diags),
+		Config:           r.Encode(c.Config, &diags),
+		PriorPrivate:     c.Private,
+	}
+	var call lifecycle.Call
+	resp, err := r.server.PlanResourceChange(call.In(ctx), req)
+	if err != nil {
+		return c, steps.Errorf("%s", err)
+	}
+	if diags = append(diags, resp.Diagnostics...); diags.Failed() {
+		return c, diags
+	}
+	if c.Planned = c.Prior; resp.PlannedState != req.PriorState {
+		c.Planned = r.Decode(resp.PlannedState, &diags)
+	}
+	c.Private, c.Replace = resp.PlannedPrivate, resp.RequiresReplace
+	for _, key := range call.Replaced {
+		c.Replace = append(c.Replace, pathOf(c.Config.Type(), key))
+	}
+	return c, diags
+}
+
+// Apply creates, updates or deletes.
+func (r *Resource) Apply(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
+	var diags steps.Diags
+	req := &tfprotov5.ApplyResourceChangeRequest{
+		TypeName:       r.t.Name,
+		PriorState:     r.Encode(c.Prior, &diags),
+		PlannedState:   r.Encode(c.Planned, &diags),
+		Config:         r.Encode(c.Config, &diags),
+		PlannedPrivate: c.Private,
+	}
+	if diags.Failed() {
+		return c.Unchanged(), diags
+	}
+	resp, err := r.server.ApplyResourceChange(ctx, req)
+	if err != nil {
+		return c.Unchanged(), steps.Errorf("%s", err)
+	}
+	diags = resp.Diagnostics
+	applied := steps.Object{Value: r.Decode(resp.NewState, &diags), Private: resp.Private}
+	if diags.Failed() && !c.Creates() && !c.Deletes() && applied.Exists() {
+		applied = r.withoutUnwrittenSets(ctx, c.Prior, applied)
+	}
+	return applied, diags
+}
