@@ -7,14 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 )
 
 func listOnce(t *testing.T, kind string) error {
 	t.Helper()
-	_, err := NewEstate("test").List(t.Context(), "fleetpool_"+kind, lifecycle.Scope{})
+	_, err := NewEstate("test").List(t.Context(), "fleetpool_"+kind, listing.Scope{})
 	return err
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 )
@@ -164,7 +164,7 @@ func TestDrippingReplyEndsWithItsContext(t *testing.T) {
 				ctx, cancel := context.WithCancelCause(t.Context())
 				ended := make(chan error, 1)
 				go func() {
-					_, err := NewEstate("test").List(ctx, "fleetpool_"+kind, lifecycle.Scope{})
+					_, err := NewEstate("test").List(ctx, "fleetpool_"+kind, listing.Scope{})
 					ended <- err
 				}()
 				select {
