@@ -2,6 +2,7 @@ package soak
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -16,13 +17,13 @@ const fleetNameTag = "fleetpool-name"
 
 var fleet = &kind{
 	typeName: "fleetpool_ec2_fleet", system: ec2.System, weight: 4, key: "id",
-	styles: []style{plain, plain, overlapping, overlapping, unnamed}, shapes: []string{"false", "true"},
+	styles: []style{plain, plain, overlapping, overlapping, unnamed}, scalings: []scaling{fixed, fixed, external}, shapes: []string{"false", "true"},
+	paths:  map[field]string{size: "target_capacity_specification[0].total_target_capacity", note: "tags", shape: "replace_unhealthy_instances"},
 	writes: map[action]sim.Fault{create: {Body: "Action=CreateFleet"}, change: {Body: "Action=ModifyFleet"}, destroy: {Body: "Action=DeleteFleets"}},
 	body: `
-$naming
 terminate_instances         = true
 replace_unhealthy_instances = $shape
-tags                        = { note = "$note" }
+tags                        = { note = $note }
 launch_template_config {
   launch_template_specification {
     launch_template_name = "workers"
@@ -33,7 +34,7 @@ target_capacity_specification {
   default_target_capacity_type = "spot"
   total_target_capacity        = $size
 }`,
-	furnish: func(s *stage) {
+	furnish: func(s *stage, _ resource) {
 		client := sdk.New(sdk.Options{
 			Region:       ec2.Region,
 			BaseEndpoint: new(s.EC2.Env()["AWS_ENDPOINT_URL_EC2"]),
@@ -50,15 +51,27 @@ target_capacity_specification {
 	},
 	list: func(s *stage) (all []object) {
 		for _, f := range s.EC2.Fleets() {
-			if f.State == "deleted" || s.ending[f.ID] {
+			if f.State == "deleted" {
 				continue
 			}
-			size := f.Params.Number("TargetCapacitySpecification.TotalTargetCapacity")
-			all = append(all, object{
-				key: f.ID, name: f.Tags[fleetNameTag], shape: cmp.Or(f.Params["ReplaceUnhealthyInstances"], "false"), note: f.Tags["note"], size: int(size),
-				ready: f.State == "active" && f.Activity != "error" && f.Activity != "pending_termination" && f.Capacity() >= size, whole: whole(f),
-			})
+			total := f.Params.Number("TargetCapacitySpecification.TotalTargetCapacity")
+			o := object{
+				key: f.ID, uid: f.ID, name: f.Tags[fleetNameTag], shape: cmp.Or(f.Params["ReplaceUnhealthyInstances"], "false"), note: f.Tags["note"], size: int(total),
+				ready:   f.State == "active" && f.Activity != "error" && f.Activity != "pending_termination" && f.Capacity() >= total,
+				leaving: strings.HasPrefix(f.State, "deleted"), whole: whole(f),
+			}
+			if !o.leaving {
+				o.capacity = int(f.Capacity())
+			}
+			all = append(all, o)
 		}
 		return all
+	},
+	deeds: map[deed]func(*stage, object){
+		scales:    func(s *stage, o object) { s.EC2.GrowFleet(o.key, theirSize) },
+		deletes:   func(s *stage, o object) { s.EC2.EndFleet(o.key) },
+		recreates: func(s *stage, o object) { s.EC2.RecreateFleet(o.key) },
+		breaks:    func(s *stage, o object) { s.EC2.BreakFleet(o.key, theirReason) },
+		mends:     func(s *stage, o object) { s.EC2.MendFleet(o.key) },
 	},
 }

@@ -21,7 +21,7 @@ func playKill(t *testing.T, first resource, edit func(*resource), write int) {
 	last := second
 	last.action, last.present = destroy, false
 	kill := trouble{signal: syscall.SIGKILL, writes: write, losesState: true, faults: []sim.Fault{{Kind: sim.NeverReady, System: first.system}}}
-	counts := &tally{counts: map[string]int{}}
+	counts := newTally()
 	play(t, script{cli: acctest.Latest, steps: []step{
 		{resources: []resource{first}},
 		{resources: []resource{second}, troubles: []trouble{kill}},
@@ -32,18 +32,18 @@ func playKill(t *testing.T, first resource, edit func(*resource), write int) {
 
 func TestRerunWaitsForTheUpdateThatAKilledJobStarted(t *testing.T) {
 	t.Parallel()
-	playKill(t, resource{kind: rosaHosted, style: plain}, func(r *resource) { r.action, r.size = change, 3 }, 1)
+	playKill(t, resource{kind: rosaHosted, style: plain, scaling: fixed}, func(r *resource) { r.action, r.size = change, 3 }, 1)
 }
 
 func TestFleetIsNotOrphanedWhenTheResendOfALostCreateIsDenied(t *testing.T) {
 	t.Parallel()
-	made := resource{kind: fleet, style: unnamed, action: create, present: true, size: 1, note: "n"}
+	made := resource{kind: fleet, style: unnamed, scaling: fixed, action: create, present: true, size: 1, note: "n"}
 	gone := made
 	gone.action, gone.present = destroy, false
 	lost := sim.Fault{Kind: sim.LostReply, System: fleet.system, Body: "Action=CreateFleet"}
 	denied := sim.Fault{Kind: sim.Error, System: fleet.system, Body: lost.Body, Status: http.StatusForbidden}
 	play(t, script{cli: acctest.Latest, steps: []step{
-		{resources: []resource{made}, troubles: []trouble{{faults: []sim.Fault{lost, denied}, fatal: true}}},
+		{resources: []resource{made}, troubles: []trouble{{faults: []sim.Fault{lost, denied}}}},
 		{resources: []resource{gone}},
-	}}, &tally{counts: map[string]int{}})
+	}}, newTally())
 }

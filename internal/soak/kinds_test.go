@@ -1,52 +1,111 @@
 package soak
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
+	"strconv"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
 
-// kind is a resource type: how to configure it, and how to see it in the simulator.
+// field is one of the four things about an object that a script changes.
+type field string
+
+const (
+	size field = "size"
+	// note is a label or a description.
+	note field = "note"
+	// shape is an attribute that forces a replacement.
+	shape   field = "shape"
+	version field = "version"
+)
+
+var fields = []field{size, note, shape, version}
+
+// kind is a resource type: how to configure it, and how to see and change it in the simulator.
 type kind struct {
 	typeName, system string
 	// weight is how often it is picked.
-	weight int
-	styles []style
-	// shapes are values of an attribute that forces a replacement. Without any, the name changes.
+	weight   int
+	styles   []style
+	scalings []scaling
+	// shapes are the values of its shape. Without any, a replacement changes the name.
 	shapes []string
+	// versions go from old to new.
+	versions []string
 	// stem starts its names, if not "ours".
 	stem string
-	// body is the HCL, with $naming, $name, $size, $note and $shape to fill in.
+
+	// body is the HCL, with $name and a $ before each field to fill in.
 	body string
-	// key is the path in state of an object's key.
-	key string
+	// lines gives more HCL, for what has another form in some configurations.
+	lines func(resource) string
+	// paths say where each field is, as ignore_changes takes it.
+	paths map[field]string
+	// key is the path in state of an object's key, and parent comes before the key in an import ID.
+	key, parent string
+
 	// writes narrow a wire fault to a create, a change or a destroy.
-	writes    map[action]sim.Fault
+	writes map[action]sim.Fault
+	// deferred maps the last word of a write's path to the field that it changes, where the simulator shows that only later.
+	deferred  map[string]field
 	hasTokens bool
+
 	// furnish adds other people's objects, and list finds theirs and ours.
-	furnish func(*stage)
+	furnish func(*stage, resource)
 	list    func(*stage) []object
+	// deeds are what someone else can do to an object.
+	deeds map[deed]func(*stage, object)
 }
 
 var kinds = []*kind{tmcPool, tmcClassPool, tmcCluster, tmcClassCluster, rosaClassic, rosaHosted, fleet, pf9Cluster, claudieManifest}
 
+// foundByName says that state knows an object by its name, so that a refresh finds a namesake.
+func (k *kind) foundByName() bool { return k.key != "id" }
+
 // object is the simulator's copy of anything.
 type object struct {
-	key, name, shape, note string
-	size                   int
-	ready                  bool
+	// key is what state knows it by, and uid tells it from a namesake.
+	key, uid, name       string
+	shape, note, version string
+	// size is the count that was asked for, or an autoscaler's minimum.
+	size int
 	// capacity is how many nodes are up and not on their way out.
-	capacity int
+	capacity       int
+	ready, leaving bool
 	// whole is the entire copy, to tell whether it was touched.
 	whole string
 }
 
+func (o object) value(f field) string {
+	return map[field]string{size: strconv.Itoa(o.size), note: o.note, shape: o.shape, version: o.version}[f]
+}
+
+func (o object) isStandIn() bool { return o.name == standInName }
+
 func (o object) String() string {
-	return fmt.Sprintf("%s (size %d, note %s, shape %q, ready %t, capacity %d)", o.key, o.size, o.note, o.shape, o.ready, o.capacity)
+	return fmt.Sprintf("%s (size %d, note %s, shape %q, version %q, ready %t, leaving %t, capacity %d)",
+		o.key, o.size, o.note, o.shape, o.version, o.ready, o.leaving, o.capacity)
+}
+
+// find returns the object with that uid.
+func find(objects []object, uid string) (object, bool) {
+	for _, o := range objects {
+		if o.uid == uid {
+			return o, true
+		}
+	}
+	return object{}, false
+}
+
+func where[T any](all []T, keeps func(T) bool) (kept []T) {
+	for _, item := range all {
+		if keeps(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 func whole(value any) string {
@@ -62,37 +121,4 @@ var theirNames = []string{"ours-0-x", "ours-spare-x", "ours-0-their"}
 
 func byMethod(creates, changes string) map[action]sim.Fault {
 	return map[action]sim.Fault{create: {Method: creates}, change: {Method: changes}, destroy: {Method: http.MethodDelete}}
-}
-
-func (r resource) address() string { return r.typeName + ".this" }
-
-func (r resource) name() string {
-	if len(r.shapes) > 0 {
-		return "ours-0"
-	}
-	return fmt.Sprint(cmp.Or(r.stem, "ours"), "-", r.generation)
-}
-
-func (r resource) shape() string {
-	if len(r.shapes) == 0 {
-		return ""
-	}
-	return r.shapes[r.generation%len(r.shapes)]
-}
-
-func (r resource) hcl(hurried bool) string {
-	const overlap = "\nlifecycle { create_before_destroy = true }"
-	naming := map[style]string{
-		plain:       `name = "$name"`,
-		overlapping: `name = "$name"` + overlap,
-		prefixed:    `name_prefix = "$name-"` + overlap,
-		rotating:    "name = \"$name\"\ntemporary_name_for_rotation = \"ours-spare\"\nrotation_soak = \"50ms\"",
-	}[r.style]
-	limit := "60s"
-	if hurried {
-		limit = "2s"
-	}
-	body := strings.NewReplacer("$name", r.name(), "$size", fmt.Sprint(r.size), "$note", r.note, "$shape", r.shape()).
-		Replace(strings.Replace(r.body, "$naming", naming, 1))
-	return fmt.Sprintf("resource %q \"this\" {%s\ntimeouts {\ncreate = %q\nupdate = %[3]q\ndelete = \"60s\"\n}\n}\n", r.typeName, body, limit)
 }

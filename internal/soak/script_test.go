@@ -1,33 +1,14 @@
 package soak
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"slices"
-	"strings"
-	"syscall"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 )
 
 // maxApplies is the most configurations that come before the destroy.
 const maxApplies = 3
-
-// style is how a resource is named and replaced.
-type style string
-
-const (
-	plain    style = "plain"
-	rotating style = "rotating"
-	prefixed style = "prefixed"
-	// overlapping is a named fleet with create_before_destroy, and unnamed a fleet with no name.
-	overlapping style = "overlapping"
-	unnamed     style = "unnamed"
-)
 
 type action string
 
@@ -37,79 +18,32 @@ const (
 	change  action = "change"
 	replace action = "replace"
 	destroy action = "destroy"
+	taint   action = "taint"
+	// move gives a resource another address, and keeps its name.
+	move action = "move"
 )
-
-// resource is one block of a configuration, and what a step does to it.
-type resource struct {
-	*kind
-	style  style
-	action action
-	// generation counts replacements, and picks the name or the shape.
-	generation int
-	present    bool
-	size       int
-	note       string
-	// edited says that the step changes the size or the note.
-	edited bool
-}
-
-func (r resource) String() string {
-	return fmt.Sprintf("%s %s %s (%s, size %d, note %s, shape %q)", r.action, r.style, r.typeName, r.name(), r.size, r.note, r.shape())
-}
-
-// generated says that a kill could leave an object that no rerun can find.
-func (r resource) generated() bool { return r.style == prefixed || r.style == unnamed }
-
-// trouble is what goes wrong in one command.
-type trouble struct {
-	faults []sim.Fault
-	// hurried is a type whose timeouts end before its work does.
-	hurried string
-	// The signal comes after that many writes and then that many more requests.
-	signal      syscall.Signal
-	writes, lag int
-	// losesState drops what a killed command had stored, as a lost runner does.
-	losesState bool
-	// fatal says that the command may end red.
-	fatal bool
-}
-
-func (t trouble) String() string {
-	var parts []string
-	for _, f := range t.faults {
-		parts = append(parts, fmt.Sprintf("%s on %s (method %q, body %q, status %d, skip %d)", f.Kind, f.System, f.Method, f.Body, f.Status, f.Skip))
-	}
-	if t.hurried != "" {
-		parts = append(parts, "short timeouts on "+t.hurried)
-	}
-	if t.signal != 0 {
-		parts = append(parts, fmt.Sprintf("signal %q at write %d + %d requests, state lost: %t", t.signal, t.writes, t.lag, t.losesState))
-	}
-	return "[" + strings.Join(parts, "; ") + "]"
-}
-
-// step is one configuration, applied until it is green.
-type step struct {
-	resources []resource
-	// troubles are for the first attempts. The one after them has none and must be green.
-	troubles []trouble
-	// movesOn leaves a red apply as it is, for the next configuration to deal with.
-	movesOn bool
-}
-
-// mayFailADelete says that an object on its way out may be left in a failure phase. If the next
-// configuration wanted it back, every apply would rightly be red until someone tainted it.
-func (s step) mayFailADelete() bool {
-	return slices.ContainsFunc(s.resources, func(r resource) bool {
-		deletes := r.action == destroy || (r.action == replace && r.style == plain)
-		return deletes && slices.ContainsFunc(s.troubles[0].faults, func(f sim.Fault) bool { return f.Kind == sim.FailurePhase && f.System == r.system })
-	})
-}
 
 // script is all that a seed decides. Its last step is the destroy.
 type script struct {
 	cli   acctest.CLI
 	steps []step
+}
+
+// step is one configuration, applied until it is green.
+type step struct {
+	resources []resource
+	// reverts says that it goes back to the configuration before the last.
+	reverts bool
+	// drift is what others do before the first plan.
+	drift []meddling
+	// troubles are for the first attempts. The attempts after them have none.
+	troubles []trouble
+	// movesOn leaves a red apply as it is, for the next step to deal with.
+	movesOn bool
+	// imports says that what a killed job left is imported, and not adopted.
+	imports bool
+	// forewarned says that the user adopts, imports or allows a delete without waiting to be refused.
+	forewarned bool
 }
 
 type dice struct{ *rand.Rand }
@@ -120,23 +54,20 @@ func pick[T any](d dice, from ...T) T { return from[d.IntN(len(from))] }
 
 func newScript(seed uint64) script {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
-	s := script{cli: acctest.Ends[seed%2]}
-	resources, applies, unfinished := d.resources(), maxApplies-d.IntN(2), false
-	for n := range applies + 1 {
-		resources = slices.Clone(resources)
-		for i := range resources {
-			d.act(&resources[i], n == applies)
-		}
-		next := step{resources: resources}
-		for odds := 75; len(next.troubles) < 2 && d.chance(odds); odds = 25 {
-			next.troubles = append(next.troubles, d.trouble(resources, unfinished, len(next.troubles) > 0))
-		}
-		next.movesOn = n < applies-1 && len(next.troubles) == 1 && next.troubles[0].signal != syscall.SIGKILL && d.chance(40) && !next.mayFailADelete()
-		s.steps, unfinished = append(s.steps, next), next.movesOn
+	first := d.complete(step{resources: d.resources()}, step{}, 35)
+	second := d.complete(d.edit(first), first, 100)
+	steps := []step{first, second}
+	switch {
+	case second.movesOn && d.chance(55):
+		steps = append(steps, d.complete(revert(second, first), second, 20))
+	case second.movesOn && d.chance(65), !second.movesOn && d.chance(40):
+		steps = append(steps, d.complete(d.edit(second), second, 80))
 	}
-	return s
+	last := steps[len(steps)-1]
+	return script{cli: acctest.Ends[seed%2], steps: append(steps, d.complete(teardown(last), last, 30))}
 }
 
+// resources picks types of different systems, so that a request belongs to one resource.
 func (d dice) resources() (all []resource) {
 	var deck []*kind
 	for _, k := range kinds {
@@ -144,128 +75,150 @@ func (d dice) resources() (all []resource) {
 	}
 	for range pick(d, 2, 2, 3) {
 		k := pick(d, deck...)
-		deck = slices.DeleteFunc(deck, func(other *kind) bool { return other == k })
-		all = append(all, resource{kind: k, style: pick(d, k.styles...), size: 1 + d.IntN(3), note: "n"})
+		deck = where(deck, func(other *kind) bool { return other.system != k.system })
+		r := resource{kind: k, action: create, present: true, style: pick(d, k.styles...), scaling: pick(d, k.scalings...), size: 1 + d.IntN(3), note: "n"}
+		if f := pick(d, size, size, version, version, shape, "", "", "", ""); r.paths[f] != "" && (f != size || r.scaling == fixed) {
+			r.ignored = f
+		}
+		if r.style == rotating && d.chance(25) {
+			r.style, r.startsRotating = plain, true
+		}
+		// FLEETPOOL_ALLOW_DELETE names one object, so only one is ever protected.
+		r.protected = len(all) == 0 && (r.style == plain || r.style == rotating) && d.chance(25)
+		all = append(all, r)
 	}
 	return all
 }
 
-func (d dice) act(r *resource, last bool) {
-	switch {
-	case last && r.present:
-		r.action = destroy
-	case last:
-		r.action = keep
-	case !r.present:
-		r.action = create
-	default:
-		r.action = pick(d, replace, replace, replace, replace, replace, change, change, change, destroy, keep)
-	}
-	switch r.action {
-	case create, destroy:
-		r.present = r.action == create
-	case replace:
-		r.generation++
-	default:
-	}
-	edits := r.action == change || (r.action == replace && d.chance(30))
-	r.edited = edits
-	resizes := edits && d.chance(70)
-	if resizes {
-		r.size = 1 + (r.size+d.IntN(2))%3
-	}
-	if edits && (!resizes || d.chance(50)) {
-		r.note += "n"
-	}
-}
-
-// trouble picks what befalls a command. unfinished says that an earlier step may have left work over.
-func (d dice) trouble(resources []resource, unfinished, rerun bool) (t trouble) {
-	busy := slices.DeleteFunc(slices.Clone(resources), func(r resource) bool { return r.action == keep })
-	if len(busy) == 0 {
-		return t
-	}
-	for range d.IntN(3) {
-		t.faults = append(t.faults, d.passingFault(pick(d, busy...)))
-	}
-	target := pick(d, busy...)
-	killable := !unfinished && !slices.ContainsFunc(busy, func(r resource) bool { return r.generated() && (r.action == create || r.action == replace) })
-	// A failure in an update lasts until someone mends it, and OCM has no failure state.
-	// A failed fleet stands in the way of an overlapping successor with the same name and parameters.
-	replaceable := !unfinished && !rerun && target.system != ocm.System && target.style != overlapping &&
-		!slices.ContainsFunc(busy, func(r resource) bool { return r.system == target.system && r.action == change })
-
-	t.fatal = true
-	switch roll := d.IntN(100); {
-	case roll < 55:
-		t.signal, t.writes, t.lag = syscall.SIGINT, 1+d.IntN(writesOf(busy)), pick(d, 0, 0, 1, 2)
-		if killable && d.chance(70) {
-			t.signal, t.losesState = syscall.SIGKILL, d.chance(50)
+// edit is the next configuration.
+func (d dice) edit(last step) step {
+	next := step{resources: slices.Clone(last.resources)}
+	for i := range next.resources {
+		r := &next.resources[i]
+		r.action, r.unknown = create, ""
+		if r.present {
+			r.action = d.action(*r)
 		}
-		if d.chance(60) {
-			t.faults = append(t.faults, sim.Fault{Kind: sim.NeverReady, System: target.system})
-		}
-	case roll < 68 && replaceable:
-		f := sim.Fault{Kind: sim.FailurePhase, System: target.system}
-		if target.system == tmc.System && target.action == replace {
-			f.Skip = d.IntN(writesOf([]resource{target}))
-		}
-		t.faults = append(t.faults, f, sim.Fault{Kind: sim.NeverReady, System: target.system})
-	case roll < 82:
-		refusal := d.onWrite(target, sim.Error)
-		refusal.Status = http.StatusForbidden
-		t.faults = append(t.faults, refusal)
-	case roll < 90 && target.present:
-		t.hurried = target.typeName
-		t.faults = append(t.faults, sim.Fault{Kind: sim.NeverReady, System: target.system})
-	default:
-		t.fatal = false
-		t.faults = append(t.faults, d.passingFault(target), sim.Fault{Kind: sim.NeverReady, System: target.system})
-	}
-	return t
-}
-
-// writesOf is the least number of writes that the actions take.
-func writesOf(busy []resource) (n int) {
-	for _, r := range busy {
-		switch {
-		case r.action == replace && r.style == rotating:
-			n += 4
-		case r.action == replace:
-			n += 2
+		r.present = r.action != destroy
+		switch r.action {
+		case replace:
+			r.generation++
+		case move:
+			r.moves++
 		default:
-			n++
+		}
+		if r.action == change || (r.action == replace && d.chance(30)) {
+			// OCM refuses an upgrade while another one runs.
+			d.changeInPlace(r, !last.movesOn)
+		}
+		if r.action == change || r.action == replace {
+			if r.startsRotating {
+				r.style = rotating
+			}
+			if f := pick(d, size, note, shape, shape); r.paths[f] != "" && d.chance(20) {
+				r.unknown = f
+			}
 		}
 	}
-	return n
+	return next
 }
 
-// passingFault is one that the provider must ride out.
-func (d dice) passingFault(r resource) sim.Fault {
-	switch kind := pick(d, sim.Throttle, sim.Error, sim.HTMLError, sim.Drop, sim.LostReply, sim.LostReply, sim.TokenExpiry); {
-	case kind == sim.TokenExpiry && r.hasTokens:
-		return sim.Fault{Kind: kind, System: r.system}
-	case kind == sim.TokenExpiry, kind == sim.LostReply:
-		lost := d.onWrite(r, sim.LostReply)
-		lost.Status = pick(d, 0, http.StatusGatewayTimeout)
-		return lost
-	case d.chance(50):
-		return d.onWrite(r, kind)
+func (d dice) action(r resource) action {
+	switch roll := d.IntN(100); {
+	case roll < 35, roll < 60 && (r.style == rotating || r.startsRotating):
+		return replace
+	case roll < 78:
+		return change
+	case roll < 85:
+		return destroy
+	case roll < 90:
+		return taint
+	case roll < 97 && r.style != overlapping:
+		return move
+	}
+	return keep
+}
+
+func (d dice) changeInPlace(r *resource, mayUpgrade bool) {
+	switch roll := d.IntN(100); {
+	case roll < 35 && mayUpgrade && r.owns(version) && r.upgrades+1 < len(r.versions):
+		r.upgrades++
+	case roll < 70:
+		if r.size = 1 + (r.size+d.IntN(2))%3; !r.owns(size) || d.chance(40) {
+			r.note += "n"
+		}
+	case roll < 88:
+		r.note += "n"
 	default:
-		return sim.Fault{Kind: kind, System: r.system, Skip: d.IntN(6)}
+		r.extraSeconds++
+		r.protected = false
 	}
 }
 
-// onWrite aims a fault at a write that the resource's action makes.
-func (d dice) onWrite(r resource, kind sim.Kind) sim.Fault {
-	does := r.action
-	if does == replace {
-		does = pick(d, create, destroy)
+// revert goes back to an earlier configuration, but for versions, which no system lowers.
+func revert(last, earlier step) step {
+	next := step{resources: slices.Clone(earlier.resources), reverts: true}
+	for i, was := range last.resources {
+		r := &next.resources[i]
+		r.action, r.upgrades = was.action, was.upgrades
+		switch was.action {
+		case destroy:
+			r.action = create
+		case taint:
+			r.action = keep
+		default:
+		}
 	}
-	f := r.writes[does]
-	f.Kind, f.System = kind, r.system
-	if r.action == replace && r.style == rotating {
-		f.Skip = d.IntN(2)
+	return next
+}
+
+func teardown(last step) step {
+	next := step{resources: slices.Clone(last.resources)}
+	for i := range next.resources {
+		r := &next.resources[i]
+		if r.action, r.unknown = keep, ""; r.present {
+			r.action, r.present = destroy, false
+		}
 	}
-	return f
+	return next
+}
+
+// complete adds what befalls a step, and how the user meets it. odds is the chance of any trouble.
+func (d dice) complete(s, last step, odds int) step {
+	s.imports, s.forewarned = d.chance(40), d.chance(60)
+	if last.resources != nil && !last.movesOn {
+		s.drift = d.drift(s.resources)
+	}
+	brokenByOthers := slices.ContainsFunc(s.drift, func(m meddling) bool { return m.deed == breaks })
+	stillFailing := last.movesOn && last.troubles[0].failsAnObject()
+	switch {
+	case brokenByOthers, stillFailing && d.chance(30):
+		s.troubles = []trouble{{unmended: true}}
+	case d.chance(odds):
+		s.troubles = []trouble{d.trouble(s.resources, !last.movesOn)}
+	default:
+		return s
+	}
+	first := s.troubles[0]
+	// The first step mostly finishes, so that the second has objects at rest to change.
+	s.movesOn = d.chance(60) && (last.resources != nil || d.chance(40)) && !s.hidesWork(last)
+	switch {
+	case s.movesOn:
+	case first.failsAnObject() && d.chance(40):
+		s.troubles = append(s.troubles, trouble{unmended: true})
+	case d.chance(12):
+		s.troubles = append(s.troubles, d.trouble(s.resources, false))
+	}
+	return s
+}
+
+// hidesWork says that a kill could leave work under way that neither state nor the API shows: Platform9
+// lists a worker until it is detached. The same apply again meets that work, but a revert would plan nothing.
+func (s step) hidesWork(last step) bool {
+	for i, r := range last.resources {
+		if r.kind == pf9Cluster && s.troubles[0].kills() && (s.resources[i].size < r.size || len(s.drift) > 0) {
+			return true
+		}
+	}
+	return false
 }

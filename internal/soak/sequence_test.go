@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,25 +17,41 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 )
 
-// deposedCrash is Terraform 0.12's own, when a create_before_destroy is interrupted before anything was created.
-const deposedCrash = "panic: EvalApplyPre for "
-
-// sequence plays a script.
+// sequence plays a script, as the user.
 type sequence struct {
 	*stage
 	script
 	workspace *acctest.Workspace
 	tally     *tally
-	// unfinished says that the last command was not green.
-	unfinished bool
-	// uncertain says that it could not learn whether a create was taken, and asked for the same apply again.
-	uncertain bool
+	// converged says that the last command was green, and that nobody has changed anything since its plan.
+	converged bool
+	// configured and hurried are what main.tf was last made from.
+	configured []resource
+	hurried    string
+	// stillborn has the uid of each object that was made under a failure, since the last green command.
+	stillborn map[string]bool
 	// story is what has happened so far, for the report of a failure.
 	story []string
 }
 
+// outcome is one apply or destroy, with its plan.
+type outcome struct {
+	*attempt
+	acctest.Result
+	situations []situation
+	green      bool
+}
+
+// uncertain says that the command could not learn whether a create was taken, and asked for the same apply again.
+func (o outcome) uncertain() bool { return strings.Contains(o.Text, "may have taken the request") }
+
+func (o outcome) failure() string {
+	_, failure, _ := strings.Cut(o.Text, "Error: ")
+	return fmt.Sprintf("%.900s", failure)
+}
+
 func play(t *testing.T, s script, counts *tally) {
-	q := &sequence{stage: newStage(t, s.steps[0].resources), script: s, tally: counts}
+	q := &sequence{stage: newStage(t, s.steps[0].resources), script: s, tally: counts, stillborn: map[string]bool{}}
 	q.workspace = acctest.NewWorkspace(t, s.cli, q.front.Env())
 	defer func() {
 		if t.Failed() {
@@ -48,7 +65,8 @@ func play(t *testing.T, s script, counts *tally) {
 
 	last := len(s.steps) - 1
 	for n, next := range s.steps {
-		if n == last {
+		if n == last && q.converged {
+			q.makeValuesKnown()
 			q.checkPlanIsEmpty()
 		}
 		q.take(next, n == last)
@@ -59,83 +77,158 @@ func (q *sequence) tell(format string, args ...any) {
 	q.story = append(q.story, fmt.Sprintf(format, args...))
 }
 
+// take runs a step's attempts. It ends, because an attempt without trouble may be red only for a refusal that the next one gets past.
 func (q *sequence) take(next step, destroys bool) {
 	q.tell("step:")
 	for _, r := range next.resources {
 		q.tell("  %s", r)
-		if r.action == replace {
-			q.tally.add("replacements, "+string(r.style), 1)
-		}
 	}
-	q.lowerFloors(next.resources)
-	for _, t := range append(next.troubles, trouble{}) {
-		q.workspace.Env["FLEETPOOL_ADOPT_EXISTING"] = fmt.Sprint(q.unfinished)
-		start := q.workspace.StartDestroy
+	q.countStep(next)
+	q.prepare(next)
+	way := remedies{forName: next.forewarned, forProtection: next.forewarned}
+	for n := 0; ; n++ {
+		var t trouble
+		if n < len(next.troubles) {
+			t = next.troubles[n]
+		}
 		if !destroys {
-			q.configure(next.resources, t)
-			start = func() *acctest.Running { return q.workspace.StartApply() }
+			q.configure(next.resources, t.hurried)
 		}
-		if q.unfinished = !q.try(t, start, next.resources); !q.unfinished {
-			q.checkGreen(next.resources)
-			return
+		o := q.try(t, q.recover(next, t, way), destroys)
+		q.checkAlways(o)
+		if o.green {
+			for _, s := range o.situations {
+				q.checkGreen(s)
+			}
+		} else {
+			way.learn(q.checkRed(o))
 		}
-		if next.movesOn && !q.uncertain {
+		q.tidy(o)
+		q.catchUp()
+		q.converged = o.green && o.meddled.kind == nil
+		if q.converged || (next.movesOn && !destroys && !o.uncertain()) {
 			return
 		}
 	}
 }
 
-func (q *sequence) configure(resources []resource, t trouble) {
+// prepare does what comes before a step's first plan.
+func (q *sequence) prepare(next step) {
+	for _, r := range next.resources {
+		s := q.observe(r)
+		for _, m := range next.drift {
+			if victim, found := s.atRest(); found && m.kind == r.kind {
+				q.tell("  %s", m)
+				q.countMeddling(q.meddle(m, victim))
+			}
+		}
+		if _, inState := s.entries[r.address()]; inState && r.action == taint {
+			q.mustRun("taint", r.address())
+		}
+	}
+}
+
+func (q *sequence) configure(resources []resource, hurried string) {
+	q.configured, q.hurried = resources, hurried
 	var hcl strings.Builder
 	for _, r := range resources {
-		if r.present {
-			hcl.WriteString(r.hcl(t.hurried == r.typeName))
+		if r.protected = r.protected && !oldProvider; r.present {
+			hcl.WriteString(r.hcl(hurried == r.typeName))
 		}
 	}
 	q.workspace.Config(hcl.String())
 }
 
-// try runs one command and reports whether it was green.
-func (q *sequence) try(t trouble, start func() *acctest.Running, resources []resource) bool {
-	before := q.stateFile()
-	a, result := q.run(t, start)
-	q.tell("  command with %s: exit %d after\n      %s", t, result.Code, strings.Join(a.log, "\n      "))
-	if _, failure, failed := strings.Cut(result.Text, "Error: "); failed {
-		q.tell("    %.700s", failure)
+// makeValuesKnown is needed for an empty plan: uuid() is unknown in every one.
+func (q *sequence) makeValuesKnown() {
+	resources := slices.Clone(q.configured)
+	for i := range resources {
+		resources[i].unknown = ""
 	}
-	// Terraform 0.12 exits 0 when it is interrupted.
-	green := result.Code == 0 && (!a.signalled || q.cli != acctest.Terraform012)
-	q.count(t, a, result, green)
-	q.uncertain = strings.Contains(result.Text, "The server may have taken the request")
-
-	// Terraform rewrites a local state in place, so a kill can cut it short. No remote backend would keep that.
-	if a.signalled && t.signal == syscall.SIGKILL && (t.losesState || !json.Valid(q.stateFile())) {
-		q.workspace.WriteFile("terraform.tfstate", string(before))
-	}
-	q.checkAlways(resources)
-	require.NotContains(q.t, result.Text, "bug in the provider")
-	if a.signalled && q.cli == acctest.Terraform012 && strings.Contains(result.Text, deposedCrash) {
-		q.tally.add("crashes of Terraform 0.12", 1)
-	} else {
-		require.NotContains(q.t, result.Text, "panic:")
-	}
-	mayFail := a.signalled || (t.fatal && t.signal == 0)
-	require.True(q.t, green || mayFail, "a command failed with no lasting fault to explain it")
-	return green
+	q.configure(resources, q.hurried)
 }
 
-func (q *sequence) count(t trouble, a *attempt, result acctest.Result, green bool) {
-	q.tally.add("commands", 1)
-	q.tally.add("faults set", len(t.faults))
-	q.tally.add("objects adopted", strings.Count(result.Text, "Warning: adopted"))
-	switch {
-	case a.signalled && t.signal == syscall.SIGKILL:
-		q.tally.add("kills", 1)
-	case a.signalled:
-		q.tally.add("interrupts", 1)
-	case !green:
-		q.tally.add("commands failed by a fault", 1)
+// try plans and applies once.
+func (q *sequence) try(t trouble, situations []situation, destroys bool) outcome {
+	o := outcome{situations: situations}
+	args, shown := []string{"apply", "-auto-approve"}, ""
+	if destroys {
+		args[0] = "destroy"
 	}
+	var early meddled
+	// Terraform 0.12 prints no plan in an apply, and a kill can lose the last lines of its progress.
+	if t.saved = t.saved || (t.kills() && q.cli == acctest.Terraform012); t.saved {
+		planned := q.runQuiet("plan", "-out=saved", fmt.Sprint("-destroy=", destroys))
+		if planned.Code != 0 {
+			o.attempt, o.Result = &attempt{}, planned
+			q.tell("    %s", o.failure())
+			return o
+		}
+		args, shown, early = []string{"apply", "saved"}, planned.Stdout, q.meddleAfterPlan(t.meddling, situations)
+	}
+
+	stateBefore := q.stateFile()
+	o.attempt, o.Result = q.run(t, func() *acctest.Running { return q.workspace.Start(args...) })
+	// Terraform 0.12 exits 0 when it is interrupted.
+	o.green = o.Code == 0 && (o.sent == 0 || q.cli != acctest.Terraform012)
+	// Terraform rewrites a local state in place, so a kill can cut it short. No remote backend would keep that.
+	if o.sent == syscall.SIGKILL && (t.losesState || !json.Valid(q.stateFile())) {
+		q.workspace.WriteFile("terraform.tfstate", string(stateBefore))
+	}
+	if early.kind != nil {
+		o.meddled = early
+	}
+	if !t.saved {
+		shown = o.Stdout
+	}
+	q.tell("  %s with %s: exit %d", args[0], t, o.Code)
+	for i := range situations {
+		s := &situations[i]
+		if s.plan = readPlan(shown, s.typeName); o.meddled.kind == s.kind {
+			s.meddled = o.meddled
+		}
+		q.tell("    %s had %v; planned create %t, update %t, delete %t", s.system, s.objects, s.plan.creates, s.plan.updates, s.plan.deletes)
+	}
+	q.tell("      %s\n    %s", strings.Join(o.log, "\n      "), o.failure())
+	q.countOutcome(o)
+	return o
+}
+
+func (q *sequence) meddleAfterPlan(m meddling, situations []situation) meddled {
+	for _, s := range situations {
+		if victim, found := s.atRest(); found && m.kind == s.kind && m.moment == afterPlan {
+			q.tell("  %s", m)
+			return q.meddle(m, victim)
+		}
+	}
+	return meddled{}
+}
+
+// runQuiet runs a command that meets no trouble and must not write.
+func (q *sequence) runQuiet(args ...string) acctest.Result {
+	a, result := q.run(trouble{}, func() *acctest.Running { return q.workspace.Start(args...) })
+	q.tell("  %s: exit %d", strings.Join(args, " "), result.Code)
+	q.tally.add("commands", 1)
+	q.check(len(a.accepted) == 0, "a write outside an apply", "%v", a.log)
+	return result
+}
+
+func (q *sequence) mustRun(args ...string) {
+	result := q.runQuiet(args...)
+	q.tally.add(args[0]+"s", 1)
+	q.check(result.Code == 0, "terraform "+args[0]+" failed", "%s", result.Text)
+}
+
+// observe reads a resource's objects and state as they are now.
+func (q *sequence) observe(r resource) situation {
+	s := situation{resource: r, objects: q.ours(r.kind), entries: map[string]acctest.Instance{}}
+	for address, entry := range q.workspace.State() {
+		// Terraform 0.12 keeps an empty entry for a deposed object that a refresh found gone.
+		if strings.HasPrefix(address, r.typeName+".") && entry.Attributes != nil {
+			s.entries[address] = entry
+		}
+	}
+	return s
 }
 
 func (q *sequence) stateFile() []byte {

@@ -2,10 +2,8 @@ package soak
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -18,52 +16,31 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
 
-// A never_ready fault is lifted once a request has been repeated this often,
-// which shows that the provider waits. Time would show nothing on a loaded machine.
-const (
-	polls        = 4
-	hurriedPolls = 12
-)
-
 // settle outlasts two polls. Shorter work is done by the first look, and hides a provider that does not wait.
 const settle = 900 * time.Millisecond
 
-// stage is the five systems, with a look at them after every request.
+// stage is the five systems, with a look at them around every request.
 type stage struct {
 	world.World
 	t *testing.T
 	// back owns the systems and the faults on objects. front serves them, with the faults on the wire.
 	front, back acctest.Sim
+	// kinds has the one kind that each system is used for.
+	kinds map[string]*kind
 
 	mu sync.Mutex
-	// theirs is every object that was there first.
+	// theirs is every object that was there first, by uid.
 	theirs map[*kind]map[string]string
-	// floors are the capacities that must be kept, and breach is the first time that one was not.
-	floors map[*kind]int
-	breach string
-	// leaving has the hosted pools that were deleted, which OCM goes on showing with their nodes.
-	leaving map[string]bool
-	// ending has the fleets whose delete AWS had accepted when a command ended red. A refresh counts them as gone.
-	ending  map[string]bool
-	attempt *attempt
-}
-
-// attempt follows one command's requests.
-type attempt struct {
-	trouble
-	running *acctest.Running
-	// held is the system whose work is kept from finishing, and repeats counts its requests since its last write.
-	held    string
-	repeats map[string]int
-	// expiries wait for a system's first write, so that there is a token to expire.
-	expiries          []sim.Fault
-	written, since    int
-	signalled, lifted bool
-	log               []string
+	// namesakes has the uid of what someone else made in the place of our object, after the plan.
+	namesakes map[string]bool
+	// held is the system whose work a never_ready fault keeps from finishing. It can outlast a command.
+	held      string
+	lastWrite time.Time
+	attempt   *attempt
 }
 
 func newStage(t *testing.T, resources []resource) *stage {
-	s := &stage{t: t, theirs: map[*kind]map[string]string{}, floors: map[*kind]int{}, leaving: map[string]bool{}, ending: map[string]bool{}}
+	s := &stage{t: t, kinds: map[string]*kind{}, theirs: map[*kind]map[string]string{}, namesakes: map[string]bool{}}
 	s.front, s.back = acctest.StartSim(t, sim.Options{}), acctest.StartSim(t, sim.Options{Settle: settle})
 	s.back.Host, s.back.URL, s.back.PlainURL, s.back.CAFile = s.front.Host, s.front.URL, s.front.PlainURL, s.front.CAFile
 	var err error
@@ -74,7 +51,8 @@ func newStage(t *testing.T, resources []resource) *stage {
 		s.front.Mount(watched{System: system, stage: s})
 	}
 	for _, r := range resources {
-		r.furnish(s)
+		s.kinds[r.system] = r.kind
+		r.furnish(s, r)
 	}
 	for _, r := range resources {
 		acctest.Await(t, "other people's objects", func() bool {
@@ -82,13 +60,31 @@ func newStage(t *testing.T, resources []resource) *stage {
 		})
 		s.theirs[r.kind] = map[string]string{}
 		for _, o := range r.list(s) {
-			s.theirs[r.kind][o.key] = o.whole
+			s.theirs[r.kind][o.uid] = o.whole
 		}
 	}
 	return s
 }
 
-// watched calls the stage after the work of each request, before the reply is sent.
+// ours lists the objects of a kind that are nobody else's.
+func (s *stage) ours(k *kind) []object {
+	return where(s.newcomers(k), func(o object) bool { return !s.namesakes[o.uid] })
+}
+
+// newcomers lists the objects of a kind that were not there first.
+func (s *stage) newcomers(k *kind) []object {
+	return where(k.list(s), func(o object) bool { return s.theirs[k][o.uid] == "" })
+}
+
+// catchUp lets reads show the last command's writes, as the time between two jobs would.
+func (s *stage) catchUp() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	time.Sleep(time.Until(s.lastWrite.Add(settle / 3)))
+	s.PF9.ShowTasks()
+}
+
+// watched serves one request at a time, and shows it to the stage before the reply is sent.
 type watched struct {
 	sim.System
 	stage *stage
@@ -97,20 +93,51 @@ type watched struct {
 func (w watched) Routes() []sim.Route {
 	routes := w.System.Routes()
 	for i, route := range routes {
-		if route.Login {
-			continue
-		}
-		routes[i].Handler = func(reply http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body) // The server has already buffered it.
-			r.Body = io.NopCloser(bytes.NewReader(body))
-			w.stage.mu.Lock()
-			defer w.stage.mu.Unlock()
-			answer := &statusOf{ResponseWriter: reply, status: http.StatusOK}
-			route.Handler(answer, r)
-			w.stage.served(w.Name(), r, string(body), answer.status)
+		if !route.Login {
+			routes[i].Handler = func(reply http.ResponseWriter, r *http.Request) { w.serve(route.Handler, reply, r) }
 		}
 	}
 	return routes
+}
+
+func (w watched) serve(handle http.HandlerFunc, reply http.ResponseWriter, r *http.Request) {
+	s := w.stage
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.attempt == nil {
+		handle(reply, r)
+		return
+	}
+	call, writes := describe(w.Name(), r)
+	served := request{kind: s.kinds[w.Name()], call: call, writes: writes}
+	if writes {
+		served.before = s.newcomers(served.kind)
+	}
+	answer := &statusOf{ResponseWriter: reply, status: http.StatusOK}
+	handle(answer, r)
+	if served.status = answer.status; writes {
+		served.after = s.newcomers(served.kind)
+	}
+	s.served(s.attempt, served)
+}
+
+// request is one API call. A write has the objects as they were just before and after it.
+type request struct {
+	kind          *kind
+	call          string
+	writes        bool
+	status        int
+	before, after []object
+}
+
+func describe(system string, r *http.Request) (call string, writes bool) {
+	if system != ec2.System {
+		return r.Method + " " + r.URL.Path, r.Method != http.MethodGet && !r.URL.Query().Has("dryRun")
+	}
+	body, _ := io.ReadAll(r.Body) // The server has already buffered it.
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	call = ec2.ParseParams(string(body))["Action"]
+	return call, !strings.HasPrefix(call, "Describe")
 }
 
 type statusOf struct {
@@ -121,124 +148,4 @@ type statusOf struct {
 func (s *statusOf) WriteHeader(status int) {
 	s.status = status
 	s.ResponseWriter.WriteHeader(status)
-}
-
-func (s *stage) served(system string, r *http.Request, body string, status int) {
-	a := s.attempt
-	if a == nil {
-		return
-	}
-	call, writes := r.Method+" "+r.URL.Path, r.Method != http.MethodGet
-	if system == ec2.System {
-		call = ec2.ParseParams(body)["Action"]
-		writes = !strings.HasPrefix(call, "Describe")
-	}
-	if writes {
-		a.log = append(a.log, fmt.Sprintf("%s %d", call, status))
-	}
-	if writes = writes && status < http.StatusMultipleChoices; writes {
-		s.wrote(system, r)
-	}
-	s.checkCapacity(call)
-
-	if system == a.held && !a.signalled && !a.lifted {
-		limit := polls
-		if a.hurried != "" {
-			limit = hurriedPolls
-		}
-		if a.repeats[call]++; a.repeats[call] >= limit {
-			s.back.ClearFaults()
-			a.lifted = true
-		}
-	}
-	if a.signal != 0 && !a.signalled && a.written >= a.writes {
-		if a.since++; a.since > a.lag {
-			a.signalled = true
-			a.log = append(a.log, a.signal.String())
-			a.running.Signal(a.signal)
-		}
-	}
-}
-
-func (s *stage) wrote(system string, r *http.Request) {
-	a := s.attempt
-	if a.written++; system == a.held {
-		clear(a.repeats)
-	}
-	a.expiries = slices.DeleteFunc(a.expiries, func(f sim.Fault) bool {
-		if f.System == system {
-			s.back.Fault(f)
-		}
-		return f.System == system
-	})
-	if r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "/node_pools/") {
-		s.leaving[path.Base(r.URL.Path)] = true
-	}
-}
-
-// ours lists the objects of a kind that were not there first.
-func (s *stage) ours(k *kind) []object {
-	return slices.DeleteFunc(k.list(s), func(o object) bool { return s.theirs[k][o.key] != "" })
-}
-
-func (s *stage) checkCapacity(after string) {
-	for name := range s.leaving {
-		if s.ROSA.NodePool("hcp", name) == nil {
-			delete(s.leaving, name)
-		}
-	}
-	for k, floor := range s.floors {
-		pools, capacity := s.ours(k), 0
-		for _, o := range pools {
-			capacity += o.capacity
-		}
-		if capacity < floor && s.breach == "" {
-			s.breach = fmt.Sprintf("after %s, %s had %d ready nodes and not %d: %v", after, k.typeName, capacity, floor, pools)
-		}
-	}
-}
-
-// run plays one command under its trouble.
-func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest.Result) {
-	a := &attempt{trouble: t, repeats: map[string]int{}}
-	s.mu.Lock()
-	// Work that a signal left half done is still going on when the next command starts.
-	if last := s.attempt; last != nil && last.signalled && last.held != "" && !last.lifted {
-		a.held = last.held
-	} else {
-		s.back.ClearFaults()
-	}
-	s.front.ClearFaults()
-	s.front.ForgetRequests()
-	for _, f := range t.faults {
-		switch f.Kind {
-		case sim.TokenExpiry:
-			a.expiries = append(a.expiries, f)
-		case sim.NeverReady:
-			if a.held == "" {
-				a.held = f.System
-				s.back.Fault(f)
-			}
-		case sim.FailurePhase:
-			s.back.Fault(f)
-		default:
-			s.front.Fault(f)
-		}
-	}
-	s.attempt = a
-	func() {
-		defer s.mu.Unlock()
-		a.running = start()
-	}()
-	result := a.running.Wait()
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	a.signal = 0 // Nobody is left to get it.
-	for _, f := range s.EC2.Fleets() {
-		if f.State == "deleted_terminating" && result.Code != 0 {
-			s.ending[f.ID] = true
-		}
-	}
-	return a, result
 }

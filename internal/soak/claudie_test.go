@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -9,45 +8,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
 )
 
-var pf9Cluster = &kind{
-	typeName: "fleetpool_pf9_cluster", system: pf9.System, weight: 3, key: "id", hasTokens: true,
-	styles: []style{plain}, shapes: []string{"false", "true"},
-	writes: byMethod(http.MethodPost, http.MethodPost),
-	body: `
-$naming
-allow_workloads_on_master = $shape
-tags                      = { note = "$note" }
-master_nodes              = ["a0de0000-0000-4000-8000-000000000001"]
-worker_nodes              = [for n in range($size) : format("a0de0000-0000-4000-8000-%012d", n + 2)]`,
-	furnish: func(s *stage) {
-		nodes := s.PF9.AddNodes(2)
-		s.PF9.AddCluster(pf9.Service, pf9.Cluster{Fields: pf9.Fields{"name": theirNames[0]}, Masters: nodes[:1], Workers: nodes[1:]})
-	},
-	list: func(s *stage) (all []object) {
-		for _, c := range s.PF9.Clusters("") {
-			tags, _ := c.Fields["tags"].(pf9.Fields)
-			all = append(all, object{
-				key: c.ID, name: fmt.Sprint(c.Fields["name"]), shape: fmt.Sprint(c.Fields["allowWorkloadsOnMaster"] == 1.0), note: fmt.Sprint(tags["note"]),
-				size: len(c.Workers), ready: len(c.Masters) == 1 && c.Fields["status"] == "ok" && c.Fields["taskStatus"] == "success", whole: whole(c),
-			})
-		}
-		return all
-	},
-}
-
 var claudieManifest = &kind{
-	typeName: "fleetpool_claudie_input_manifest", system: kube.System, weight: 3, key: "metadata.0.name", hasTokens: true,
-	styles: []style{plain},
+	typeName: "fleetpool_claudie_input_manifest", system: kube.System, weight: 3, key: "metadata.0.name", parent: kube.Namespace + "/", hasTokens: true,
+	styles: []style{plain}, scalings: []scaling{fixed}, versions: []string{"1.33.1", "1.34.1", "1.34.2"},
+	paths: map[field]string{
+		size: "spec[0].node_pools[0].dynamic_pool[0].count", note: "metadata[0].labels", version: "spec[0].kubernetes[0].clusters[0].version",
+	},
 	writes: byMethod(http.MethodPatch, http.MethodPatch),
 	body: `
 settle_time = "600ms"
 metadata {
   name      = "$name"
   namespace = "claudie"
-  labels    = { note = "$note" }
+  labels    = { note = $note }
 }
 spec {
   providers {
@@ -74,7 +49,7 @@ spec {
   kubernetes {
     clusters {
       name    = "$name"
-      version = "1.34.1"
+      version = $version
       network = "192.168.2.0/24"
       pools {
         control = ["control"]
@@ -88,12 +63,25 @@ spec {
 		for _, name := range namesFrom("ours") {
 			if m := s.Kube.Manifest(kube.Namespace, name); m != nil {
 				all = append(all, object{
-					key: name, name: name, note: m.Metadata.Labels["note"], size: int(m.Spec.NodePools.Dynamic[0].Count),
-					ready: m.Status.Clusters[name].State == "DONE", whole: whole(m),
+					key: name, uid: m.Metadata.UID, name: name, note: m.Metadata.Labels["note"], size: int(m.Spec.NodePools.Dynamic[0].Count),
+					version: m.Spec.Kubernetes.Clusters[0].Version, leaving: m.Metadata.DeletionTimestamp != "",
+					ready: m.Status.Clusters[name].State == "DONE" && !s.Kube.Building(name), whole: whole(m),
 				})
 			}
 		}
 		return all
+	},
+	deeds: map[deed]func(*stage, object){
+		scales: func(s *stage, o object) {
+			s.Kube.RewriteSpec(o.name, func(spec *kube.Spec) { spec.NodePools.Dynamic[0].Count = theirSize })
+		},
+		upgrades: func(s *stage, o object) {
+			s.Kube.RewriteSpec(o.name, func(spec *kube.Spec) { spec.Kubernetes.Clusters[0].Version = "1.34.3" })
+		},
+		deletes:   func(s *stage, o object) { s.Kube.Remove(o.name) },
+		recreates: func(s *stage, o object) { s.Kube.RecreateManifest(o.name, theirLabels()) },
+		breaks:    func(s *stage, o object) { s.Kube.BreakManifest(o.name, theirReason) },
+		mends:     func(s *stage, o object) { s.Kube.MendManifest(o.name) },
 	},
 }
 
@@ -109,7 +97,7 @@ spec:
     clusters: [{name: ours-0-x, version: 1.34.1, network: 192.168.2.0/24, pools: {control: [control], compute: []}}]
 `
 
-func addTheirManifest(s *stage) {
+func addTheirManifest(s *stage, _ resource) {
 	token, err := os.ReadFile(s.Kube.TokenFile)
 	require.NoError(s.t, err)
 	url := s.front.PlainURL + "/apis/claudie.io/v1beta1/namespaces/claudie/inputmanifests/ours-0-x?fieldManager=kubectl"

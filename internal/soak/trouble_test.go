@@ -1,0 +1,161 @@
+package soak
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+)
+
+// trouble is how one apply or destroy is run, and what goes wrong in it.
+type trouble struct {
+	// saved says that the plan is a command of its own.
+	saved  bool
+	faults []sim.Fault
+	// hurried is a type whose timeouts end before its work does.
+	hurried string
+	// The signal comes after that many writes and then that many more requests.
+	signal      syscall.Signal
+	writes, lag int
+	// losesState drops what a killed command had stored, as a lost runner does.
+	losesState bool
+	// unmended leaves failed objects as they are. Otherwise their cause is fixed first.
+	unmended bool
+	meddling meddling
+}
+
+func (t trouble) kills() bool { return t.signal == syscall.SIGKILL }
+
+func (t trouble) failsAnObject() bool {
+	return slices.ContainsFunc(t.faults, func(f sim.Fault) bool { return f.Kind == sim.FailurePhase })
+}
+
+// lasts says that a provider cannot ride it out.
+func (t trouble) lasts() bool {
+	return t.hurried != "" || t.unmended || t.failsAnObject() ||
+		slices.ContainsFunc(t.faults, func(f sim.Fault) bool { return f.Status == http.StatusForbidden })
+}
+
+func (t trouble) String() string {
+	var parts []string
+	if t.saved {
+		parts = append(parts, "a saved plan")
+	}
+	for _, f := range t.faults {
+		parts = append(parts, fmt.Sprintf("%s on %s (method %q, body %q, status %d, skip %d)", f.Kind, f.System, f.Method, f.Body, f.Status, f.Skip))
+	}
+	if t.hurried != "" {
+		parts = append(parts, "short timeouts on "+t.hurried)
+	}
+	if t.signal != 0 {
+		parts = append(parts, fmt.Sprintf("signal %q at write %d + %d requests, state lost: %t", t.signal, t.writes, t.lag, t.losesState))
+	}
+	if t.unmended {
+		parts = append(parts, "failures not mended")
+	}
+	if t.meddling.kind != nil {
+		parts = append(parts, t.meddling.String())
+	}
+	return "[" + strings.Join(parts, "; ") + "]"
+}
+
+// trouble picks what befalls a command. atRest says that no earlier command has left work over.
+func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
+	busy := where(resources, func(r resource) bool { return r.action != keep })
+	if len(busy) == 0 {
+		return t
+	}
+	for range d.IntN(3) {
+		t.faults = append(t.faults, d.passingFault(pick(d, busy...)))
+	}
+	target := pick(d, busy...)
+	// A rotation has the most ways to go wrong.
+	if i := slices.IndexFunc(busy, resource.rotates); i >= 0 && d.chance(70) {
+		target = busy[i]
+	}
+	hold := sim.Fault{Kind: sim.NeverReady, System: target.system}
+	t.saved = target.action != create && d.chance(10)
+
+	switch roll := d.IntN(100); {
+	case roll < 40:
+		t.signal, t.writes, t.lag = syscall.SIGINT, 1+d.IntN(writesOf(busy...)), pick(d, 0, 0, 1, 2)
+		if d.chance(60) {
+			t.signal, t.losesState = syscall.SIGKILL, d.chance(50)
+		}
+		if d.chance(75) {
+			t.faults = append(t.faults, hold)
+		}
+	case roll < 53 && atRest && target.kind != rosaClassic:
+		t.faults = append(t.faults, sim.Fault{Kind: sim.FailurePhase, System: target.system, Skip: d.IntN(min(writesOf(target), 3))})
+	case roll < 59:
+		refusal := d.onWrite(target, sim.Error)
+		refusal.Status = http.StatusForbidden
+		t.faults = append(t.faults, refusal)
+	case roll < 63 && target.present:
+		t.hurried, t.faults = target.typeName, append(t.faults, hold)
+	case roll < 98 && atRest && target.unknown == "":
+		t.meddling = d.meddling(target)
+		if t.saved = t.meddling.moment == afterPlan; t.meddling.moment == inWait {
+			t.faults = append(t.faults, hold)
+		}
+	default:
+		t.faults = append(t.faults, d.passingFault(target), hold)
+	}
+	return t
+}
+
+// writesOf is the least number of writes that the actions take.
+func writesOf(busy ...resource) (n int) {
+	for _, r := range busy {
+		switch {
+		case r.rotates():
+			n += 4
+		case r.replaces():
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}
+
+func (r resource) replaces() bool {
+	return (r.action == replace && r.owns(shape)) || r.action == taint || r.action == move
+}
+
+func (r resource) rotates() bool { return r.replaces() && r.action == replace && r.style == rotating }
+
+// passingFault is one that the provider must ride out.
+func (d dice) passingFault(r resource) sim.Fault {
+	switch kind := pick(d, sim.Throttle, sim.Error, sim.HTMLError, sim.Drop, sim.LostReply, sim.LostReply, sim.TokenExpiry); {
+	case kind == sim.TokenExpiry && r.hasTokens:
+		return sim.Fault{Kind: kind, System: r.system}
+	case kind == sim.TokenExpiry, kind == sim.LostReply:
+		lost := d.onWrite(r, sim.LostReply)
+		lost.Status = pick(d, 0, http.StatusGatewayTimeout)
+		return lost
+	case d.chance(50):
+		return d.onWrite(r, kind)
+	default:
+		return sim.Fault{Kind: kind, System: r.system, Skip: d.IntN(6)}
+	}
+}
+
+// onWrite aims a fault at a write that the resource's action makes.
+func (d dice) onWrite(r resource, kind sim.Kind) sim.Fault {
+	does := r.action
+	if r.replaces() {
+		does = pick(d, create, destroy)
+	} else if does == replace {
+		does = change
+	}
+	f := r.writes[does]
+	f.Kind, f.System = kind, r.system
+	if r.rotates() {
+		f.Skip = d.IntN(2)
+	}
+	return f
+}
