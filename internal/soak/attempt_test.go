@@ -135,7 +135,7 @@ func (s *stage) served(a *attempt, r request) {
 	if r.kind.system == s.held && repeats >= pollsToLift && (a.hurried == "" || repeats >= hurriedPollsToLift) {
 		s.lift()
 	}
-	if a.signal != 0 && len(a.accepted) >= a.writes {
+	if a.signal != 0 && len(a.writesTo(a.target)) >= a.writes {
 		if a.sinceWrites++; a.sinceWrites > a.lag {
 			s.hold(a.holds) // Again, so that the next command meets the work that is under way now.
 			a.send(a.signal)
@@ -160,6 +160,10 @@ func (s *stage) wrote(a *attempt, r request) {
 		}
 		return f.System == r.kind.system
 	})
+}
+
+func (a *attempt) writesTo(k *kind) []request {
+	return where(a.accepted, func(r request) bool { return r.kind == k })
 }
 
 // doubt interrupts a wait that leads nowhere, which spares the sequence a whole timeout.

@@ -25,10 +25,8 @@ func (q *sequence) checkAlways(o outcome) {
 	q.check(!strings.Contains(o.Text, "bug in the provider"), "Terraform found a bug in the provider", "%s", o.Text)
 	q.check(!strings.Contains(o.Text, "panic:") || q.crashed(o), "a panic", "%s", o.Text)
 	for _, s := range o.situations {
-		for _, w := range o.accepted {
-			if w.kind == s.kind {
-				q.checkWrite(s, w)
-			}
+		for _, w := range o.writesTo(s.kind) {
+			q.checkWrite(s, w)
 		}
 		objects := s.list(q.stage)
 		for uid, was := range q.theirs[s.kind] {

@@ -20,7 +20,7 @@ func playKill(t *testing.T, first resource, edit func(*resource), write int) {
 	edit(&second)
 	last := second
 	last.action, last.present = destroy, false
-	kill := trouble{signal: syscall.SIGKILL, writes: write, losesState: true, faults: []sim.Fault{{Kind: sim.NeverReady, System: first.system}}}
+	kill := trouble{signal: syscall.SIGKILL, target: first.kind, writes: write, losesState: true, faults: []sim.Fault{{Kind: sim.NeverReady, System: first.system}}}
 	counts := newTally()
 	play(t, script{cli: acctest.Latest, steps: []step{
 		{resources: []resource{first}},

@@ -58,12 +58,14 @@ func (d dice) drift(resources []resource) (all []meddling) {
 		switch {
 		case !r.present:
 			continue
+		case r.action == keep && d.chance(50):
+			m.deed = breaks
 		case (!r.owns(size) || r.scaling == autoscaled) && d.chance(60):
 			m.deed = scales
 		case !r.owns(version) && d.chance(60):
 			m.deed = upgrades
-		case d.chance(12):
-			m.deed = pick(d, scales, deletes, recreates, breaks, breaks)
+		case d.chance(10):
+			m.deed = pick(d, scales, deletes, recreates, breaks)
 		}
 		// A new object under another ID is a stranger's for good, and OCM reports no failure of a pool whose size is not ours to judge.
 		unfit := (m.deed == recreates && !r.foundByName()) || (m.deed == breaks && r.kind == rosaHosted && r.scaling == external)

@@ -125,15 +125,15 @@ func (d dice) edit(last step) step {
 
 func (d dice) action(r resource) action {
 	switch roll := d.IntN(100); {
-	case roll < 35, roll < 60 && (r.style == rotating || r.startsRotating):
+	case roll < 28, roll < 58 && (r.style == rotating || r.startsRotating):
 		return replace
-	case roll < 78:
+	case roll < 73:
 		return change
-	case roll < 85:
+	case roll < 80:
 		return destroy
-	case roll < 90:
+	case roll < 86:
 		return taint
-	case roll < 97 && r.style != overlapping:
+	case roll < 93 && r.style != overlapping:
 		return move
 	}
 	return keep

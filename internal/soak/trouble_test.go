@@ -17,8 +17,9 @@ type trouble struct {
 	faults []sim.Fault
 	// hurried is a type whose timeouts end before its work does.
 	hurried string
-	// The signal comes after that many writes and then that many more requests.
+	// The signal comes after that many writes to the target and then that many more requests.
 	signal      syscall.Signal
+	target      *kind
 	writes, lag int
 	// losesState drops what a killed command had stored, as a lost runner does.
 	losesState bool
@@ -51,7 +52,7 @@ func (t trouble) String() string {
 		parts = append(parts, "short timeouts on "+t.hurried)
 	}
 	if t.signal != 0 {
-		parts = append(parts, fmt.Sprintf("signal %q at write %d + %d requests, state lost: %t", t.signal, t.writes, t.lag, t.losesState))
+		parts = append(parts, fmt.Sprintf("signal %q at write %d to %s + %d requests, state lost: %t", t.signal, t.writes, t.target.system, t.lag, t.losesState))
 	}
 	if t.unmended {
 		parts = append(parts, "failures not mended")
@@ -72,20 +73,20 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 		t.faults = append(t.faults, d.passingFault(pick(d, busy...)))
 	}
 	target := pick(d, busy...)
-	// A rotation has the most ways to go wrong.
-	if i := slices.IndexFunc(busy, resource.rotates); i >= 0 && d.chance(70) {
-		target = busy[i]
+	// What Terraform sees as an update has the most ways to go wrong.
+	if updated := where(busy, func(r resource) bool { return r.rotates() || r.action == change }); updated != nil && d.chance(70) {
+		target = pick(d, updated...)
 	}
 	hold := sim.Fault{Kind: sim.NeverReady, System: target.system}
 	t.saved = target.action != create && d.chance(10)
 
 	switch roll := d.IntN(100); {
 	case roll < 40:
-		t.signal, t.writes, t.lag = syscall.SIGINT, 1+d.IntN(writesOf(busy...)), pick(d, 0, 0, 1, 2)
-		if d.chance(60) {
+		t.signal, t.target, t.writes, t.lag = syscall.SIGINT, target.kind, 1+d.IntN(writesOf(target)), pick(d, 0, 0, 1, 2)
+		if d.chance(55) || (target.action == change && d.chance(60)) {
 			t.signal, t.losesState = syscall.SIGKILL, d.chance(50)
 		}
-		if d.chance(75) {
+		if d.chance(85) {
 			t.faults = append(t.faults, hold)
 		}
 	case roll < 53 && atRest && target.kind != rosaClassic:
@@ -99,7 +100,8 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 	case roll < 98 && atRest && target.unknown == "":
 		t.meddling = d.meddling(target)
 		if t.saved = t.meddling.moment == afterPlan; t.meddling.moment == inWait {
-			t.faults = append(t.faults, hold)
+			// An object that is changed before the lost reply of its create is sorted out cannot be told from a stranger's.
+			t.faults = append(where(t.faults, func(f sim.Fault) bool { return f.Kind != sim.LostReply }), hold)
 		}
 	default:
 		t.faults = append(t.faults, d.passingFault(target), hold)
@@ -107,19 +109,15 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 	return t
 }
 
-// writesOf is the least number of writes that the actions take.
-func writesOf(busy ...resource) (n int) {
-	for _, r := range busy {
-		switch {
-		case r.rotates():
-			n += 4
-		case r.replaces():
-			n += 2
-		default:
-			n++
-		}
+// writesOf is the least number of writes that the resource's action takes.
+func writesOf(r resource) int {
+	switch {
+	case r.rotates():
+		return 4
+	case r.replaces():
+		return 2
 	}
-	return n
+	return 1
 }
 
 func (r resource) replaces() bool {
