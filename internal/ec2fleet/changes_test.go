@@ -171,19 +171,19 @@ func TestDriftIsPlannedUnlessIgnored(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		const ignore = "lifecycle {\nignore_changes = [target_capacity_specification[0].total_target_capacity]\n}"
 		f.use(fleet{name: "scaled"}, fleet{name: "ignored", top: ignore}, fleet{name: "gone"},
-			fleet{name: "deleted"}, fleet{name: "deleted_running"}, fleet{name: "deleted_terminating"}).Apply()
+			fleet{name: "deleted"}, fleet{name: "deleted_running"}).Apply()
 		for _, name := range []string{"scaled", "ignored"} {
 			f.aws.Edit(f.id(name), func(s *simec2.Fleet) { s.Params[target+"TotalTargetCapacity"] = "7" })
 		}
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: f.id("gone")})
-		for _, state := range []string{"deleted", "deleted_running", "deleted_terminating"} {
+		for _, state := range []string{"deleted", "deleted_running"} {
 			f.inject(sim.Fault{Kind: sim.NeverReady, Name: f.id(state)})
 			f.aws.Edit(f.id(state), func(s *simec2.Fleet) { s.State = state })
 		}
 
 		f.use(fleet{name: "scaled"}, fleet{name: "ignored", top: ignore, overrides: override("m5.large")}, fleet{name: "gone"},
-			fleet{name: "deleted"}, fleet{name: "deleted_running"}, fleet{name: "deleted_terminating"})
-		assert.Contains(t, f.Apply().Text, "4 added, 2 changed, 0 destroyed")
+			fleet{name: "deleted"}, fleet{name: "deleted_running"})
+		assert.Contains(t, f.Apply().Text, "3 added, 2 changed, 0 destroyed")
 		assert.Equal(t, []float64{2, 7}, []float64{f.served("scaled").Capacity(), f.served("ignored").Capacity()})
 		assert.Equal(t, []string{"m5.large"}, typesOf(f.served("ignored")))
 	})

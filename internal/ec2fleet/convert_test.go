@@ -3,7 +3,6 @@ package ec2fleet
 import (
 	"encoding/json"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/stretchr/testify/assert"
@@ -105,45 +104,6 @@ func TestVendorStateKeepsZeroAndUnsetApart(t *testing.T) {
 		got = append(got, o[priorityKey], o.Block(requirementsKey).Block(acceleratorCountKey)[maxKey])
 	}
 	assert.Equal(t, []any{"", "0", "2", "", "", "4"}, got)
-}
-
-func TestSettleRule(t *testing.T) {
-	read := func(state aws.State, activity string, total int, fulfilled float64) *aws.Fleet {
-		return &aws.Fleet{
-			Spec:  aws.Spec{Type: aws.Maintain, ExcessCapacityTerminationPolicy: terminateExcess, Target: aws.Target{Total: total, DefaultType: spot}},
-			State: state, ActivityStatus: activity, FulfilledCapacity: fulfilled,
-		}
-	}
-	shrink := func() *settle {
-		return &settle{percent: 100, before: read(aws.StateActive, "", 6, 6), want: &read("", "", 2, 0).Spec}
-	}
-	lopsided := read(aws.StateActive, aws.ActivityLaunching, 4, 4)
-	lopsided.Target.OnDemand = new(1)
-	for name, c := range map[string]struct {
-		rule    *settle
-		fleet   *aws.Fleet
-		elapsed time.Duration
-		done    bool
-	}{
-		"called fulfilled but short":         {&settle{percent: 100}, read(aws.StateActive, "fulfilled", 6, 5), time.Hour, false},
-		"full without a status":              {&settle{percent: 100}, read(aws.StateActive, "", 6, 7.5), 0, true},
-		"a sum of tenths":                    {&settle{percent: 100}, read(aws.StateActive, "", 1, 0.9999999999999999), 0, true},
-		"just under the share":               {&settle{percent: 84}, read(aws.StateActive, aws.ActivityError, 6, 5), 0, false},
-		"just over the share":                {&settle{percent: 83}, read(aws.StateActive, aws.ActivityError, 6, 5), 0, true},
-		"a state that we do not know":        {&settle{percent: 100}, read("paused", "", 2, 2), time.Hour, false},
-		"spot in place of on-demand":         {&settle{percent: 100}, lopsided, time.Hour, false},
-		"the old target":                     {shrink(), read(aws.StateActive, "fulfilled", 6, 6), time.Hour, false},
-		"the new target, the old status":     {shrink(), read(aws.StateActive, "fulfilled", 2, 6), time.Second, false},
-		"too large to shrink, after a while": {shrink(), read(aws.StateActive, "fulfilled", 2, 6), staleLimit, true},
-		"still shrinking":                    {shrink(), read(aws.StateActive, aws.ActivityTerminating, 2, 3), time.Hour, false},
-	} {
-		progress, err := c.rule.observe(c.fleet, c.elapsed)
-		require.NoError(t, err, name)
-		assert.Equal(t, c.done, progress.Done, name)
-		assert.Contains(t, progress.Status, string(c.fleet.State), name)
-	}
-	_, err := (&settle{}).observe(read(aws.StateFailed, "", 2, 0), 0)
-	assert.ErrorContains(t, err, "its state became failed")
 }
 
 func TestListFollowsEveryPage(t *testing.T) {

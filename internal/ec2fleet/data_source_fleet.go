@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -13,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -100,7 +102,7 @@ func dataSourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	maps.Copy(values.Block(targetKey), attr.Block{onDemandTargetKey: parts.onDemand, spotTargetKey: parts.spot})
 	maps.Copy(values, attr.Block{
 		regionKey: ref.Region, arnKey: c.ARN(ref), tagsKey: tags, tagsAllKey: tags, instanceIDsKey: instanceIDs(instances), instancesKey: attr.List(blocks...),
-		lifecycle.ReadyKey: health(fleet, 100) == lifecycle.Settled && enough(fleet.FulfilledCapacity, fleet.Target.Total, 100),
+		lifecycle.ReadyKey: fleetHealth(fleet, 100, false, time.Now()).State == health.Ready && enough(fleet.FulfilledCapacity, fleet.Target.Total, 100),
 	})
 	d.SetId(ref.ID)
 	return diag.FromErr(values.Store(d))

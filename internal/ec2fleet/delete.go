@@ -9,11 +9,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
@@ -22,9 +22,6 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, meta any) 
 	if err != nil {
 		return object.NotDeleted(err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, defaultLimit)
-	defer cancel()
-
 	values := attr.Values(d, typeKey, terminateKey)
 	terminate := values.Bool(terminateKey)
 	if fleetTypes.Clean(values.String(typeKey)) == aws.Instant {
@@ -36,21 +33,29 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, meta any) 
 		return object.NotDeleted(err)
 	case state == aws.StateDeletedRunning:
 		return leftRunning(ctx, c, ref)
+	case state == aws.StateDeleted:
+		return nil
 	}
-
-	first := client.Progress{Done: state == aws.StateDeleted, Status: string(state)}
-	err = client.LookAndWait(ctx, object.String(), first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
-		fleet, err := c.GetFleet(ctx, ref, client.Freshness{}) // The list leaves out what is deleted.
-		if err != nil {
-			return client.Progress{}, err
-		}
-		done := fleet.State == aws.StateDeleted || (!terminate && fleet.State.Deleted())
-		return client.Progress{Done: done, Status: fmt.Sprintf("%s, capacity %s left", fleet.State, formatNumber(fleet.FulfilledCapacity))}, nil
+	err = watchFleet(c, ref, false).UntilGone(ctx, func(_ context.Context, f *aws.Fleet) (client.Progress, error) {
+		done := f.State == aws.StateDeleted || (!terminate && f.State == aws.StateDeletedRunning)
+		return client.Progress{Done: done, Status: fmt.Sprintf("%s, capacity %s left", f.State, formatNumber(f.FulfilledCapacity))}, nil
 	})
-	if err != nil && !errors.Is(err, client.ErrNotFound) {
+	if err != nil {
 		return object.NotDeleted(err)
 	}
 	return nil
+}
+
+// instancesAreEnding reports whether a deleted fleet has instances that a delete would wait for.
+func instancesAreEnding(ctx context.Context, c *aws.Client, ref aws.Ref, f *aws.Fleet) (bool, error) {
+	if f.Type != aws.Instant || f.State != aws.StateDeletedTerminating {
+		return f.State == aws.StateDeletedTerminating, nil
+	}
+	left, err := c.Unended(ctx, ref.Region, f.InstanceIDs())
+	if aws.HasCode(err, "UnauthorizedOperation") {
+		return false, nil // Nor can a delete wait, then.
+	}
+	return len(left) > 0, err
 }
 
 // deleteInstant goes by the instances, because the fleet's own state can lag by two days.
@@ -68,8 +73,8 @@ func deleteInstant(ctx context.Context, c *aws.Client, ref aws.Ref, terminate bo
 		return diag.Diagnostics{{
 			Severity: diag.Error,
 			Summary:  fmt.Sprintf("deleting %s: AWS deletes an instant fleet only together with its instances, and terminate_instances is false", object),
-			Detail: "Nothing was changed. Set terminate_instances = true and apply that alone, after `terraform untaint` if the fleet is tainted; then run this command again. " +
-				"To keep the instances, use `terraform state rm` instead.",
+			Detail: "Nothing was changed. To end its instances, set terminate_instances = true and wait_for_ready = false, apply that with no other change, and run this command again. " +
+				"If the fleet is tainted, untaint it before that apply.\n\nTo keep the instances running, and billed, have Terraform forget the fleet:" + advice.Command("state rm"),
 		}}
 	}
 	if _, err := c.DeleteFleet(ctx, ref, true); err != nil {
@@ -81,12 +86,15 @@ func deleteInstant(ctx context.Context, c *aws.Client, ref aws.Ref, terminate bo
 	}
 
 	ids := fleet.InstanceIDs()
-	err = client.Wait(ctx, object.String(), client.Progress{Done: len(ids) == 0, Status: "delete accepted"}, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
-		left, err := c.Unended(ctx, ref.Region, ids)
-		if err == nil {
-			ids = instanceIDs(left)
-		}
-		return client.Progress{Done: len(left) == 0, Status: fmt.Sprintf("%d instances have not ended", len(left))}, err
+	err = client.Watch[[]aws.Instance]{
+		Subject:   object.String(),
+		LookFirst: true,
+		Get: func(ctx context.Context, _ client.Freshness) ([]aws.Instance, error) {
+			return c.Unended(ctx, ref.Region, ids)
+		},
+	}.UntilGone(ctx, func(_ context.Context, left []aws.Instance) (client.Progress, error) {
+		ids = instanceIDs(left)
+		return client.Progress{Done: len(left) == 0, Status: fmt.Sprintf("%d instances have not ended", len(left))}, nil
 	})
 	if aws.HasCode(err, "UnauthorizedOperation") {
 		return diag.Diagnostics{{
@@ -117,7 +125,7 @@ func leftRunning(ctx context.Context, c *aws.Client, ref aws.Ref) diag.Diagnosti
 	return diag.Diagnostics{{
 		Severity: diag.Warning,
 		Summary:  fmt.Sprintf("%s is deleted, but its instances are left running", fleetObject(ref.ID)),
-		Detail: fmt.Sprintf("terminate_instances was false, so they are billed until you end them (%s). Each has the tag aws:ec2:fleet-id = %s.",
+		Detail: fmt.Sprintf("They are billed until you end them (%s). Each has the tag aws:ec2:fleet-id = %s.",
 			which, ref.ID),
 	}}
 }

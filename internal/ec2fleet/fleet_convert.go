@@ -45,7 +45,7 @@ func flattenFleet(f *aws.Fleet, prior attr.Block) attr.Block {
 	return attr.Block{
 		nameKey:              f.Tags[aws.NameTag],
 		typeKey:              spelled(fleetTypes, f.Type, prior.String(typeKey)),
-		contextKey:           cmp.Or(f.Context, prior.String(contextKey)), // It is reserved, and need not be echoed.
+		contextKey:           f.Context,
 		excessPolicyKey:      spelled(excessPolicies, policy, prior.String(excessPolicyKey)),
 		replaceUnhealthyKey:  f.ReplaceUnhealthyInstances,
 		terminateAtEndKey:    f.TerminateInstancesWithExpiration,
@@ -129,50 +129,6 @@ func flattenTarget(t aws.Target, prior attr.Block) attr.Block {
 		defaultTypeKey:    spelled(capacityTypes, t.DefaultType, prior.String(defaultTypeKey)),
 		unitTypeKey:       unit,
 	}
-}
-
-// expandChange builds the ModifyFleet that takes a fleet from one spec to another.
-func expandChange(from, to aws.Spec, live aws.Target) aws.Change {
-	change := aws.Change{
-		ExcessCapacityTerminationPolicy: to.ExcessCapacityTerminationPolicy,
-		LaunchTemplateConfigs:           to.LaunchTemplateConfigs,
-		Target:                          aws.Target{Total: to.Target.Total},
-	}
-	if to.Context != "" || from.Context != "" {
-		change.Context = &to.Context
-	}
-
-	// The parts are left out unless those on the server would be wrong, or too large for the new total.
-	wanted, kept := splitOf(to.Target), live
-	kept.Total = to.Target.Total
-	edited := deref(from.Target.OnDemand) != deref(to.Target.OnDemand) || deref(from.Target.Spot) != deref(to.Target.Spot)
-	if edited || splitOf(kept) != wanted || deref(live.OnDemand)+deref(live.Spot) > to.Target.Total {
-		part := func(written *int, comesTo int) *int {
-			if n := deref(written); n > 0 && n < comesTo {
-				return &n
-			}
-			return &comesTo
-		}
-		change.Target.OnDemand, change.Target.Spot = part(to.Target.OnDemand, wanted.onDemand), part(to.Target.Spot, wanted.spot)
-	}
-	return change
-}
-
-// unshown names the arguments that ModifyFleet can change and the fleet does not show as wanted.
-func unshown(want aws.Spec, f *aws.Fleet) (keys []string) {
-	if want.Target.Total != f.Target.Total || splitOf(want.Target) != splitOf(f.Target) {
-		keys = append(keys, targetKey)
-	}
-	if templatesPrint(want.LaunchTemplateConfigs) != templatesPrint(namedLike(f.LaunchTemplateConfigs, want.LaunchTemplateConfigs)) {
-		keys = append(keys, templatesKey)
-	}
-	if want.ExcessCapacityTerminationPolicy != excessPolicies.Clean(cmp.Or(f.ExcessCapacityTerminationPolicy, terminateExcess)) {
-		keys = append(keys, excessPolicyKey)
-	}
-	if f.Context != "" && f.Context != want.Context {
-		keys = append(keys, contextKey)
-	}
-	return keys
 }
 
 // flattenTags leaves out of tags what only default_tags put there.

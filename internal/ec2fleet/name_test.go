@@ -35,7 +35,7 @@ func TestRerunFindsANamedFleetOfAnyType(t *testing.T) {
 		f.Forget()
 		f.ForgetRequests()
 
-		const command = "terraform import fleetpool_ec2_fleet.NAME "
+		const command = "terraform import 'ADDRESS' "
 		f.use(fleets...).ApplyFails(command+ids["wild"], command+ids["instant"], command+ids["far"]+"@eu-west-1")
 		assert.Empty(t, f.calls(writes...))
 

@@ -63,7 +63,7 @@ func purchaseSchema(strategies attr.Choice) map[string]*schema.Schema {
 		},
 		minTargetKey: {
 			Type:             schema.TypeInt,
-			Description:      "An `instant` fleet that cannot get this much launches nothing. At most 1000; it needs one of the two `single_` arguments.",
+			Description:      "An `instant` fleet that cannot get this much launches nothing. At most 1000; it needs one of the two `single_` arguments. With one of those, unset means all of this capacity.",
 			Optional:         true,
 			ForceNew:         true,
 			ValidateDiagFunc: between(0, 1000),
@@ -121,7 +121,9 @@ func spotOptionsSchema() *schema.Schema {
 	})
 
 	block := attr.OptionalBlock("How spot capacity is bought."+omitForDefaults, attributes)
-	block.DiffSuppressFunc = sameMeaning(spotOptionsKey, expandSpotOptions)
+	block.DiffSuppressFunc = sameMeaning(spotOptionsKey, func(fleet attr.Block) aws.SpotOptions {
+		return withPlainOptions(expandSpec(fleet)).SpotOptions
+	})
 	return block
 }
 
@@ -138,7 +140,9 @@ func onDemandOptionsSchema() *schema.Schema {
 	})
 
 	block := attr.OptionalBlock("How on-demand capacity is bought."+omitForDefaults, attributes)
-	block.DiffSuppressFunc = sameMeaning(onDemandOptionsKey, expandOnDemandOptions)
+	block.DiffSuppressFunc = sameMeaning(onDemandOptionsKey, func(fleet attr.Block) aws.OnDemandOptions {
+		return withPlainOptions(expandSpec(fleet)).OnDemandOptions
+	})
 	return block
 }
 

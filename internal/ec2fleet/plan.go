@@ -17,6 +17,7 @@ import (
 )
 
 // sameMeaning hides every difference in a top-level block while state and plan expand to the same.
+// expand gets that block and the target in state.
 func sameMeaning[T comparable](key string, expand func(fleet attr.Block) T) schema.SchemaDiffSuppressFunc {
 	type verdict struct {
 		d    *schema.ResourceData
@@ -31,9 +32,10 @@ func sameMeaning[T comparable](key string, expand func(fleet attr.Block) T) sche
 		if v := last.Load(); v != nil && v.d == d {
 			return v.same
 		}
-		// Not the configuration, to which ignore_changes has not always been applied.
-		before, after := attr.NewConfig(d.GetRawState()).Attr(key).Value(), attr.NewConfig(d.GetRawPlan()).Attr(key).Value()
-		same := after.IsWhollyKnown() && expand(attr.Block{key: rawValue(before)}) == expand(attr.Block{key: rawValue(after)})
+		meaning := func(fleet cty.Value) T {
+			return expand(attr.Block{key: rawValue(attr.At(fleet, key).Value()), targetKey: rawValue(attr.At(d.GetRawState(), targetKey).Value())})
+		}
+		same := attr.At(d.GetRawPlan(), key).Value().IsWhollyKnown() && meaning(d.GetRawState()) == meaning(d.GetRawPlan())
 		last.Store(&verdict{d: d, same: same})
 		return same
 	}
@@ -85,7 +87,7 @@ func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 		return err
 	}
 	planReplacement(ctx, d)
-	return lifecycle.PlanReady(stateKey, activityKey, fulfilledKey, fulfilledOnDemandKey)(ctx, d, meta)
+	return nil
 }
 
 // planTags needs the provider block's tag rules, and calls nothing.

@@ -91,6 +91,8 @@ func TestVendorConfigurationsOnTheSimulator(t *testing.T) {
 			config, creates = config+text, append(creates, r.CreateFleet)
 			if r.ModifyFleet != nil {
 				text = regexp.MustCompile(`(total_target_capacity\s+= )\d+`).ReplaceAllString(text, fmt.Sprint("${1}", r.Update.Total))
+				// The vendor sends the templates again although they do not change.
+				maps.DeleteFunc(r.ModifyFleet, func(name, _ string) bool { return strings.HasPrefix(name, "LaunchTemplateConfig.") })
 				modifies = append(modifies, r.ModifyFleet)
 			}
 			resized += text

@@ -92,7 +92,7 @@ func (r *rules) spotOptions(options attr.Config) {
 // templates reports whether any override has, or may turn out to have, instance_requirements.
 func (r *rules) templates(configs attr.Config) (byAttributes bool) {
 	byAttributes = !configs.Known()
-	count := 0
+	count, withRequirements := 0, 0
 	for _, config := range configs.Items() {
 		template := config.Block(templateKey)
 		id, name := template.Attr(templateIDKey), template.Attr(templateNameKey)
@@ -108,9 +108,13 @@ func (r *rules) templates(configs attr.Config) (byAttributes bool) {
 			r.refuse(r.fleetType == aws.Instant && len(subnets(override.Attr(subnetKey).String())) > 1,
 				override.Attr(subnetKey), "must be one subnet in an instant fleet; write an override for each")
 			r.requirements(requirements)
+			if requirements.IsSet() {
+				withRequirements++
+			}
 		}
 	}
 	r.refuse(count > maxOverrides && r.fleetType != "" && r.fleetType != aws.Instant, configs, "has %d overrides in all, and a %s fleet can have %d", count, r.fleetType, maxOverrides)
+	r.refuse(withRequirements > maxRequirements, configs, "has %d %s blocks in all, and a fleet can have %d", withRequirements, requirementsKey, maxRequirements)
 	return byAttributes
 }
 

@@ -53,6 +53,7 @@ func TestRulesAreCheckedAtPlan(t *testing.T) {
 			`region must be a region such as "us-east-1", not "us-east-1.example.test"`: {top: `region = "us-east-1.example.test"`},
 			`tags cannot have the key "aws:x"`:                                          {top: `tags = { "aws:x" = "1" }`},
 			`must be one of intel, amd`:                                                 {overrides: required(`cpu_manufacturers = ["via"]`)},
+			"has 5 instance_requirements blocks in all, and a fleet can have 4":         {overrides: strings.Repeat(required(), 3), top: block("launch_template_config", strings.Repeat(required(), 2))},
 			"launch_template_config has 302 overrides in all":                           {overrides: strings.Repeat(override("m5.large"), 151), top: block("launch_template_config", strings.Repeat(override("m5.large"), 151))},
 		} {
 			broken.name = fmt.Sprint("f", len(fleets))

@@ -25,7 +25,8 @@ const (
 	subnetKey       = "subnet_id"
 	weightKey       = "weighted_capacity"
 
-	maxOverrides = 300
+	maxOverrides    = 300
+	maxRequirements = 4
 )
 
 func templatesSchema() *schema.Schema {
@@ -53,7 +54,7 @@ func templatesSchema() *schema.Schema {
 				},
 				versionKey: {
 					Type:             schema.TypeString,
-					Description:      "A version number, `$Latest` or `$Default`.",
+					Description:      "A version number, `$Latest` or `$Default`. AWS may show an alias as the number that it stood for; state keeps the alias.",
 					Required:         true,
 					ValidateDiagFunc: attr.Valid(parseVersion),
 				},
@@ -104,7 +105,7 @@ func overrideSchema() *schema.Schema {
 				Optional:         true,
 				ValidateDiagFunc: notNegative(),
 			},
-			requirementsKey: attr.OptionalBlock("Selects instance types by their attributes. The data source `fleetpool_ec2_instance_types` shows which match.", requirementsSchema()),
+			requirementsKey: attr.OptionalBlock("Selects instance types by their attributes. A fleet can have four of these blocks. The data source `fleetpool_ec2_instance_types` shows which match.", requirementsSchema()),
 		}},
 	}
 }

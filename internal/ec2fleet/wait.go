@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
 const (
@@ -32,8 +33,8 @@ var (
 	setbacks = []string{"allLaunchSpecsTemporarilyBlacklisted", "launchSpecTemporarilyBlacklisted", "launchSpecUnusable", "fleetProgressHalted"}
 )
 
-// waitFleet waits until the rule is met. It returns the last copy that it saw, also with an error.
-func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, last *aws.Fleet) (*aws.Fleet, error) {
+// waitFleet waits until the rule is met. It returns the last copy that it saw and its health, also with an error.
+func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, last *aws.Fleet) (*aws.Fleet, health.Health, error) {
 	started, visible := time.Now(), rule.created == nil
 	past := history{c: c, ref: ref, wroteAt: rule.wroteAt, readAt: started.Add(-historyEvery)}
 	progress := client.Progress{Status: "accepted"}
@@ -41,37 +42,32 @@ func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, la
 	if rule.wroteAt.IsZero() && len(rule.set)+len(rule.removed) == 0 {
 		progress, err = rule.observe(last, 0) // Nothing was written, so that read counts.
 	}
-
-	poll := func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
-		if last.Type == aws.Instant {
-			fresh = client.Freshness{} // No list would hold it.
-		} else if !visible {
-			fresh = fresh.JustCreated(started)
-		}
-		fleet, err := c.GetFleet(ctx, ref, fresh)
+	watch := watchFleet(c, ref, last.Type != aws.Instant)
+	if rule.created != nil {
 		// A read can miss a new fleet even after another has found it.
-		if errors.Is(err, client.ErrNotFound) && rule.created != nil && (time.Since(started) < staleLimit || (!visible && time.Since(started) < visibleLimit)) {
-			return client.Progress{Status: "accepted, not yet visible"}, nil
+		watch.MayBeUnseen = func(waited time.Duration, seen bool) bool {
+			return waited < staleLimit || (!seen && waited < visibleLimit)
 		}
-		if err != nil {
-			return client.Progress{}, err
-		}
-		visible, last = true, withOutcome(fleet, rule.created)
-		progress, err := rule.observe(last, time.Since(started))
-		if err != nil || progress.Done || rule.shownIsEnough || last.Type == aws.Instant {
-			return progress, err
-		}
-		if past.readIfDue(ctx, last) && past.hopeless() {
-			return progress, fmt.Errorf("it cannot launch, and has %s", reached(last))
-		}
-		return progress, nil
 	}
 	if err == nil {
-		err = client.LookAndWait(ctx, fleetObject(ref.ID).String(), progress, poll)
+		err = watch.Until(ctx, progress, func(ctx context.Context, fleet *aws.Fleet) (client.Progress, error) {
+			visible, last = true, withOutcome(fleet, rule.created)
+			progress, err := rule.observe(last, time.Since(started))
+			if err == nil && !progress.Done && !rule.goal.NoWait && last.Type != aws.Instant && past.readIfDue(ctx, last) && past.hopeless() {
+				err = fmt.Errorf("it cannot launch, and has %s", rule.health(last).Size)
+			}
+			return progress, err
+		})
 	}
 
-	if err == nil || !visible || last.Type == aws.Instant || errors.Is(err, client.ErrInterrupted) || errors.Is(err, client.ErrNotFound) {
-		return last, err
+	h := rule.health(last)
+	if err == nil {
+		h.MayBeStale = h.MayBeStale && rule.goal.NoWait
+		return last, h, nil
+	}
+	explained := errors.Is(err, client.ErrInterrupted) || errors.Is(err, client.ErrNotFound) || errors.Is(err, errOverwritten) || errors.As(err, new(shortfall))
+	if explained || !visible || last.Type == aws.Instant {
+		return last, h, err
 	}
 	if !past.hopeless() {
 		ctx, cancel := client.LastLook(ctx)
@@ -80,9 +76,23 @@ func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, la
 	}
 	err = fmt.Errorf("%w; %s", err, past.cause())
 	if errors.Is(err, context.DeadlineExceeded) && !enough(last.FulfilledCapacity, last.Target.Total, rule.percent) {
-		err = shortfall{err}
+		err = shortfall{error: err}
 	}
-	return last, err
+	return last, h, err
+}
+
+// watchFleet shares its region's list only if the fleet is in it, which an instant or a deleted one is not.
+func watchFleet(c *aws.Client, ref aws.Ref, listed bool) client.Watch[*aws.Fleet] {
+	return client.Watch[*aws.Fleet]{
+		Subject:   fleetObject(ref.ID).String(),
+		LookFirst: true,
+		Get: func(ctx context.Context, fresh client.Freshness) (*aws.Fleet, error) {
+			if !listed {
+				fresh = client.Freshness{}
+			}
+			return c.GetFleet(ctx, ref, fresh)
+		},
+	}
 }
 
 // withOutcome adds what only CreateFleet's reply may have told of an instant fleet.

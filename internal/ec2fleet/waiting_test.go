@@ -22,7 +22,7 @@ func TestShortfallFailsWithItsCauseAndCanBeResumed(t *testing.T) {
 			fleet{name: "content", total: "5", top: "min_fulfilled_percent = 80"},
 			fleet{name: "later", top: `valid_from = "2099-01-01T00:00:00Z"`},
 			fleet{name: "hasty", total: "6", top: "wait_for_ready = false"},
-		).ApplyFails("timed out after 4s", "capacity 4 of 6", "allLaunchSpecsTemporarilyBlacklisted: Several attempts", "terraform untaint",
+		).ApplyFails("timed out after 4s", "4 of 6 capacity units", "allLaunchSpecsTemporarilyBlacklisted: Several attempts", "terraform untaint",
 			"will leave its instances running unless terminate_instances is true", "lower min_fulfilled_percent")
 		state := f.State()
 		assert.True(t, state[address].Tainted())
@@ -50,7 +50,7 @@ func TestResizeThatFallsShortStaysRed(t *testing.T) {
 		f.use(fleet{}).Apply()
 		f.capacity(3)
 		f.aws.Switch(func(s *simec2.Switches) { s.DeniedActions = []string{"DescribeFleetHistory"} })
-		f.use(fleet{total: "6", top: timeout("update", "4s")}).ApplyFails("capacity 3 of 6", "history could not be read", "ec2:DescribeFleetHistory", "Apply again")
+		f.use(fleet{total: "6", top: timeout("update", "4s")}).ApplyFails("3 of 6 capacity units", "history could not be read", "ec2:DescribeFleetHistory", "Fix the cause and apply again")
 		f.Plans(address, acctest.Update, "-refresh=false")
 		f.use(fleet{total: "6", top: "min_fulfilled_percent = 50"}).Apply()
 		assert.Len(t, f.calls("ModifyFleet"), 1)
@@ -65,7 +65,7 @@ func TestErrorThatCannotHealFailsAtOnce(t *testing.T) {
 		})
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "web", Message: "the role may not launch"})
 		web := fleet{top: terminate + `tags = { Name = "web" }`}
-		failed := f.use(web, fleet{name: "huge", total: "10001"}).ApplyFails("iamFleetRoleInvalid: the role may not launch", "capacity 0 of 2", "its state became deleted", "above the account's quota")
+		failed := f.use(web, fleet{name: "huge", total: "10001"}).ApplyFails("iamFleetRoleInvalid: the role may not launch", "0 of 2 capacity units", "its state became deleted", "above the account's quota")
 		assert.NotContains(t, failed.Text, "timed out")
 		first := f.id("this")
 
@@ -80,20 +80,20 @@ func TestInstantFleetIsJudgedByWhatLaunched(t *testing.T) {
 		six := fleet{kind: "instant", total: "6", overrides: override("m5.large", `availability_zone = "us-east-1a"`) + override("c6i.large")}
 		const grouped = "InsufficientInstanceCapacity (c6i.large, m5.large in us-east-1a): There is no capacity"
 		f.capacity(0)
-		f.use(six).ApplyFails("capacity 0 of 6", grouped)
+		f.use(six).ApplyFails("0 of 6 capacity units", grouped)
 		empty := f.id("this")
 
 		// The empty one is replaced although terminate_instances is false.
 		f.capacity(4)
-		f.ApplyFails("capacity 4 of 6", grouped, "cannot be replaced unless terminate_instances is true")
+		f.ApplyFails("4 of 6 capacity units", grouped, "cannot be replaced unless terminate_instances is true")
 		assert.Contains(t, f.byID(empty).State, "deleted")
 		assert.Len(t, f.State()[address].Get("fleet_instance_set.0.instance_ids"), 2)
 		assert.Len(t, f.State()[address].Get("fleet_instance_set.1.instance_ids"), 2)
 
-		f.StartDestroy().Fails("Set terminate_instances = true")
+		f.StartDestroy().Fails("set terminate_instances = true and wait_for_ready = false", "terraform state rm 'ADDRESS'")
 		assert.Equal(t, 4.0, f.served("this").Capacity())
 		f.Must("untaint", address)
-		f.ApplyFails("capacity 4 of 6", grouped)
+		f.ApplyFails("4 of 6 capacity units", grouped)
 		six.top = terminate + "wait_for_ready = false"
 		f.use(six).Apply()
 		short := f.id("this")
@@ -116,7 +116,7 @@ func TestSuccessorMustHaveCapacityBeforeTheOldFleetGoes(t *testing.T) {
 		running := f.use(fleet{top: top + "replace_unhealthy_instances = true"}).StartApply()
 		acctest.Await(t, "the wait", func() bool { return len(f.calls("CreateFleet")) > 0 && len(f.calls("DescribeFleets")) > 3 })
 		running.Signal(syscall.SIGINT)
-		running.Fails("interrupted", "capacity 0 of 2", "terraform untaint")
+		running.Fails("interrupted", "0 of 2 capacity units", "terraform untaint")
 		assert.True(t, f.State()[address].Tainted())
 		assert.Empty(t, f.calls("DeleteFleets"))
 
@@ -193,7 +193,10 @@ func TestRefusalsLoseNothing(t *testing.T) {
 		f.inject(sim.Fault{Kind: sim.NeverReady})
 		f.StartDestroy().Fails("timed out after 3s", "deleted_terminating, capacity 3 left")
 		assert.Contains(t, f.State(), address)
+		ending := f.id("this")
+		f.ClearFaults()
 		f.Destroy()
+		assert.Zero(t, f.byID(ending).Capacity())
 		assert.Empty(t, f.State())
 	})
 }

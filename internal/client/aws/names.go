@@ -21,16 +21,26 @@ const NameTag = "fleetpool-name"
 // anyOne turns what is special in a filter into the wildcard for one character, which matches it too.
 var anyOne = strings.NewReplacer("*", "?", `\`, "?")
 
-// FleetsNamed returns the sorted IDs of a region's fleets that have exactly this
-// name. Tags outlast a fleet, so some may be deleted, though none by this client.
-func (c *Client) FleetsNamed(ctx context.Context, region, name string) ([]string, error) {
+// FleetsNamed returns the sorted IDs of a region's fleets that have exactly this name and are not deleted.
+func (c *Client) FleetsNamed(ctx context.Context, region, name string) (ids []string, _ error) {
 	tags, err := c.fleetTags(ctx, region,
 		types.Filter{Name: new("key"), Values: []string{NameTag}}, types.Filter{Name: new("value"), Values: []string{anyOne.Replace(name)}})
-	maps.DeleteFunc(tags, func(id string, tags map[string]string) bool {
-		_, deleted := c.deleted.Load(id)
-		return deleted || tags[NameTag] != name
-	})
-	return slices.Sorted(maps.Keys(tags)), err
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(tags)) {
+		if _, deleted := c.deleted.Load(id); deleted || tags[id][NameTag] != name {
+			continue
+		}
+		// Tags outlast a fleet.
+		switch fleet, err := c.readFleet(ctx, region, id, briefLull); {
+		case err == nil && !fleet.State.Deleted():
+			ids = append(ids, id)
+		case err != nil && !errors.Is(err, client.ErrNotFound):
+			return nil, err
+		}
+	}
+	return ids, nil
 }
 
 // AllFleets is [Client.ListFleets] with the instant fleets that have a tag, for

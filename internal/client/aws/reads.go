@@ -27,7 +27,7 @@ func (c *Client) GetFleet(ctx context.Context, ref Ref, fresh client.Freshness) 
 
 // RefreshFleet is the read of a plan, in which a few calls serve many fleets.
 func (c *Client) RefreshFleet(ctx context.Context, ref Ref, fleetType string) (*Fleet, error) {
-	if fleetType == Instant {
+	if fleetType == Instant && !client.IsDirect(ctx) {
 		return c.readFleet(ctx, ref.Region, ref.ID, longLull)
 	}
 	return c.GetFleet(ctx, ref, client.Recent())

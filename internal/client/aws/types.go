@@ -24,24 +24,23 @@ type State string
 
 // The states that decide something.
 const (
-	StateSubmitted      State = "submitted"
-	StateActive         State = "active"
-	StateModifying      State = "modifying"
-	StateFailed         State = "failed"
-	StateDeleted        State = "deleted"
-	StateDeletedRunning State = "deleted_running"
+	StateSubmitted          State = "submitted"
+	StateActive             State = "active"
+	StateModifying          State = "modifying"
+	StateFailed             State = "failed"
+	StateDeleted            State = "deleted"
+	StateDeletedRunning     State = "deleted_running"
+	StateDeletedTerminating State = "deleted_terminating"
 )
 
 // Deleted covers the states in which instances still run or are ending, too.
 func (s State) Deleted() bool { return strings.HasPrefix(string(s), string(StateDeleted)) }
 
-// Busy reports whether a change is under way.
-func (s State) Busy() bool { return s == StateSubmitted || s == StateModifying }
-
 // The values of a fleet's activity status, which may also be absent.
 const (
 	ActivityLaunching   = "pending_fulfillment"
 	ActivityTerminating = "pending_termination"
+	ActivityFulfilled   = "fulfilled"
 	ActivityError       = "error"
 )
 
@@ -65,6 +64,7 @@ type Fleet struct {
 	ID                        string `json:"FleetId"`
 	State                     State  `json:"FleetState"`
 	ActivityStatus            string
+	CreateTime                time.Time
 	ClientToken               string
 	FulfilledCapacity         float64
 	FulfilledOnDemandCapacity float64

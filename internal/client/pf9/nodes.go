@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
@@ -105,12 +106,17 @@ func (all Nodes) free(id string) (Node, error) {
 	return n, nil
 }
 
+// firstAttachLags is how many times [Client.Lag] the vendor's command line tool repeats an attach.
+const firstAttachLags = 18
+
 // Attach adds nodes to a cluster in one call. Each try leaves out those that are already in it.
+// A cluster without nodes may be pending until it has some, so its refusal is tried again.
 func (c *Client) Attach(ctx context.Context, id string, masters, workers []string) error {
 	type entry struct {
 		UUID     string `json:"uuid"`
 		IsMaster bool   `json:"isMaster"`
 	}
+	until := time.Now().Add(firstAttachLags * c.Lag)
 	return c.change(ctx, id, func() error {
 		nodes, err := c.Nodes(ctx)
 		if err != nil {
@@ -127,7 +133,14 @@ func (c *Client) Attach(ctx context.Context, id string, masters, workers []strin
 		if len(body) == 0 {
 			return nil
 		}
-		return c.write(ctx, request{method: http.MethodPost, path: client.Path("clusters", id, "attach"), body: body, resend: client.ResendIfRefused})
+		err = c.write(ctx, request{method: http.MethodPost, path: client.Path("clusters", id, "attach"), body: body, resend: client.ResendIfRefused})
+		empty := !slices.ContainsFunc(nodes, func(n Node) bool { return n.ClusterUUID.String() == id })
+		if empty && hasStatus(err, http.StatusBadRequest, http.StatusUnprocessableEntity) && time.Now().Before(until) {
+			if cluster, readErr := c.getCluster(ctx, project{}, id); readErr == nil && !cluster.Failed() && cluster.Status.String() != StatusOK {
+				return notYet{err}
+			}
+		}
+		return err
 	})
 }
 

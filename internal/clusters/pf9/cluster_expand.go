@@ -15,8 +15,11 @@ import (
 // systemTagPrefix starts the tags that Platform9 keeps on a cluster for itself.
 const systemTagPrefix = "pf9-system:"
 
-// putKeys are the attributes that a PUT changes.
-var putKeys = []string{detectionKey, certExpiryKey, registryKey, backupKey, tagsKey}
+var (
+	// putKeys are the attributes that a PUT changes, and nodeKeys those of them that reach the nodes.
+	putKeys  = []string{detectionKey, certExpiryKey, registryKey, backupKey, tagsKey}
+	nodeKeys = []string{detectionKey, registryKey, backupKey}
+)
 
 func clusterKeys() []string { return slices.Collect(maps.Keys(declared())) }
 
@@ -62,10 +65,36 @@ func expandAddons(values attr.Block) []api.AddonSpec {
 	return specs
 }
 
+// changedAddons cuts each add-on down to what the plan changes in it, and leaves out those that it does not change.
+func changedAddons(from, to attr.Block) (changed []api.AddonSpec) {
+	before := map[string]api.AddonSpec{}
+	for _, spec := range expandAddons(from) {
+		before[spec.Name] = spec
+	}
+	for _, spec := range expandAddons(to) {
+		if was, named := before[spec.Name]; named && was.Enabled == spec.Enabled {
+			maps.DeleteFunc(spec.Params, func(name, value string) bool { old, had := was.Params[name]; return had && old == value })
+			if spec.Version == was.Version {
+				spec.Version = ""
+			}
+			if !spec.Enabled || (spec.Version == "" && len(spec.Params) == 0) {
+				continue
+			}
+		}
+		changed = append(changed, spec)
+	}
+	return changed
+}
+
 // roles are a cluster's nodes by UUID.
 type roles struct{ masters, workers []string }
 
 func (r roles) all() []string { return slices.Concat(r.masters, r.workers) }
+
+// since gives the nodes that have a role which they did not have before.
+func (r roles) since(before roles) roles {
+	return roles{masters: without(r.masters, before.masters), workers: without(r.workers, before.workers)}
+}
 
 func rolesOf(nodes api.Nodes) roles {
 	return roles{masters: nodes.IDs(true), workers: nodes.IDs(false)}
@@ -162,6 +191,9 @@ func changes(from, to, known attr.Block, cluster *api.Cluster) (body api.Setting
 			setPut(&body, key, to)
 			keys = append(keys, key)
 		}
+	}
+	if to.Has(registryKey) && to.Block(registryKey).String(passwordKey) == from.Block(registryKey).String(passwordKey) {
+		body.RegistryPassword = api.Scalar{} // The server may have one that it does not report.
 	}
 	if tags := body.Tags.Value; tags != nil {
 		for name, value := range cluster.Tags.Value {

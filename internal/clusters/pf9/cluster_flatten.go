@@ -20,14 +20,17 @@ type snapshot struct {
 	addons  api.Addons
 }
 
+func readWithoutAddons(ctx context.Context, c *api.Client, id string, fresh client.Freshness) (s snapshot, err error) {
+	if s.cluster, err = c.Cluster(ctx, id, fresh); err == nil {
+		s.nodes, err = c.Members(ctx, id, fresh)
+	}
+	return s, err
+}
+
 func readSnapshot(ctx context.Context, c *api.Client, id string, fresh client.Freshness) (s snapshot, err error) {
-	if s.cluster, err = c.Cluster(ctx, id, fresh); err != nil {
-		return s, err
+	if s, err = readWithoutAddons(ctx, c, id, fresh); err == nil {
+		s.addons, err = c.Addons(ctx, id, fresh)
 	}
-	if s.nodes, err = c.Members(ctx, id, fresh); err != nil {
-		return s, err
-	}
-	s.addons, err = c.Addons(ctx, id, fresh)
 	return s, err
 }
 
@@ -123,7 +126,7 @@ func flattenCluster(s snapshot, known attr.Block) attr.Block {
 		statusKey: attr.List(attr.Block{
 			statusKey: c.Status.String(), "task_status": c.TaskStatus.String(), "task_error": taskError(c, known),
 			"master_status": c.MasterStatus.String(), "worker_status": c.WorkerStatus.String(),
-			"last_op": c.LastOp.String(), "last_ok": c.LastOK.String(),
+			lastOpKey: c.LastOp.String(), "last_ok": c.LastOK.String(),
 		}),
 	})
 	return values

@@ -16,7 +16,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 )
 
-const taintAdvice = "To rebuild the cluster with the new value, run `terraform taint` on it first"
+const taintAdvice = "Only a new cluster can have the new value. `terraform taint` has the next apply make one, and destroys this one with " + holds
 
 // checkCluster holds the rules that span attributes.
 func checkCluster(config attr.Config) diag.Diagnostics {
@@ -170,9 +170,9 @@ func checkUpgrade(from, to string) error {
 	case !okHave || !okWant:
 		return nil
 	case want.Compare(have) < 0:
-		return path.NewErrorf("%s cannot go back from %s to %s. %s", versionKey, from, to, taintAdvice)
+		return path.NewErrorf("%s cannot go back from %s to %s. Put the running version in the configuration. %s", versionKey, from, to, taintAdvice)
 	case want[0] == have[0] && want[1] > have[1]+1:
-		return path.NewErrorf("%s cannot skip a minor release from %s to %s; upgrade to %d.%d first. %s", versionKey, from, to, have[0], have[1]+1, taintAdvice)
+		return path.NewErrorf("%s cannot skip a minor release from %s to %s; upgrade to %d.%d first", versionKey, from, to, have[0], have[1]+1)
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ const (
 	projectKey      = "project_id"
 	masterIPKey     = "master_ip"
 	statusKey       = "status"
+	lastOpKey       = "last_op"
 	pluginKey       = "network_plugin"
 	containersKey   = "containers_cidr"
 	servicesKey     = "services_cidr"
@@ -266,7 +267,7 @@ func reportedSchema() map[string]*schema.Schema {
 				"task_error":    attr.Computed(schema.TypeString, "Why the last task failed."),
 				"master_status": attr.Computed(schema.TypeString, "Health of the masters."),
 				"worker_status": attr.Computed(schema.TypeString, "Health of the workers."),
-				"last_op":       attr.Computed(schema.TypeString, "Time of the last operation."),
+				lastOpKey:       attr.Computed(schema.TypeString, "Time of the last operation."),
 				"last_ok":       attr.Computed(schema.TypeString, "When the cluster was last seen healthy."),
 			}},
 		},

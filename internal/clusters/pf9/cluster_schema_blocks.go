@@ -92,10 +92,11 @@ func registrySchema() *schema.Schema {
 				Optional:    true,
 			},
 			passwordKey: {
-				Type:        schema.TypeString,
-				Description: "That account's password.",
-				Optional:    true,
-				Sensitive:   true,
+				Type:             schema.TypeString,
+				Description:      "That account's password. Unset keeps the server's while `url` and `username` stay as they are; `\"\"` removes it.",
+				DiffSuppressFunc: keepsPassword,
+				Optional:         true,
+				Sensitive:        true,
 			},
 			"cert_path": {
 				Type:        schema.TypeString,
@@ -114,6 +115,13 @@ func registrySchema() *schema.Schema {
 			},
 		}},
 	}
+}
+
+// keepsPassword is for a generated configuration, in which Terraform leaves every secret unset.
+func keepsPassword(_, _, _ string, d *schema.ResourceData) bool {
+	state, config := attr.NewConfig(d.GetRawState()).Block(registryKey), attr.NewConfig(d.GetRawConfig()).Block(registryKey)
+	same := func(key string) bool { return attr.Same(state.Attr(key).Value(), config.Attr(key).Value()) }
+	return d.Id() != "" && config.IsSet() && config.Attr(passwordKey).IsUnset() && same("url") && same("username")
 }
 
 func etcdSchema() *schema.Schema {

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -93,6 +94,6 @@ func readCluster(ctx context.Context, c *api.Client, d *schema.ResourceData) (at
 	}
 	values := flattenCluster(seen, nil)
 	values[idKey], values[addonsKey], values[tagsKey] = id, attr.List(addons...), attr.Map(allTags(seen.cluster))
-	values[lifecycle.ReadyKey] = health(seen, nil) == lifecycle.Settled
+	values[lifecycle.ReadyKey] = clusterHealth(seen, nil).State == health.Ready
 	return values, nil
 }

@@ -25,7 +25,7 @@ func TestNothingIsCreatedOnUnfitNodes(t *testing.T) {
 		).ApplyFails(
 			"node node-2 ("+nodes(2)[0]+") already belongs to cluster other", `has status "failed", not ok`, nodes(4)[0]+") is not responding", nodes(99)[0]+" does not exist",
 			"1.20.1-pmk.1 is not supported; the server has 1.27.10-pmk.96, 1.27.10-pmk.104",
-			"creating cluster other: it already exists", "terraform import fleetpool_pf9_cluster.NAME "+other,
+			"creating cluster other: it already exists", "terraform import 'ADDRESS' "+other,
 		)
 		assert.Empty(t, f.Requests().Writes())
 		assert.Empty(t, f.State())
@@ -60,7 +60,7 @@ func TestFailedCreateIsInStateWithItsReason(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onEach(t, latest, func(t *testing.T, f *fixture) {
 				f.inject(c.fault)
-				f.use(cluster{body: addon("luigi")}).ApplyFails(c.message, "terraform untaint")
+				f.use(cluster{body: addon("luigi")}).ApplyFails(c.message, "destroys it with its control plane, its etcd data and every workload", "terraform untaint")
 				assert.Equal(t, f.served().ID, f.State()[address].Get("id"))
 				f.Must("untaint", address)
 				f.ApplyFails("updating cluster", c.message)
@@ -78,6 +78,16 @@ func TestCreateWhoseAttachFailsCanBeKeptAndFinished(t *testing.T) {
 		f.Apply()
 		assert.Equal(t, []string{"create", "attach master 1 2", "POST add-on"}, f.writes())
 		f.PlansNothing()
+	})
+}
+
+func TestClusterThatIsPendingUntilItHasNodesGetsThem(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		f.pf9.Switch(func(s *simpf9.Switches) { s.PendingUntilAttached = true })
+		f.inject(sim.Fault{Kind: sim.Error, Path: "/attach", Status: http.StatusBadRequest, Count: 3})
+		f.use(cluster{}).Apply()
+		assert.Equal(t, []string{"create", "attach master 1 2"}, f.writes())
+		assert.Equal(t, "ok", f.served().Fields["status"])
 	})
 }
 
@@ -105,7 +115,7 @@ func TestInterruptedCreateIsInState(t *testing.T) {
 		assert.True(t, f.State()[address].Tainted())
 
 		f.Forget() // As after SIGKILL.
-		f.ApplyFails("terraform import fleetpool_pf9_cluster.NAME " + f.served().ID)
+		f.ApplyFails("terraform import 'ADDRESS' " + f.served().ID)
 	})
 }
 
@@ -209,10 +219,12 @@ func TestFailedNodeIsNamedAndCanBeSwappedOut(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.adopt()
 		f.pf9.EditNode(nodes(2)[0], func(n *simpf9.Node) { n.Status = "failed" })
-		f.Plans(address, acctest.Update)
-		f.use(cluster{body: `timeouts { update = "3s" }`}).ApplyFails("timed out after 3s", fmt.Sprintf("node node-2 (%s) is failed", nodes(2)[0]))
-		f.use(cluster{workers: set(3)}).Apply()
-		assert.Equal(t, []string{"attach 3", "detach 2"}, f.writes())
+		sick := fmt.Sprintf("node node-2 (%s) is failed", nodes(2)[0])
+		assert.Contains(t, f.use(cluster{body: `tags = { a = "b" }`}).Apply().Text, "degraded, with 1 of 2 nodes: task success, status pending; "+sick)
+		failed := f.use(cluster{workers: set(2, 3), body: "tags = { a = \"b\" }\n" + block("timeouts", `update = "5s"`)}).ApplyFails("timed out after 5s", sick, "Fix the cause and apply again")
+		assert.NotContains(t, failed.Text, "taint")
+		f.use(cluster{workers: set(3), body: `tags = { a = "b" }`}).Apply()
+		assert.Equal(t, []string{"PUT", "attach 3", "detach 2"}, f.writes())
 	})
 }
 

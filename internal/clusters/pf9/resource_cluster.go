@@ -11,7 +11,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
@@ -19,6 +18,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
@@ -26,27 +26,28 @@ import (
 // ResourceName is the type name of the cluster resource and data source.
 const ResourceName = "fleetpool_pf9_cluster"
 
-// lastLookLimit bounds the read that records what a failed apply got done.
-const lastLookLimit = 3 * time.Second
-
-var (
-	clusterIDForm = importid.Form{Parts: []string{"UUID"}}
-	clusterLimit  = deadline.Limit{Duration: 90 * time.Minute}
+const (
+	noun  = "cluster"
+	holds = "its control plane, its etcd data and every workload"
 )
+
+var clusterIDForm = importid.Form{Parts: []string{"UUID"}}
 
 // Types registers the cluster and the data sources.
 func Types() []lifecycle.Type {
 	return []lifecycle.Type{
 		{
-			Name:       ResourceName,
-			Resource:   resourceCluster,
-			DataSource: dataSourceCluster,
-			ID:         clusterIDForm,
-			List:       listImportable,
-			Locate:     locateCluster,
-			Marks:      []string{tagsKey},
-			Vendor:     lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
-			Volatile:   []lifecycle.Nested{{Block: etcdKey, Attribute: "version"}},
+			Name:         ResourceName,
+			Resource:     resourceCluster,
+			DataSource:   dataSourceCluster,
+			Noun:         noun,
+			DefaultLimit: deadline.Fixed(90 * time.Minute),
+			Status:       []string{statusKey, nodeStatusKey, addonStatusKey, nextVersionKey, etcdKey + ".version"},
+			ID:           clusterIDForm,
+			List:         listImportable,
+			Locate:       locateCluster,
+			Marks:        []string{tagsKey},
+			Vendor:       lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
 		},
 		{Name: "fleetpool_pf9_clusters", DataSource: dataSourceClusters},
 		{Name: "fleetpool_pf9_node", DataSource: dataSourceNode},
@@ -70,7 +71,7 @@ func resourceCluster() *schema.Resource {
 		DeleteWithoutTimeout:           resourceClusterDelete,
 		Importer:                       clusterImporter(attributes),
 		Timeouts:                       deadline.Timeouts(),
-		CustomizeDiff:                  customdiff.Sequence(planCluster, lifecycle.PlanReady(statusKey, nodeStatusKey, addonStatusKey, nextVersionKey)),
+		CustomizeDiff:                  planCluster,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
 	}
 }
@@ -81,20 +82,18 @@ func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, meta any
 	if err != nil {
 		return clusterObject(values.String(nameKey)).Failed("creating", err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutCreate, clusterLimit)
-	defer cancel()
-
 	id, err := createCluster(ctx, c, expandCluster(values, attr.NewConfig(d.GetRawConfig())))
 	if err != nil {
 		return notCreated(values.String(nameKey), err)
 	}
 	d.SetId(id) // Before any other call, so that no failure leaves the cluster untracked.
 
-	r := &rollout{c: c, id: id, from: values, to: values, waits: lifecycle.Waits(d), created: true, wrote: true, put: true}
-	// Nodes can be attached only once the empty cluster is ok.
-	if err = r.waitCluster(ctx, &settle{}, time.Now(), client.Progress{Status: "accepted"}); err == nil {
-		err = r.run(ctx)
+	empty := maps.Clone(values)
+	for _, key := range []string{mastersKey, workersKey, nodeStatusKey, addonsKey} {
+		delete(empty, key)
 	}
+	r := &rollout{c: c, id: id, from: empty, to: values, goal: lifecycle.Goal(ctx, true), created: true, wrote: true, put: true}
+	err = r.run(ctx)
 	diags := r.store(ctx, d, err)
 	if err != nil {
 		return append(diags, clusterObject(id).CreateUnsettled(err)...)
@@ -167,20 +166,20 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 	known := attr.Values(d, clusterKeys()...)
 	values := flattenManaged(seen, known)
-	values[lifecycle.ReadyKey] = lifecycle.Refreshed(d, health(seen, expandAddons(known)))
+	h := clusterHealth(seen, known)
+	h.MayBeStale = h.MayBeStale || workIsDue(known, values)
+	lifecycle.Report(ctx, h, "")
 	return diag.FromErr(values.Store(d))
 }
 
 func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutUpdate, clusterLimit)
-	defer cancel()
 	c, err := connectTo(ctx, d, meta)
 	if err != nil {
-		return clusterObject(d.Id()).NotUpdated(d, err)
+		return object.NotUpdated(d, err)
 	}
 
-	r := &rollout{c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d), waits: lifecycle.Waits(d)}
+	r := &rollout{c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d)}
 	if !attr.NewConfig(d.GetRawPlan()).Attr(workersKey).Known() { // Not configured, so they stay, but for a new master.
 		r.to[workersKey] = attr.StringList(without(recordedRoles(r.from).workers, expandRoles(r.to).masters))
 	}
@@ -188,11 +187,13 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 		err = r.check(ctx)
 	}
 	if err != nil {
-		return clusterObject(d.Id()).NotUpdated(d, err)
+		return object.NotUpdated(d, err)
 	}
+	r.goal = lifecycle.Goal(ctx, r.needsNewNodes())
+	r.distrusts = !lifecycle.Finished(ctx) && clusterHealth(r.seen, r.from).State == health.Ready
 	// A write that was refused leaves the old state, but a wait that failed must show as not ready.
 	if err = r.run(ctx); err != nil && r.refused && !r.wrote {
-		return clusterObject(d.Id()).NotUpdated(d, err)
+		return object.NotUpdated(d, err)
 	}
 	diags := r.store(ctx, d, err)
 	if err != nil {
@@ -203,31 +204,29 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 
 // store records the cluster as it is, so that after a failure the next plan holds the rest.
 func (r *rollout) store(ctx context.Context, d *schema.ResourceData, failure error) diag.Diagnostics {
-	if failure != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookLimit)
-		defer cancel()
+	if failure != nil && ctx.Err() == nil {
 		if seen, err := readSnapshot(ctx, r.c, r.id, client.Freshness{}); err == nil {
 			r.seen = seen
 		}
 	}
-	values, known := attr.Block{}, maps.Clone(r.to)
+	if r.seen.cluster == nil {
+		lifecycle.Report(ctx, health.Health{State: health.Working, Reason: "it is not listed yet"}, "")
+		return nil
+	}
+	known := maps.Clone(r.to)
 	if !r.put { // What the server does not report is still as it was.
 		for _, key := range putKeys {
 			known[key] = r.from[key]
 		}
 	}
-	if r.seen.cluster != nil {
-		values = flattenManaged(r.seen, known)
-	}
-	// Without a wait, a good status after a write may be left from before it.
-	values[lifecycle.ReadyKey] = failure == nil && (r.waits || (!r.wrote && health(r.seen, expandAddons(r.to)) == lifecycle.Settled))
-	return diag.FromErr(values.Store(d))
+	h := clusterHealth(r.seen, known)
+	h.MayBeStale = failure != nil || (r.goal.NoWait && (r.wrote || h.MayBeStale))
+	lifecycle.Report(ctx, h, "")
+	return diag.FromErr(flattenManaged(r.seen, known).Store(d))
 }
 
 func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, clusterLimit)
-	defer cancel()
 	c, err := connectTo(ctx, d, meta)
 	if err == nil {
 		err = c.DeleteCluster(ctx, d.Id())
@@ -261,7 +260,7 @@ func connectTo(ctx context.Context, d *schema.ResourceData, meta any) (*api.Clie
 }
 
 func clusterObject(id string) advice.Object {
-	return advice.Object{Noun: "cluster", ID: id}
+	return advice.Object{Noun: noun, ID: id, Holds: holds}
 }
 
 // clusterImporter stores every default, which then stands for a field that an old cluster lacks.
@@ -288,5 +287,5 @@ func adaptVendorState(state attr.Block) {
 	delete(state, addonsKey)
 	tags := state.StringMap(tagsKey)
 	maps.DeleteFunc(tags, func(name, _ string) bool { return strings.HasPrefix(name, systemTagPrefix) })
-	state[tagsKey], state[lifecycle.ReadyKey] = attr.Map(tags), true
+	state[tagsKey] = attr.Map(tags)
 }

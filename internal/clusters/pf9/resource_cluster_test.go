@@ -88,7 +88,7 @@ func TestUpdateKeepsItsOrderAndResumesAfterAFailure(t *testing.T) {
 			block("custom_registry", `url = "registry.example.com"`, `password = "hunter2"`) + addon("kubernetes-dashboard", "enabled = false")})
 
 		f.inject(sim.Fault{Kind: sim.Error, Path: "/detach", Skip: 1, Status: 403, Message: "not now"})
-		f.ApplyFails("detaching "+nodes(1)[0]+": not now", "Apply again to finish")
+		f.ApplyFails("detaching "+nodes(1)[0]+": not now", "Fix the cause and apply again")
 		assert.Equal(t, []string{"attach master 4", "attach master 5", "attach 6", "detach 2"}, f.writes())
 		state := f.State()[address]
 		isMaster := map[any]any{}

@@ -2,6 +2,7 @@ package pf9
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
 // rollout takes a cluster from one set of values to another, a write at a time.
@@ -18,10 +20,10 @@ type rollout struct {
 	c        *api.Client
 	id       string
 	from, to attr.Block
-	// waits is false when the last write need only be shown. The others must always settle.
-	waits bool
-	// created is true when the cluster is new.
-	created bool
+	// goal is that of the last wait. The writes before it must settle even if it asks for no wait.
+	goal health.Goal
+	// created is true when the cluster is new, and distrusts when its good status may be left from before a killed job's write.
+	created, distrusts bool
 
 	// seen is the last look at the cluster.
 	seen snapshot
@@ -30,15 +32,15 @@ type rollout struct {
 	// refused says that the rollout ended at a write, not in a wait.
 	refused bool
 	// owed is the wait for the last write, which the next one has to pay first.
-	owed func(ctx context.Context, shownIsEnough bool) error
+	owed func(context.Context, health.Goal) error
 }
 
 // check refuses what is sure to fail, before anything is changed.
 func (r *rollout) check(ctx context.Context) error {
-	if err := r.c.WaitFree(ctx, without(expandRoles(r.to).all(), rolesOf(r.seen.nodes).all())); err != nil {
+	if err := r.c.WaitFree(ctx, without(r.joining().all(), rolesOf(r.seen.nodes).all())); err != nil {
 		return err
 	}
-	for _, spec := range expandAddons(r.to) {
+	for _, spec := range changedAddons(r.from, r.to) {
 		if _, live := r.seen.addons.Live(spec.Name); !live && len(spec.MissingParams()) > 0 {
 			return fmt.Errorf("add-on %s needs the params %s", spec.Name, strings.Join(spec.MissingParams(), ", "))
 		}
@@ -77,8 +79,14 @@ func (r *rollout) newVersion() string {
 	return ""
 }
 
+// joining are the nodes that the plan gives a new role.
+func (r *rollout) joining() roles { return expandRoles(r.to).since(recordedRoles(r.from)) }
+
+// needsNewNodes reports whether the plan has any node start anew.
+func (r *rollout) needsNewNodes() bool { return len(r.joining().all()) > 0 || r.newVersion() != "" }
+
 func (r *rollout) run(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{r.moveNodes, r.putSettings, r.upgrade, r.finishCluster, r.setAddons} {
+	for _, step := range []func(context.Context) error{r.moveNodes, r.putSettings, r.upgrade, r.finishCluster, r.setAddons, r.confirm} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -98,8 +106,8 @@ func (r *rollout) moveNodes(ctx context.Context) error {
 			return err
 		}
 		if settled := r.owed; len(m.detach) > 0 {
-			r.owed = func(ctx context.Context, shownIsEnough bool) error {
-				if err := settled(ctx, shownIsEnough); err != nil || shownIsEnough {
+			r.owed = func(ctx context.Context, goal health.Goal) error {
+				if err := settled(ctx, goal); err != nil || goal.NoWait {
 					return err
 				}
 				return waitReleased(ctx, r.c, r.id, m.detach, m.returns)
@@ -115,13 +123,7 @@ func (r *rollout) putSettings(ctx context.Context) error {
 		r.put = true
 		return nil
 	}
-	rule := &settle{
-		needsWork: len(without(keys, []string{tagsKey, certExpiryKey})) > 0, // Those two do not reach the nodes.
-		unshown: func(c *api.Cluster) []string {
-			_, left := changes(r.from, r.to, r.to, c)
-			return left
-		},
-	}
+	rule := &settle{needsWork: len(among(keys, nodeKeys)) > 0, unshown: r.unshownSettings}
 	return r.write(ctx, "setting "+strings.Join(keys, ", "), rule, func() error {
 		// Built only now, so that it carries the latest system tags.
 		body, _ := changes(r.from, r.to, r.from, r.seen.cluster)
@@ -129,6 +131,11 @@ func (r *rollout) putSettings(ctx context.Context) error {
 		r.put = err == nil
 		return err
 	})
+}
+
+func (r *rollout) unshownSettings(c *api.Cluster) []string {
+	_, left := changes(r.from, r.to, r.to, c)
+	return left
 }
 
 func (r *rollout) upgrade(ctx context.Context) error {
@@ -144,18 +151,21 @@ func (r *rollout) upgrade(ctx context.Context) error {
 // write waits for the cluster to be free, sends, and leaves the wait for the result owed.
 func (r *rollout) write(ctx context.Context, action string, rule *settle, send func() error) error {
 	if r.owed == nil {
-		r.owed = func(ctx context.Context, _ bool) error { return r.waitIdle(ctx, rule.leaving) }
+		r.owed = func(ctx context.Context, _ health.Goal) error { return r.waitIdle(ctx, rule.leaving) }
 	}
-	if err := r.owed(ctx, false); err != nil {
+	if err := r.owed(ctx, health.Goal{Tolerated: r.goal.Tolerated}); err != nil {
 		return err
+	}
+	if r.goal.Tolerated == health.Working { // That work is over, so any from here on is ours.
+		r.goal.Tolerated = health.Degraded
 	}
 	rule.failedBefore = r.seen.cluster.Failed()
 	if err := r.sent(action, send()); err != nil {
 		return err
 	}
 	at := time.Now()
-	r.owed = func(ctx context.Context, shownIsEnough bool) error {
-		rule.shownIsEnough = shownIsEnough
+	r.owed = func(ctx context.Context, goal health.Goal) error {
+		rule.goal = goal
 		if err := r.waitCluster(ctx, rule, at, client.Progress{Status: action}); err != nil {
 			return fmt.Errorf("%s: %w", action, err)
 		}
@@ -172,30 +182,25 @@ func (r *rollout) sent(action string, err error) error {
 	return nil
 }
 
-// finishCluster also covers a rerun that has nothing left to write.
+// finishCluster waits for the last write or, in a rerun that has none left, for what an earlier job wrote.
 func (r *rollout) finishCluster(ctx context.Context) error {
 	if r.owed != nil {
-		if err := r.owed(ctx, !r.waits); err != nil {
-			return err
-		}
+		return r.owed(ctx, r.goal)
 	}
-	if !r.waits {
-		return nil
-	}
-	rule := &settle{joined: expandRoles(r.to), known: r.to}
-	last, err := rule.observe(r.seen.cluster, r.seen.nodes, 0)
-	if err != nil {
-		return err
-	}
-	return r.waitCluster(ctx, rule, time.Now(), last)
+	rule := &settle{goal: r.goal, needsWork: r.distrusts, lag: r.c.Lag, known: r.to}
+	return r.until(ctx, false, func(s snapshot, elapsed time.Duration) (client.Progress, error) {
+		return rule.observe(s.cluster, s.nodes, elapsed)
+	})
 }
 
 func (r *rollout) setAddons(ctx context.Context) error {
-	rule := &addonSettle{want: expandAddons(r.to), before: map[string]string{}, shownIsEnough: !r.waits, lag: r.c.Lag}
-	if err := r.readAddons(ctx, client.Freshness{}); err != nil {
+	rule := &addonSettle{want: changedAddons(r.from, r.to), before: map[string]string{}, shownIsEnough: r.goal.NoWait, lag: r.c.Lag}
+	addons, err := r.c.Addons(ctx, r.id, client.Freshness{})
+	if err != nil {
 		return err
 	}
-	if r.created && r.waits {
+	r.seen.addons = addons
+	if r.created && !r.goal.NoWait {
 		if err := r.waitForDefaults(ctx, rule.want); err != nil {
 			return err
 		}
@@ -211,5 +216,24 @@ func (r *rollout) setAddons(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.waitAddons(ctx, rule.observe)
+	return r.until(ctx, true, func(s snapshot, elapsed time.Duration) (client.Progress, error) {
+		return rule.observe(s.addons, elapsed)
+	})
+}
+
+// confirm waits for the whole to be healthy. Every change has shown by now, so someone else has undone any that no longer does.
+func (r *rollout) confirm(ctx context.Context) error {
+	changed := &settle{joined: r.joining(), gone: without(recordedRoles(r.from).all(), expandRoles(r.to).all()), version: r.newVersion()}
+	return r.until(ctx, true, func(s snapshot, _ time.Duration) (client.Progress, error) {
+		h := clusterHealth(s, r.to)
+		switch undone := slices.Concat(changed.missing(s.cluster, s.nodes), r.unshownSettings(s.cluster)); {
+		case h.State == health.Deleting:
+			return client.Progress{}, errDeleting
+		case h.Failed && !r.goal.NoWait:
+			return client.Progress{}, errors.New(h.Reason)
+		case len(undone) > 0:
+			return client.Progress{}, fmt.Errorf("someone else undid a change during the wait: %s", strings.Join(undone, "; "))
+		}
+		return client.Progress{Done: r.goal.Met(h), Status: h.String()}, nil
+	})
 }

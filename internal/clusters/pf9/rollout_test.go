@@ -37,7 +37,7 @@ func newRig(t *testing.T, switches string) *rig {
 	g.rollout = &rollout{
 		c:    api.New(api.Config{AccountURL: account, Username: simpf9.Username, Password: simpf9.Password, Tenant: "service", Region: simpf9.Region}, client.Options{}),
 		id:   g.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: g.nodes[:1]}),
-		from: attr.Block{mastersKey: attr.StringList(g.nodes[:1])}, to: attr.Block{mastersKey: attr.StringList(g.nodes[:1])}, waits: true,
+		from: attr.Block{mastersKey: attr.StringList(g.nodes[:1])}, to: attr.Block{mastersKey: attr.StringList(g.nodes[:1])},
 	}
 	g.seen, err = readSnapshot(t.Context(), g.c, g.id, client.Freshness{})
 	require.NoError(t, err)
@@ -87,6 +87,33 @@ func TestNodeThatFailsToJoinIsNamed(t *testing.T) {
 	})
 	stop()
 	require.ErrorContains(t, <-done, "task success, status pending; node node-3 ("+g.nodes[2]+") is failed")
+}
+
+func TestClusterThatIsBusyUntilItHasNodesGetsThem(t *testing.T) {
+	g := newRig(t, `{"creating_until_attached": true}`)
+	g.c.Lag, g.created, g.from, g.seen = time.Second, true, attr.Block{}, snapshot{}
+	g.id, g.to[mastersKey] = g.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "empty"}}), attr.StringList(g.nodes[1:2])
+	require.NoError(t, g.run(t.Context()))
+	assert.Equal(t, g.nodes[1:2], g.pf9.Clusters("empty")[0].Masters)
+}
+
+func TestRerunDoesNotTrustTheStatusThatAKilledJobLeft(t *testing.T) {
+	g := newRig(t, `{"stale_status": "1s"}`)
+	g.Fault(sim.Fault{System: simpf9.System, Kind: sim.FailurePhase, Message: "late failure"})
+	require.NoError(t, g.c.UpdateCluster(t.Context(), g.id, api.Settings{CalicoIPv4Detection: api.Text("interface=ens3")}))
+	g.distrusts = true
+	require.ErrorContains(t, g.run(t.Context()), "late failure")
+}
+
+func TestChangeThatSomeoneUndoesFails(t *testing.T) {
+	g := newRig(t, `{}`)
+	g.to[certExpiryKey] = 48
+	require.NoError(t, g.run(t.Context()))
+	g.pf9.Edit(g.id, simpf9.Fields{"certExpiryHrs": 12})
+	var err error
+	g.seen, err = readSnapshot(t.Context(), g.c, g.id, client.Freshness{})
+	require.NoError(t, err)
+	require.ErrorContains(t, g.confirm(t.Context()), "someone else undid a change during the wait: cert_expiry_hrs")
 }
 
 func TestClusterDeletedDuringAWaitFails(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
 func decode[T any](t require.TestingT, text string) T {
@@ -41,18 +42,20 @@ func TestSettleRule(t *testing.T) {
 		rule  settle
 		looks []look
 	}{
-		"an empty cluster proves nothing": {settle{joined: roles{masters: []string{"m"}}}, []look{{ok, `[]`, lag, "node m has not joined"}, {ok, up, lag, "done"}}},
-		"the role counts":                 {settle{joined: roles{masters: []string{"w"}}}, []look{{ok, withWorker, lag, "node w has not joined"}}},
-		"a master's API must answer":      {settle{}, []look{{ok, `[{"uuid":"m","name":"one","status":"ok","isMaster":"true"}]`, lag, "the API on node one (m)"}}},
-		"stale success, then work":        {settle{needsWork: true}, []look{{ok, up, 0, "has not started"}, {busy, up, 0, "task pondering"}, {ok, up, 0, "done"}}},
-		"stale success, then nothing":     {settle{needsWork: true}, []look{{ok, up, lag - 1, "has not started"}, {ok, up, lag, "done"}}},
-		"a new error":                     {settle{}, []look{{failed, withFailed, 0, "its task failed: quota; node two (w) is failed"}}},
-		"an old error, then work":         {settle{failedBefore: true}, []look{{failed, up, 0, "task error"}, {busy, up, 0, "pondering"}, {failed, up, 0, "its task failed"}}},
-		"an old error that stays":         {settle{failedBefore: true}, []look{{failed, up, lag, "its task failed"}}},
-		"a failed node is waited for":     {settle{}, []look{{ok, withFailed, lag, "status ok; node two (w) is failed"}}},
-		"unless it is about to leave":     {settle{leaving: []string{"w"}}, []look{{`{"taskStatus":"success","status":"pending"}`, withFailed, 0, "done"}}},
-		"a detach":                        {settle{gone: []string{"w"}}, []look{{ok, withWorker, lag, "has not left"}, {ok, up, 0, "done"}}},
-		"an ignored PUT":                  {settle{unshown: tagsUnshown}, []look{{ok, up, 0, "tags not shown yet"}, {ok, up, lag, "change to tags and did not apply it"}}},
+		"an empty cluster proves nothing":                    {settle{joined: roles{masters: []string{"m"}}}, []look{{ok, `[]`, lag, "node m has not joined"}, {ok, up, lag, "done"}}},
+		"the role counts":                                    {settle{joined: roles{masters: []string{"w"}}}, []look{{ok, withWorker, lag, "node w has not joined"}}},
+		"a master's API must answer":                         {settle{}, []look{{ok, `[{"uuid":"m","name":"one","status":"ok","isMaster":"true"}]`, lag, "the API on node one (m)"}}},
+		"stale success, then work":                           {settle{needsWork: true}, []look{{ok, up, 0, "has not started"}, {busy, up, 0, "task pondering"}, {ok, up, 0, "done"}}},
+		"stale success, then nothing":                        {settle{needsWork: true}, []look{{ok, up, lag - 1, "has not started"}, {ok, up, lag, "done"}}},
+		"a new error":                                        {settle{}, []look{{failed, withFailed, 0, "its task failed: quota; node two (w) is failed"}}},
+		"an old error, then work":                            {settle{failedBefore: true}, []look{{failed, up, 0, "down, with 1 of 1 nodes"}, {busy, up, 0, "pondering"}, {failed, up, 0, "its task failed"}}},
+		"an old error that stays":                            {settle{failedBefore: true}, []look{{failed, up, lag, "its task failed"}}},
+		"a failed node is waited for":                        {settle{}, []look{{ok, withFailed, lag, "status ok; node two (w) is failed"}}},
+		"unless it is about to leave":                        {settle{leaving: []string{"w"}}, []look{{`{"taskStatus":"success","status":"pending"}`, withFailed, 0, "done"}}},
+		"or it was failed before, and no new node is needed": {settle{goal: health.Goal{Tolerated: health.Degraded}}, []look{{ok, withFailed, 0, "done"}}},
+		"a delete by someone else":                           {settle{}, []look{{`{"taskStatus":"deleting"}`, up, 0, "someone is deleting it"}}},
+		"a detach":                                           {settle{gone: []string{"w"}}, []look{{ok, withWorker, lag, "has not left"}, {ok, up, 0, "done"}}},
+		"an ignored PUT":                                     {settle{unshown: tagsUnshown}, []look{{ok, up, 0, "tags not shown yet"}, {ok, up, lag, "change to tags and did not apply it"}}},
 		"an upgrade": {settle{version: "2"}, []look{
 			{`{"taskStatus":"success","status":"ok","kubeRoleVersion":"1"}`, up, lag, "has not started"},
 			{`{"taskStatus":"success","status":"ok","kubeRoleVersion":"1","upgradingTo":"2"}`, up, lag, "upgrading from 1 to 2"},
@@ -70,6 +73,20 @@ func TestSettleRule(t *testing.T) {
 			assert.Contains(t, p.Status, l.want, name)
 		}
 	}
+}
+
+func TestOnlyWhatThePlanChangesInAnAddonIsSent(t *testing.T) {
+	addons := func(blocks ...attr.Block) attr.Block { return attr.Block{addonsKey: attr.List(blocks...)} }
+	addon := func(name string, enabled bool, version string, params map[string]string) attr.Block {
+		return attr.Block{nameKey: name, "enabled": enabled, "version": version, "params": attr.Map(params)}
+	}
+	both := map[string]string{"a": "1", "b": "2"}
+	assert.Equal(t, []api.AddonSpec{
+		{Name: "edited", Enabled: true, Params: map[string]string{"b": "3", "c": ""}}, {Name: "enabled", Enabled: true, Version: "1", Params: both}, {Name: "new"},
+	}, changedAddons(
+		addons(addon("same", true, "1", both), addon("edited", true, "1", both), addon("enabled", false, "1", both), addon("dropped", true, "", nil)),
+		addons(addon("same", true, "1", both), addon("edited", true, "1", map[string]string{"a": "1", "b": "3", "c": ""}), addon("enabled", true, "1", both), addon("new", false, "", nil)),
+	))
 }
 
 func TestAddonPhaseFromBeforeAWriteDoesNotCount(t *testing.T) {
@@ -164,5 +181,5 @@ func TestSpellingsAreParsed(t *testing.T) {
 func TestVendorStateLosesWhatWasNeverConfigured(t *testing.T) {
 	state := attr.Block{idKey: "c", addonsKey: []any{map[string]any{"coredns": nil}}, tagsKey: map[string]any{"env": "prod", "pf9-system:monitoring": "true"}}
 	adaptVendorState(state)
-	assert.Equal(t, attr.Block{idKey: "c", tagsKey: map[string]any{"env": "prod"}, "ready": true}, state)
+	assert.Equal(t, attr.Block{idKey: "c", tagsKey: map[string]any{"env": "prod"}}, state)
 }

@@ -52,7 +52,7 @@ func (a *API) describeFleets(r request) (string, *failure) {
 
 func (a *API) renderFleet(f *Fleet) string {
 	p := a.withDefaults(f)
-	p["FleetId"], p["FleetState"] = f.ID, f.State
+	p["FleetId"], p["FleetState"], p["CreateTime"] = f.ID, f.State, stamp(f.CreatedAt)
 	p["FulfilledCapacity"], p["FulfilledOnDemandCapacity"] = decimal(f.Capacity()), decimal(f.Capacity(onDemand))
 	if f.Activity != "" && !a.switches.NoActivityStatus {
 		p["ActivityStatus"] = f.Activity
@@ -60,6 +60,9 @@ func (a *API) renderFleet(f *Fleet) string {
 	tags := list("tagSet", slices.Sorted(maps.Keys(f.Tags)), func(key string) string { return text("key", key) + text("value", f.Tags[key]) })
 	return p.render(a.switches.ReverseLists) + tags + f.renderOutcome()
 }
+
+// aliases has the versions that every launch template's aliases stand for.
+var aliases = map[string]string{"$Default": "1", "$Latest": "3"}
 
 // withDefaults returns the fleet's parameters with what AWS adds on a read.
 func (a *API) withDefaults(f *Fleet) Params {
@@ -76,13 +79,28 @@ func (a *API) withDefaults(f *Fleet) Params {
 		fill("ExcessCapacityTerminationPolicy", "termination")
 	}
 	for name, lifecycle := range map[string]string{target + "OnDemandTargetCapacity": onDemand, target + "SpotTargetCapacity": spot} {
-		if !a.switches.KeepSplit || !p.has(name) {
+		if f.kind() == instant {
+			fill(name, "0")
+		} else if !a.switches.KeepSplit || !p.has(name) {
 			p[name] = decimal(f.targets()[lifecycle])
 		}
 	}
 	for _, name := range []string{"SpotOptions.AllocationStrategy", "OnDemandOptions.AllocationStrategy"} {
 		if a.switches.Hyphenate && p[name] == "lowestPrice" {
 			p[name] = "lowest-price"
+		}
+	}
+	for options, lifecycle := range map[string]string{"SpotOptions.": spot, "OnDemandOptions.": onDemand} {
+		if p[options+"SingleAvailabilityZone"] == "true" || p[options+"SingleInstanceType"] == "true" {
+			fill(options+"MinTargetCapacity", decimal(f.targets()[lifecycle]))
+		}
+	}
+	for name, value := range f.Params {
+		if number := aliases[value]; a.switches.ResolveVersions && number != "" && strings.HasSuffix(name, ".Version") {
+			p[name] = number
+		}
+		if a.switches.OmitMaxPrice && strings.HasSuffix(name, ".MaxPrice") {
+			delete(p, name)
 		}
 	}
 	if !a.switches.FillDefaults {
@@ -96,7 +114,13 @@ func (a *API) withDefaults(f *Fleet) Params {
 		if at, ok := strings.CutSuffix(name, "LaunchTemplateName"); ok {
 			fill(at+"LaunchTemplateId", a.templates[value])
 		}
-		if strings.HasSuffix(name, "Price") && !strings.Contains(name, "Percentage") {
+		if at, ok := strings.CutSuffix(name, ".InstanceType"); ok {
+			fill(at+".WeightedCapacity", "1")
+		}
+		if at, ok := strings.CutSuffix(name, "SubnetId"); ok {
+			fill(at+"AvailabilityZone", f.Region+"a")
+		}
+		if p.has(name) && strings.HasSuffix(name, "Price") && !strings.Contains(name, "Percentage") {
 			p[name] = fmt.Sprintf("%.6f", p.Number(name))
 		}
 		if at, ok := strings.CutSuffix(name, "VCpuCount.Min"); ok {

@@ -58,7 +58,7 @@ func (a *API) checkFleet(p Params) *failure {
 }
 
 func (a *API) checkTemplates(kind string, templates []Params) *failure {
-	count, pools := 0, map[string]bool{}
+	count, byAttributes, pools := 0, 0, map[string]bool{}
 	for _, config := range templates {
 		spec := config.Under("LaunchTemplateSpecification")
 		id, name := spec["LaunchTemplateId"], spec["LaunchTemplateName"]
@@ -80,7 +80,11 @@ func (a *API) checkTemplates(kind string, templates []Params) *failure {
 				return f
 			}
 			count, pools[pool] = count+1, len(requirements) == 0
+			byAttributes += min(len(requirements), 1)
 		}
+	}
+	if byAttributes > 4 {
+		return fail("InvalidParameterValue", "Your request contains more than the maximum allowed number of InstanceRequirements (4)")
 	}
 	return firstBroken("InvalidFleetConfig",
 		rule{len(templates) == 0 || len(templates) > 50, "A fleet has 1 to 50 launch template configurations."},

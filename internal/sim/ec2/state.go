@@ -20,6 +20,7 @@ const (
 type Fleet struct {
 	ID, Region      string
 	State, Activity string
+	CreatedAt       time.Time
 	// Params are those of CreateFleet, as ModifyFleet has changed them.
 	Params    Params
 	Tags      map[string]string
@@ -132,6 +133,8 @@ func (a *API) advance(f *Fleet, now time.Time) {
 			f.State = "deleted"
 		}
 		return
+	case f.kind() != maintain && f.Activity == "fulfilled": // It does not launch again.
+		return
 	case f.deleted(), f.kind() == instant, done < 0.25, a.busy(f, now) && f.State == "modifying":
 		return
 	}
@@ -148,6 +151,12 @@ func (a *API) advance(f *Fleet, now time.Time) {
 		f.Activity = "pending_termination"
 	case f.Capacity(spot) >= f.targets()[spot] && f.Capacity(onDemand) >= f.targets()[onDemand]:
 		f.Activity = "fulfilled"
+		if f.kind() != maintain && a.switches.DeleteFulfilledRequests {
+			f.State = "deleted_running"
+			if f.Capacity() == 0 {
+				f.State = "deleted"
+			}
+		}
 	}
 }
 

@@ -20,9 +20,15 @@ type Switches struct {
 	PageSize int `json:"page_size"`
 	// ReverseLists returns templates, overrides and sets in the reverse of the order sent.
 	ReverseLists bool `json:"reverse_lists"`
-	// FillDefaults adds what AWS may fill in: the defaults of instance requirements,
+	// FillDefaults adds what AWS may fill in: the defaults of instance requirements, a weight of 1, a subnet's zone,
 	// the unit type, the epoch for an unset time, and a template's ID beside its name.
 	FillDefaults bool `json:"fill_defaults"`
+	// ResolveVersions returns $Latest and $Default as the number that they stand for.
+	ResolveVersions bool `json:"resolve_versions"`
+	// OmitMaxPrice leaves out each override's max price.
+	OmitMaxPrice bool `json:"omit_max_price"`
+	// DeleteFulfilledRequests deletes a request fleet once it is fulfilled, and leaves its instances running.
+	DeleteFulfilledRequests bool `json:"delete_fulfilled_requests"`
 	// Hyphenate returns lowestPrice as lowest-price.
 	Hyphenate bool `json:"hyphenate"`
 	// KeepSplit returns the default type's target as it was sent, not as what the total leaves it.

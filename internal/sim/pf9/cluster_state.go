@@ -134,6 +134,10 @@ func (a *API) view(c *cluster) Fields {
 	if a.holds(sim.Busy, c.name()) {
 		task = "updating"
 	}
+	empty := len(a.members(c)) == 0
+	if empty && task == "success" && a.switches.CreatingUntilAttached {
+		task = "creating"
+	}
 	ended := task == "success" || task == "error"
 	if !ended && task != "deleting" {
 		task = cmp.Or(a.switches.BusyTask, task)
@@ -144,7 +148,7 @@ func (a *API) view(c *cluster) Fields {
 			status, health[n.Master] = "pending", "partially healthy"
 		}
 	}
-	if task != "success" {
+	if task != "success" || (empty && a.switches.PendingUntilAttached) {
 		status = "pending"
 	}
 	minor, patch := "", ""

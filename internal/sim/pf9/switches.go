@@ -18,6 +18,9 @@ type Switches struct {
 	OfferLag sim.Duration `json:"offer_lag"`
 	// LateAddons, if not zero, holds the default add-ons back until that long after the first master is up.
 	LateAddons sim.Duration `json:"late_addons"`
+	// PendingUntilAttached keeps the status of a cluster without nodes at pending, and CreatingUntilAttached its task at creating too.
+	PendingUntilAttached  bool `json:"pending_until_attached"`
+	CreatingUntilAttached bool `json:"creating_until_attached"`
 	// BusyTask replaces the taskStatus of a busy cluster.
 	BusyTask string `json:"busy_task"`
 	// BusyStatus is the HTTP status of a change to a busy cluster, and MissingStatus that of a missing cluster.

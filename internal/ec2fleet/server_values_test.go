@@ -1,0 +1,65 @@
+package ec2fleet_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
+)
+
+const templateVersion = "LaunchTemplateConfigs.1.LaunchTemplateSpecification.Version"
+
+func TestWhatAWSResolvesFillsInOrLeavesOutIsNoChange(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.aws.Switch(func(s *simec2.Switches) { s.ResolveVersions, s.OmitMaxPrice, s.FillDefaults = true, true, true })
+		pool := override("m5.large", `max_price = "0.5"`, `subnet_id = "subnet-a"`)
+		single := func(more ...string) string {
+			return terminate + block("spot_options", append(more, "single_instance_type = true")...) + block("on_demand_options", "single_availability_zone = true")
+		}
+		fleets := []fleet{
+			{name: "resized", version: "$Latest", overrides: pool},
+			{name: "more_pools", version: "$Default", overrides: pool},
+			{name: "unpinned", version: "3"},
+			{name: "pinned", version: "$Latest"},
+			{name: "instant", kind: "instant", version: "$Latest", overrides: pool, top: single() + named("batch")},
+			{name: "least", kind: "instant", top: single("min_target_capacity = 2")},
+			{name: "implied", kind: "instant", top: single()},
+		}
+		f.use(fleets...).Apply()
+
+		fleets[0].total, fleets[1].overrides, fleets[2].version, fleets[3].version = "4", pool+override("c6i.large", `max_price = "0.7"`), "$Latest", "3"
+		assert.Contains(t, f.use(fleets...).Apply().Text, "0 added, 4 changed, 0 destroyed")
+		assert.Equal(t, 4.0, f.served("resized").Capacity())
+		assert.Equal(t, "0.7", f.served("more_pools").Params[overrides+".2.MaxPrice"])
+		assert.Equal(t, []string{"$Latest", "3"}, []string{f.served("unpinned").Params[templateVersion], f.served("pinned").Params[templateVersion]})
+		f.PlansNothing()
+
+		// Without state, nothing tells what was sent.
+		f.Forget()
+		f.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
+		all := f.aws.Fleets()
+		f.use(fleets[4:]...)
+		for _, served := range all {
+			if served.Params["Type"] == "instant" && served.Tags[nameTag] == "" {
+				f.Must("import", at(map[string]string{"2": "least", "": "implied"}[served.Params["SpotOptions.MinTargetCapacity"]]), served.ID)
+			}
+		}
+		assert.Contains(t, f.Apply().Text, "1 added, 2 changed, 0 destroyed")
+		assert.Len(t, f.aws.Fleets(), len(all), "the named one is adopted")
+	})
+}
+
+func TestRequestFleetThatAWSDeletesOnceFulfilledStays(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		f.aws.Switch(func(s *simec2.Switches) { s.DeleteFulfilledRequests = true })
+		f.use(fleet{kind: "request"}, fleet{name: "empty", kind: "request", total: "0"}).Apply()
+		require.Equal(t, []string{"deleted_running", "deleted"}, []string{f.served("this").State, f.served("empty").State})
+		f.PlansNothing()
+		instance := f.served("this").Instances[0].ID
+		assert.Contains(t, f.Destroy().Text, instance)
+		assert.Empty(t, f.State())
+	})
+}
