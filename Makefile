@@ -12,6 +12,9 @@ ON_BUILT := FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFOR
 # Tests mostly wait for a CLI or a poll, so more run at once than there are cores.
 TEST := $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
+# None of these imports the EC2 SDK, which takes minutes to compile for the race detector.
+CORE := attr client core health lifecycle nodepools/rotation sdkfix steps
+
 PLUGINS := $(HOME)/.terraform.d/plugins
 BINDIR ?= $(HOME)/.local/bin
 
@@ -21,7 +24,7 @@ export CHECKPOINT_DISABLE := 1
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build install uninstall dist install-check demo test test-full testacc soak fuzz bench lint docs docs-check tools clean help
+.PHONY: build install uninstall dist install-check demo check race test test-full testacc soak fuzz bench lint docs docs-check tools clean help
 
 build: ## Build the provider and the simulator into bin/
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ . ./cmd/fleetpool-sim
@@ -44,6 +47,12 @@ install-check: tools ## Install from this machine's zip and from git, and use ea
 
 demo: build ## Run a real Terraform against the simulator (ONLY=name picks one part)
 	scripts/run-demo $(ONLY)
+
+check: ## Run the tests that start no other program
+	$(GO_TOOL) gotestsum --format pkgname -- -short -parallel=16 -vet=off -ldflags='-s -w' ./...
+
+race: ## Run the core's tests under the race detector
+	CGO_ENABLED=1 $(GO_TOOL) gotestsum --format pkgname -- -race -short -count=1 -vet=off $(addprefix ./internal/,$(CORE))
 
 test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow them)
 	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
