@@ -82,7 +82,7 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	}
 
 	// A state that was stored without a wait may rest on a status from before its last change.
-	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, ExternallyScaled: attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()}
+	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity, ExternallyScaled: attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
 	if diags = append(diags, more...); !diags.Failed() && written.isNamesake(live.fingerprint) {
@@ -130,7 +130,7 @@ func (r *Resource) delete(ctx context.Context, c steps.Change, turn *turn) (step
 		return gone, append(diags, steps.Warning(subject+" was not deleted, because it has been made anew since the plan",
 			"The object that the plan was made for is gone, and has left state. The new one is someone else's, and is still running.")...)
 	}
-	if diags = append(diags, r.remove(ctx, c.Unchanged(), notesIn(c.Private).Replacing)...); diags.Failed() {
+	if diags = append(diags, r.remove(ctx, object{Object: c.Unchanged(), identity: live.identity}, notesIn(c.Private).Replacing)...); diags.Failed() {
 		return c.Unchanged(), diags
 	}
 	return gone, diags
@@ -143,7 +143,7 @@ func (r *Resource) deleteStandIn(ctx context.Context, c steps.Change) steps.Diag
 	case diags.Failed():
 		return diags
 	case standIn.Exists():
-		return r.remove(ctx, standIn.Object, false)
+		return r.remove(ctx, standIn, false)
 	case search.err != nil && !errors.Is(search.err, client.ErrNotFound) && ctx.Err() == nil:
 		return steps.Warning("could not look for a stand-in of "+r.subject(c.Prior), fmt.Sprintf(
 			"Listing its cluster's pools failed: %s\n\nIf a killed rotation left a stand-in, it is still running. It has the mark %s.", search.err, lifecycle.StandInMark))

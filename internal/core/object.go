@@ -27,6 +27,7 @@ type object struct {
 	steps.Object
 	// health has no state if the resource did not get to see the object.
 	health      health.Health
+	identity    string
 	fingerprint string
 	marks       marks
 }
@@ -77,8 +78,8 @@ func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Cal
 }
 
 // remove deletes an object, and waits until it is gone.
-func (r *Resource) remove(ctx context.Context, o steps.Object, replacing bool) steps.Diags {
-	call := lifecycle.Call{Replacing: replacing}
+func (r *Resource) remove(ctx context.Context, o object, replacing bool) steps.Diags {
+	call := lifecycle.Call{Replacing: replacing, FoundIdentity: o.identity}
 	_, diags := r.sdk.Apply(call.In(ctx), steps.Change{Prior: o.Value, Planned: r.sdk.Null(), Config: r.sdk.Null(), Private: o.Private})
 	return diags
 }
@@ -94,7 +95,7 @@ func proposal(from, want cty.Value) steps.Change {
 }
 
 func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
-	o := object{Object: result, health: call.Health}
+	o := object{Object: result, health: call.Health, identity: call.Identity}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)

@@ -219,7 +219,7 @@ func (p *poolPair) Delete(ctx context.Context, role rotation.Role) error {
 		victim, p.touchedPool = p.pool, true
 	}
 	p.wrote, p.made[role] = true, false
-	err := p.report(p.r.remove(ctx, victim.Object, true))
+	err := p.report(p.r.remove(ctx, victim, true))
 	if err == nil && role == rotation.Pool {
 		p.expected = noObject
 	}

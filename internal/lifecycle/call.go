@@ -17,6 +17,8 @@ type Call struct {
 	Finished bool
 	// Found is the object's state just before an update.
 	Found health.State
+	// FoundIdentity is the identity that the core has checked just before an update or a delete.
+	FoundIdentity string
 	// ExternallyScaled says that someone else owns its size.
 	ExternallyScaled bool
 	// Replacing says that a delete makes way for a successor, so the object must really go.
@@ -66,6 +68,10 @@ func Goal(ctx context.Context, needsNewNodes bool) health.Goal {
 
 // Finished reports whether the object has been ready since its last change.
 func Finished(ctx context.Context) bool { return callIn(ctx).Finished }
+
+// FoundIdentity is the identity of the object that is to be updated or deleted, for an API
+// that can make the write depend on it. It is "" if the core has seen none.
+func FoundIdentity(ctx context.Context) string { return callIn(ctx).FoundIdentity }
 
 // Replacing reports whether this delete makes way for a successor.
 func Replacing(ctx context.Context) bool { return callIn(ctx).Replacing }

@@ -64,7 +64,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 	if diags.Failed() {
 		return c, diags
 	}
-	plan.Planned = withChangedTimeouts(c, plan.Planned)
+	plan.Planned = withChangedTimeouts(c, withEmptiesAsStored(c.Prior, plan.Planned))
 	plan.Private = r.keepConfiguredBlocks(c.Private, plan.Private)
 	return plan, diags
 }

@@ -110,3 +110,13 @@ func TestRefusedUpdateStoresNoPlannedSet(t *testing.T) {
 	require.ErrorContains(t, diags.Err(), "refused")
 	assert.True(t, prior.GetAttr("nodes").RawEquals(applied.Value.GetAttr("nodes")))
 }
+
+func TestCollectionThatStaysEmptyIsPlannedAsStored(t *testing.T) {
+	r, value := newResource(t)
+	for stored, configured := range map[string]string{`{}`: `null`, `null`: `{}`} {
+		prior, proposed := value(`{"id":"x","waits":true,"meta":[],"labels":`+stored+`}`), value(`{"id":"x","count":1,"meta":[],"labels":`+configured+`}`)
+		plan, diags := r.Plan(t.Context(), steps.Change{Prior: prior, Planned: proposed, Config: proposed})
+		require.NoError(t, diags.Err())
+		assert.True(t, prior.GetAttr("labels").RawEquals(plan.Planned.GetAttr("labels")), stored)
+	}
+}
