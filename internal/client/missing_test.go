@@ -45,7 +45,7 @@ func TestA404IsBelievedOnlyFromTheRightAddress(t *testing.T) {
 }
 
 func TestBrokenReplyIsNotQuotedWithItsSecrets(t *testing.T) {
-	for _, body := range []string{`{"kubeconfig": "s3cret`, "you sent hunter2"} {
+	for _, body := range []string{`{"kubeconfig": "s3cret`, `[{"password": "s3cret`, "you sent hunter2"} {
 		transport, _ := scripted(Options{}, step{status: 200, body: body})
 		reply, err := transport.Do(t.Context(), Request{Method: http.MethodPost, URL: get.URL, Secrets: []string{"hunter2"}})
 		require.NoError(t, err)

@@ -144,12 +144,12 @@ type Response struct {
 // Decode reads the body as JSON.
 func (r *Response) Decode(into any) error {
 	if err := json.Unmarshal(r.Body, into); err != nil {
-		if !json.Valid(r.Body) && bytes.HasPrefix(bytes.TrimSpace(r.Body), []byte("{")) {
-			// The API's own reply may hold a kubeconfig or a password.
-			return fmt.Errorf("the reply (HTTP %d) is not JSON: %w", r.Status, err)
-		}
-		if !json.Valid(r.Body) {
-			return fmt.Errorf("the reply (HTTP %d) is not JSON: %q", r.Status, excerpt(Redact(string(r.Body), r.secrets...)))
+		if body := bytes.TrimSpace(r.Body); !json.Valid(body) {
+			if bytes.HasPrefix(body, []byte("{")) || bytes.HasPrefix(body, []byte("[")) {
+				// The API's own reply may hold a kubeconfig or a password.
+				return fmt.Errorf("the reply (HTTP %d) is not JSON: %w", r.Status, err)
+			}
+			return fmt.Errorf("the reply (HTTP %d) is not JSON: %q", r.Status, excerpt(Redact(string(body), r.secrets...)))
 		}
 		return fmt.Errorf("reading the reply: %w", err)
 	}
