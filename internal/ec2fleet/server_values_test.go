@@ -38,6 +38,7 @@ func TestWhatAWSResolvesFillsInOrLeavesOutIsNoChange(t *testing.T) {
 		f.PlansNothing()
 
 		// Without state, nothing tells what was sent.
+		f.aws.Switch(func(s *simec2.Switches) { s.FillDefaults = false })
 		f.Forget()
 		f.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
 		all := f.aws.Fleets()

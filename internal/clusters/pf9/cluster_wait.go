@@ -25,7 +25,7 @@ func goneOnlyIfUnlisted(err error) error {
 	switch {
 	case errors.Is(err, api.ErrNoCluster):
 		return client.ErrNotFound
-	case errors.Is(err, client.ErrNotFound):
+	case errors.Is(err, client.ErrNotFound) && errors.As(err, new(*client.APIError)):
 		return errors.New(err.Error())
 	}
 	return err
