@@ -8,7 +8,9 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
@@ -37,6 +39,16 @@ type Switches struct {
 	WebhookRefusal string `json:"webhook_refusal"`
 	// BadSecret makes the operator give a warning in place of starting work.
 	BadSecret bool `json:"bad_secret"`
+	// MissingSecret does too, and [New] also says so in the state.
+	MissingSecret bool `json:"missing_secret"`
+	// MissingTemplates keeps work from starting, with no sign at all.
+	MissingTemplates bool `json:"missing_templates"`
+	// RecordsEvents gives [New] the right to write Events, which a stock install lacks.
+	RecordsEvents bool `json:"records_events"`
+	// RetryAfter is how long [New] leaves a failed build in ERROR before it tries again. Zero means for ever.
+	RetryAfter sim.Duration `json:"retry_after"`
+	// TemplatesRef adds that field to the CRD, and the operator fills it in empty, as after [New].
+	TemplatesRef bool `json:"templates_ref"`
 	// BusyState, if set, replaces IN_PROGRESS as the state of a build.
 	BusyState string `json:"busy_state"`
 	// EventsForbidden denies the list of Events.
@@ -66,7 +78,7 @@ func Mount(server *sim.Server) (*API, error) {
 		KubeconfigFile: server.CAFile + ".kubeconfig",
 		TokenFile:      server.CAFile + ".token",
 		server:         server,
-		switches:       Switches{Release: New, StaleStatus: sim.Duration(server.Settle / 4), PageSize: 500},
+		switches:       Switches{Release: New, StaleStatus: sim.Duration(server.Settle / 4), RetryAfter: sim.Duration(max(server.Settle, 5*time.Second)), PageSize: 500},
 		namespaces:     map[string]bool{},
 		manifests:      map[string]*record{},
 		serial:         100,
@@ -183,6 +195,7 @@ func (a *API) Manifest(namespace, name string) *Manifest {
 func (a *API) Switch(change func(*Switches)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.operate()
 	change(&a.switches)
 }
 
@@ -199,6 +212,7 @@ func (a *API) SetSwitches(object []byte) error {
 	case next.PageSize < 1:
 		return errors.New("page_size must be at least 1")
 	}
+	a.operate()
 	a.switches = next
 	return nil
 }
@@ -243,4 +257,11 @@ func (a *API) route(pattern string, needsCRD bool, handle func(*http.Request) re
 func (a *API) next() string {
 	a.serial++
 	return fmt.Sprint(a.serial)
+}
+
+// DeleteEvents removes the Events about the object with that uid.
+func (a *API) DeleteEvents(uid string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.events = slices.DeleteFunc(a.events, func(e *event) bool { return e.InvolvedObject.UID == uid })
 }

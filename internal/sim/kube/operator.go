@@ -2,6 +2,8 @@ package kube
 
 import (
 	"cmp"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
@@ -12,7 +14,9 @@ const finalizer = "v1beta1.claudie.io/finalizer"
 // record is a manifest and what the operator knows about it.
 type record struct {
 	Manifest
-	work              *work
+	// retry is what follows a failed build, from its time on.
+	work, retry       *work
+	builtSpec         Spec
 	operatorOwnsPools bool
 	built             []string
 	deletedAt         time.Time
@@ -24,6 +28,10 @@ type work struct {
 	warned  bool
 	fails   bool
 	failure string
+	// rollsBack is set while the machines of a failed try have yet to be removed.
+	rollsBack bool
+	// heldUntil is when a fault was last seen to keep the build from ending.
+	heldUntil time.Time
 }
 
 // operate brings every manifest up to the present.
@@ -45,32 +53,91 @@ func (a *API) held(m *record, due time.Time) bool {
 }
 
 func (a *API) build(m *record) {
-	w := m.work
-	if w == nil || time.Since(w.since) < time.Duration(a.switches.StaleStatus) {
+	if m.retry != nil && time.Now().After(m.retry.since) {
+		m.work, m.retry = m.retry, nil
+		m.work.since = time.Now()
+	}
+	w, stale := m.work, time.Duration(a.switches.StaleStatus)
+	if w == nil || a.rollingBack(m) || time.Since(w.since) < stale {
 		return
 	}
-	if a.switches.BadSecret {
-		if !w.warned {
-			w.warned = true
-			a.warn(m, "SecretNotFound", "a provider's Secret lacks its credentials")
-		}
+	if a.refuses(m) {
+		w.since = time.Now().Add(-stale) // The build starts once the cause is gone.
 		return
 	}
 	if len(m.Metadata.Finalizers) == 0 {
-		m.Metadata.Finalizers, m.Spec, m.operatorOwnsPools = []string{finalizer}, rewritten(m.Spec), true
+		a.addFinalizer(m)
+	}
+	if !w.fails && m.isBuilt() {
+		m.work = nil
+		return
 	}
 
-	due := w.since.Add(time.Duration(a.switches.StaleStatus) + a.server.Settle*3/4)
-	switch {
-	case time.Now().Before(due) || a.held(m, due):
+	due := w.since.Add(stale + a.server.Settle*3/4)
+	if time.Now().Before(due) || a.held(m, due) {
+		w.heldUntil = time.Now()
 		a.report(m, cmp.Or(a.switches.BusyState, "IN_PROGRESS"), "building the infrastructure")
 		return
-	case w.fails:
-		a.report(m, "ERROR", w.failure)
-		a.warn(m, "ProvisioningFailed", w.failure)
-	default:
-		a.report(m, "DONE", "")
-		m.built = nil
+	}
+	a.finish(m, slices.MaxFunc([]time.Time{due, w.heldUntil}, time.Time.Compare))
+}
+
+func (a *API) addFinalizer(m *record) {
+	m.Metadata.Finalizers, m.Spec, m.operatorOwnsPools = []string{finalizer}, rewritten(m.Spec), true
+	m.Metadata.ResourceVersion = a.next()
+	for i, p := range m.Spec.Providers {
+		if a.switches.TemplatesRef && p.TemplatesRef == nil {
+			m.Spec.Providers[i].TemplatesRef = &templatesRef{}
+		}
+	}
+}
+
+// refuses plays the checks that come after the webhook. They leave the clusters' status as it was.
+func (a *API) refuses(m *record) bool {
+	const secretIsMissing = watching + " (\nSecret not found\n)"
+	switch missing := a.switches.MissingSecret && a.switches.Release == New; {
+	case missing && m.Status.State != secretIsMissing:
+		a.setStatus(m, Status{State: secretIsMissing, Clusters: m.Status.Clusters}, time.Now())
+	case !missing && m.Status.State == secretIsMissing:
+		a.setStatus(m, Status{State: watching, Clusters: m.Status.Clusters}, time.Now())
+	}
+	switch {
+	case a.switches.MissingSecret:
+		a.warn(m, "SecretNotFound", "a provider's Secret does not exist", time.Now())
+	case a.switches.BadSecret:
+		a.warn(m, "SecretNotFound", "a provider's Secret lacks its credentials", time.Now())
+	}
+	return a.switches.MissingSecret || a.switches.BadSecret || a.switches.MissingTemplates
+}
+
+// isBuilt reports whether the spec needs no task. An autoscaler's bounds need none.
+func (m *record) isBuilt() bool {
+	unbounded := func(spec Spec) Spec {
+		spec = rewritten(spec)
+		for i := range spec.NodePools.Dynamic {
+			spec.NodePools.Dynamic[i].Autoscaler = nil
+		}
+		return spec
+	}
+	for _, c := range m.Status.Clusters {
+		if c.State != "DONE" {
+			return false
+		}
+	}
+	return len(m.Status.Clusters) > 0 && reflect.DeepEqual(unbounded(m.Spec), unbounded(m.builtSpec))
+}
+
+func (a *API) finish(m *record, at time.Time) {
+	w := m.work
+	if w.fails {
+		a.reportAt(m, "ERROR", w.failure, at)
+		a.warn(m, "ProvisioningFailed", w.failure, at)
+		if pause := time.Duration(a.switches.RetryAfter); a.switches.Release == New && pause > 0 {
+			m.retry = &work{since: at.Add(pause), warned: true, fails: true, failure: w.failure, rollsBack: machines(m.Spec) > machines(m.builtSpec)}
+		}
+	} else {
+		a.reportAt(m, "DONE", "", at)
+		m.built, m.builtSpec = nil, sim.Clone(m.Spec)
 		for _, c := range m.Spec.Kubernetes.Clusters {
 			m.built = append(m.built, c.Name)
 		}
@@ -78,36 +145,43 @@ func (a *API) build(m *record) {
 	m.work = nil
 }
 
-// report puts every cluster in one state, in the words of the release.
-func (a *API) report(m *record, state, message string) {
-	m.Status = Status{State: state, Clusters: map[string]clusterStatus{}}
-	each := clusterStatus{State: state, Phase: "TERRAFORMER", Message: message}
-	if state == "DONE" {
-		each.Phase = "NONE"
+// rollingBack undoes a failed addition. Until the next try, that ends in a status just like success.
+func (a *API) rollingBack(m *record) bool {
+	w := m.work
+	switch {
+	case !w.rollsBack:
+		return false
+	case time.Since(w.since) < a.server.Settle/2:
+		a.report(m, "IN_PROGRESS", "Deleting nodepool")
+	default:
+		a.report(m, "DONE", "")
+		w.since, w.rollsBack = time.Now(), false
 	}
-	if a.switches.Release == New {
-		each.Phase, each.Previous = map[string]string{"TERRAFORMER": "Terraformer", "NONE": "None"}[each.Phase], []stage{}
-		if state == "DONE" || state == "ERROR" {
-			m.Status.State = "WATCHING_FOR_CHANGES"
-			each.Previous = []stage{{Stage: "TERRAFORMER", Status: state, Timestamp: time.Now().UTC().Format(time.RFC3339Nano)}}
-		}
-	}
-	for _, c := range m.Spec.Kubernetes.Clusters {
-		m.Status.Clusters[c.Name] = each
-	}
+	return true
 }
 
-func (a *API) warn(m *record, reason, message string) {
-	serial := a.next()
-	e := &event{Type: "Warning", Reason: reason, Message: message}
-	e.Metadata = Metadata{Name: m.Metadata.Name + "." + serial, Namespace: m.Metadata.Namespace, ResourceVersion: serial}
-	e.InvolvedObject.Kind, e.InvolvedObject.Name, e.InvolvedObject.UID = m.Kind, m.Metadata.Name, m.Metadata.UID
-	a.events = append(a.events, e)
+func machines(spec Spec) (n int) {
+	sizes := map[string]int{}
+	for _, pool := range spec.NodePools.Dynamic {
+		sizes[pool.Name] = max(int(pool.Count), 1)
+	}
+	for _, pool := range spec.NodePools.Static {
+		sizes[pool.Name] = len(pool.Nodes)
+	}
+	for _, name := range poolsInUse(spec) {
+		n += sizes[name]
+	}
+	return n
 }
 
 // rewritten is a spec after a trip through the operator's own types. The wire types have already dropped its zeros.
 func rewritten(spec Spec) Spec {
 	spec = sim.Clone(spec)
+	for i, p := range spec.Providers {
+		if p.TemplatesRef != nil && p.TemplatesRef.Name == "" {
+			spec.Providers[i].TemplatesRef = nil
+		}
+	}
 	for i := range spec.NodePools.Dynamic {
 		pool := &spec.NodePools.Dynamic[i]
 		if pool.Autoscaler == nil {

@@ -33,8 +33,10 @@ type Metadata struct {
 }
 
 type owner struct {
-	Manager  string                                    `json:"manager"`
-	FieldsV1 map[string]map[string]map[string]struct{} `json:"fieldsV1"`
+	Manager     string                                    `json:"manager"`
+	FieldsV1    map[string]map[string]map[string]struct{} `json:"fieldsV1"`
+	Subresource string                                    `json:"subresource,omitzero"`
+	Time        string                                    `json:"time,omitzero"`
 }
 
 // Spec is a manifest's spec.
@@ -48,6 +50,7 @@ type Spec struct {
 			Path       string  `json:"path"`
 			Tag        *string `json:"tag,omitzero"`
 		} `json:"templates,omitzero"`
+		TemplatesRef *templatesRef `json:"templatesRef,omitzero"`
 	} `json:"providers,omitzero"`
 	NodePools struct {
 		Dynamic []DynamicPool `json:"dynamic,omitzero"`
@@ -60,6 +63,11 @@ type Spec struct {
 		Roles    []role     `json:"roles,omitzero"`
 		Clusters []balancer `json:"clusters,omitzero"`
 	} `json:"loadBalancers,omitzero"`
+}
+
+type templatesRef struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace,omitzero"`
 }
 
 type secretRef struct {
@@ -190,9 +198,11 @@ type event struct {
 		Name string `json:"name"`
 		UID  string `json:"uid"`
 	} `json:"involvedObject"`
-	Type    string `json:"type"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	EventTime     string `json:"eventTime,omitzero"`
+	LastTimestamp string `json:"lastTimestamp,omitzero"`
+	Type          string `json:"type"`
+	Reason        string `json:"reason"`
+	Message       string `json:"message"`
 }
 
 type secret struct {
@@ -218,8 +228,8 @@ type failure struct {
 
 // misfits compares decoded JSON with a wire type, as the CRD's schema does.
 type misfits struct {
-	old              bool
-	unknown, missing []string
+	old, hasTemplatesRef bool
+	unknown, missing     []string
 }
 
 func (m *misfits) walk(value any, t reflect.Type, path string) {
@@ -238,7 +248,7 @@ func (m *misfits) walk(value any, t reflect.Type, path string) {
 	rest := maps.Clone(object)
 	for _, field := range reflect.VisibleFields(t) {
 		name, _, optional := strings.Cut(field.Tag.Get("json"), ",")
-		if _, isNew := field.Tag.Lookup("new"); field.Anonymous || (isNew && m.old) {
+		if _, isNew := field.Tag.Lookup("new"); field.Anonymous || (isNew && m.old) || (name == "templatesRef" && !m.hasTemplatesRef) {
 			continue
 		}
 		if object[name] == nil && !optional {

@@ -2,10 +2,12 @@ package kube
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +39,7 @@ func (a *API) decode(body []byte) (m Manifest, found misfits, err error) {
 	if err := json.Unmarshal(body, &tree); err != nil {
 		return m, found, err
 	}
-	found.old = a.switches.Release == Old
+	found.old, found.hasTemplatesRef = a.switches.Release == Old, a.switches.TemplatesRef
 	found.walk(tree, reflect.TypeOf(m), "")
 	err = json.Unmarshal(body, &m)
 	return m, found, err
@@ -130,15 +132,24 @@ func (a *API) store(r *http.Request, m Manifest, missing []string) reply {
 		a.manifests[current.Metadata.Namespace+"/"+current.Metadata.Name] = current
 	}
 	if created || !reflect.DeepEqual(rewritten(current.Spec), rewritten(m.Spec)) {
-		current.work = &work{since: time.Now()}
+		current.work, current.retry = &work{since: time.Now()}, nil
 		current.work.failure, current.work.fails = a.server.TakeFailure(System, current.Metadata.Name)
+	}
+	if current.work != nil {
+		current.work.warned = false // A write starts a new Event.
 	}
 	current.Spec, current.Metadata.ResourceVersion = m.Spec, a.next()
 	current.Metadata.Labels, current.Metadata.Annotations = m.Metadata.Labels, m.Metadata.Annotations
-	current.Metadata.ManagedFields = []owner{{Manager: r.FormValue("fieldManager"), FieldsV1: map[string]map[string]map[string]struct{}{
+	current.Metadata.setOwner(owner{Manager: r.FormValue("fieldManager"), FieldsV1: map[string]map[string]map[string]struct{}{
 		"f:spec": {}, "f:metadata": {"f:labels": fieldSet(m.Metadata.Labels), "f:annotations": fieldSet(m.Metadata.Annotations)},
-	}}}
+	}})
 	return reply{status, current.Manifest}
+}
+
+// setOwner keeps one owner for the object and one for its status.
+func (m *Metadata) setOwner(o owner) {
+	others := slices.DeleteFunc(slices.Clone(m.ManagedFields), func(other owner) bool { return other.Subresource == o.Subresource })
+	m.ManagedFields = slices.Concat(others, []owner{o})
 }
 
 func fieldSet(values map[string]string) map[string]struct{} {
@@ -150,10 +161,16 @@ func fieldSet(values map[string]string) map[string]struct{} {
 }
 
 func (a *API) deleteManifest(r *http.Request) reply {
+	var options struct{ Preconditions struct{ UID string } }
+	if err := json.NewDecoder(r.Body).Decode(&options); err != nil && !errors.Is(err, io.EOF) {
+		return refuse(http.StatusBadRequest, "%s", err)
+	}
 	m := a.find(r)
-	switch {
+	switch uid := options.Preconditions.UID; {
 	case m == nil:
 		return notFound(r)
+	case uid != "" && uid != m.Metadata.UID:
+		return refuse(http.StatusConflict, "Precondition failed: UID in precondition: %s, UID in object meta: %s", uid, m.Metadata.UID)
 	case len(m.Metadata.Finalizers) == 0:
 		delete(a.manifests, m.Metadata.Namespace+"/"+m.Metadata.Name)
 		return reply{http.StatusOK, failure{Kind: "Status", APIVersion: "v1", Status: "Success", Code: http.StatusOK}}
