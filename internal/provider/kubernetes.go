@@ -5,6 +5,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
@@ -19,7 +20,11 @@ func kubernetesSystem() system {
 			if err != nil {
 				return nil, err
 			}
-			return kube.New(config, opts)
+			cluster, err := kube.New(config, opts)
+			if err != nil {
+				return nil, err
+			}
+			return api.New(cluster), nil
 		},
 		inEnvironment: func() bool { return kubernetesInEnvironment(serviceAccountDir) },
 		types:         []lifecycle.Type{claudie.ManifestType(), claudie.KubeconfigType()},

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
@@ -87,7 +88,7 @@ func TestKubeconfigErrorsQuoteNoSecret(t *testing.T) {
 			for _, config := range []kube.Config{{Paths: []string{path}}, {Kubeconfig: []byte(c.text)}} {
 				connected, err := kube.New(config, client.Options{})
 				if err == nil {
-					_, err = connected.ListInputManifests(t.Context())
+					_, err = claudie.New(connected).ListInputManifests(t.Context())
 				}
 				require.ErrorContains(t, err, c.cause)
 				assert.NotContains(t, err.Error(), secret)

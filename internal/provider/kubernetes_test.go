@@ -22,6 +22,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simkube "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
@@ -65,7 +66,7 @@ func (f kubeFixture) fill(text string) string {
 }
 
 // connect takes the block's arguments as the inside of a JSON object.
-func (f kubeFixture) connect(t *testing.T, arguments string, env ...string) (*kube.Client, error) {
+func (f kubeFixture) connect(t *testing.T, arguments string, env ...string) (*claudie.Client, error) {
 	t.Helper()
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -77,7 +78,8 @@ func (f kubeFixture) connect(t *testing.T, arguments string, env ...string) (*ku
 	if err != nil {
 		return nil, err
 	}
-	return kube.New(config, client.Options{})
+	cluster, err := kube.New(config, client.Options{})
+	return claudie.New(cluster), err
 }
 
 func (f kubeFixture) reach(t *testing.T, arguments string, env ...string) error {

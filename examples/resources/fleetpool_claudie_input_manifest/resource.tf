@@ -56,6 +56,9 @@ resource "fleetpool_claudie_input_manifest" "prod" {
     }
   }
 
+  # Deleting or replacing the manifest would destroy every cluster in it.
+  deletion_protection = true
+
   timeouts {
     create = "4h"
   }

@@ -1,4 +1,4 @@
-// Package kube is the client of the Kubernetes API. client-go reads the
+// Package kube is a connection to any Kubernetes API server. client-go reads the
 // kubeconfig and sets up TLS and credential plugins; the shared transport sends
 // and retries the requests.
 package kube
@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -32,7 +33,10 @@ type Client struct {
 	password  string
 	transport *client.Transport
 	session   *client.Session
-	manifests *client.ListCache[string, *InputManifest]
+	// renews says that the credentials come from a source that can issue new ones.
+	renews bool
+	// accepted is set once a request has succeeded.
+	accepted atomic.Bool
 
 	mu    sync.Mutex
 	kinds map[kind]servedKind
@@ -67,16 +71,15 @@ func New(config Config, opts client.Options) (*Client, error) {
 			return nil, err
 		}
 	}
-	c := &Client{
+	return &Client{
 		server:    strings.TrimRight(server.String(), "/"),
 		namespace: namespace,
 		password:  settings.Password,
 		transport: client.NewTransport(System, opts, client.Policy{DecodeError: decodeError, Retry: worthRetrying}, base),
 		session:   client.NewSession("Kubernetes", login),
+		renews:    settings.ExecProvider != nil || settings.AuthProvider != nil,
 		kinds:     map[kind]servedKind{},
-	}
-	c.manifests = client.NewListCache(c.listNamespace, c.readInputManifest)
-	return c, nil
+	}, nil
 }
 
 // credentials puts a token in the session, which then cuts it out of errors
@@ -143,8 +146,9 @@ func do[T any](ctx context.Context, c *Client, call call) (T, error) {
 	}
 	reply, err := c.transport.Do(ctx, req)
 	if err != nil {
-		return value, certain(err)
+		return value, c.explainExpiry(certain(err))
 	}
+	c.accepted.Store(true)
 	if err := reply.Decode(&value); err != nil {
 		if err = fmt.Errorf("%s %s: %w", call.method, call.path, err); call.method != http.MethodGet {
 			err = client.MarkUncertain(err)
@@ -152,4 +156,11 @@ func do[T any](ctx context.Context, c *Client, call call) (T, error) {
 		return value, err
 	}
 	return value, nil
+}
+
+func (c *Client) explainExpiry(err error) error {
+	if c.renews || !c.accepted.Load() || !HasStatus(err, http.StatusUnauthorized) {
+		return err
+	}
+	return fmt.Errorf("%w; the credentials worked earlier in this run, so they have probably expired. Log in through an exec plugin, which renews them", err)
 }

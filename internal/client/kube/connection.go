@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 
@@ -37,7 +38,7 @@ func newRoundTripper(settings *rest.Config) (http.RoundTripper, error) {
 	if err != nil || settings.ExecProvider == nil {
 		return base, err
 	}
-	return interruptible{unquotedPlugin{base}}, nil
+	return interruptible{pluginFailures{base}}, nil
 }
 
 func clientCertificate(source transport.TLSConfig) (*tls.Certificate, error) {
@@ -53,13 +54,26 @@ func clientCertificate(source transport.TLSConfig) (*tls.Certificate, error) {
 	return &pair, nil
 }
 
-// unquotedPlugin replaces the error in which client-go quotes what a credential plugin printed.
-type unquotedPlugin struct{ base http.RoundTripper }
+// pluginFailures rewords the errors of a credential plugin, which client-go gives only as text.
+type pluginFailures struct{ base http.RoundTripper }
 
-func (t unquotedPlugin) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t pluginFailures) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := t.base.RoundTrip(req)
-	if err != nil && strings.Contains(err.Error(), "decoding stdout") {
-		err = errors.New("getting credentials: the exec plugin did not print an ExecCredential with its apiVersion and kind")
+	switch {
+	case err == nil:
+	case strings.Contains(err.Error(), "decoding stdout"): // That error quotes what the plugin printed.
+		err = failedRun{errors.New("getting credentials: the exec plugin did not print an ExecCredential with its apiVersion and kind")}
+	case strings.Contains(err.Error(), "failed with exit code"):
+		err = failedRun{err}
 	}
 	return resp, err
 }
+
+// failedRun is a [net.Error], so the transport retries it like a connection that
+// failed: briefly at first, and for the whole operation once the server has answered.
+type failedRun struct{ error }
+
+var _ net.Error = failedRun{}
+
+func (failedRun) Timeout() bool   { return false }
+func (failedRun) Temporary() bool { return true }

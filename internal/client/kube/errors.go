@@ -53,7 +53,8 @@ func NotServed(err error) bool {
 		(failure.Message == "404 page not found" || strings.Contains(failure.Message, noSuchResource))
 }
 
-func hasStatus(err error, code int) bool {
+// HasStatus reports whether the API server itself answered with that code.
+func HasStatus(err error, code int) bool {
 	var failure *client.APIError
 	return errors.As(err, &failure) && failure.FromAPI && failure.Status == code
 }

@@ -1,11 +1,8 @@
 package kube
 
 import (
-	"context"
-	"net/url"
 	"strings"
-
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"time"
 )
 
 const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
@@ -24,8 +21,10 @@ type Metadata struct {
 }
 
 type managedFields struct {
-	Manager string `json:"manager"`
-	Fields  struct {
+	Manager     string    `json:"manager"`
+	Subresource string    `json:"subresource"`
+	Time        time.Time `json:"time"`
+	Fields      struct {
 		Spec     *struct{} `json:"f:spec"`
 		Metadata struct {
 			Labels      map[string]struct{} `json:"f:labels"`
@@ -55,16 +54,12 @@ func (m Metadata) Authored() (labels, annotations map[string]string) {
 	return labels, annotations
 }
 
-// Event is a report about an object. A repeat changes its resource version.
-type Event struct {
-	Metadata Metadata `json:"metadata"`
-	Reason   string   `json:"reason"`
-	Message  string   `json:"message"`
-}
-
-// Warnings returns the Warning Events of an object, and none of an earlier object with its name.
-func (c *Client) Warnings(ctx context.Context, object Metadata) ([]Event, error) {
-	events, _, err := list[Event](ctx, c, Ref{APIVersion: "v1", Resource: "events", Namespace: object.Namespace},
-		url.Values{"fieldSelector": {"type=Warning,involvedObject.uid=" + object.UID}}, client.ResendAlways)
-	return events, err
+// StatusChangedAt is the second in which the object's status last changed, or zero.
+func (m Metadata) StatusChangedAt() (latest time.Time) {
+	for _, entry := range m.ManagedFields {
+		if entry.Subresource == "status" && entry.Time.After(latest) {
+			latest = entry.Time
+		}
+	}
+	return latest
 }

@@ -17,9 +17,11 @@ import (
 // FieldManager is the name under which the server records what we wrote.
 const FieldManager = "fleetpool"
 
-const (
-	pageSize = "500"
-)
+// NoSuchVersion, as a resource version, makes an apply create or fail: the server
+// ignores the version of an object that does not exist, and none that we make has this one.
+const NoSuchVersion = "1"
+
+const pageSize = "500"
 
 // Ref points at an object or, without a Name, at a collection.
 type Ref struct {
@@ -52,13 +54,50 @@ func Get[T any](ctx context.Context, c *Client, ref Ref) (T, error) {
 	return do[T](ctx, c, call{method: http.MethodGet, path: ref.path()})
 }
 
-// Delete asks for an object to go, and does not wait for it. One that is gone is no error.
-func (c *Client) Delete(ctx context.Context, ref Ref) error {
-	_, err := do[struct{}](ctx, c, call{method: http.MethodDelete, path: ref.path()})
-	if errors.Is(err, client.ErrNotFound) {
+// Delete asks for an object to go, and does not wait for it. One that is gone is
+// no error. With a uid, a namesake is left alone and the object counts as gone.
+func (c *Client) Delete(ctx context.Context, ref Ref, uid string) error {
+	request := call{method: http.MethodDelete, path: ref.path()}
+	if uid != "" {
+		body, err := json.Marshal(map[string]map[string]string{"preconditions": {"uid": uid}})
+		if err != nil {
+			return err
+		}
+		request.contentType, request.body = "application/json", body
+	}
+	_, err := do[discard](ctx, c, request)
+	if errors.Is(err, client.ErrNotFound) || (uid != "" && HasStatus(err, http.StatusConflict)) {
 		return nil
 	}
 	return err
+}
+
+// Create makes an object by server-side apply, or returns [client.ErrExists]. It is for
+// [client.CreateOnce]. The object's resource version must be [NoSuchVersion].
+func Create[T any](ctx context.Context, c *Client, ref Ref, object T) (created T, err error) {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return created, err
+	}
+	apply := applyCall(ref, body)
+	apply.resend = client.ResendIfRefused
+	if created, err = do[T](ctx, c, apply); HasStatus(err, http.StatusConflict) {
+		err = client.ErrExists
+	}
+	return created, err
+}
+
+// MergePatch changes the fields that the patch names, and returns the object. If the
+// patch names a resource version that the object no longer has, the server answers 409.
+func MergePatch[T, P any](ctx context.Context, c *Client, ref Ref, patch P) (patched T, err error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return patched, err
+	}
+	return do[T](ctx, c, call{
+		method: http.MethodPatch, path: ref.path(), contentType: "application/merge-patch+json", body: body,
+		query: url.Values{"fieldManager": {FieldManager}, "fieldValidation": {"Strict"}},
+	})
 }
 
 // applyCall forces, because controllers take over fields that they rewrite.
@@ -90,8 +129,8 @@ type page[T any] struct {
 	Items []T `json:"items"`
 }
 
-// list follows every page, and also returns how many there were.
-func list[T any](ctx context.Context, c *Client, ref Ref, selectors url.Values, resend client.Resend) (items []T, calls int, err error) {
+// List follows every page, and also returns how many there were.
+func List[T any](ctx context.Context, c *Client, ref Ref, selectors url.Values, resend client.Resend) (items []T, calls int, err error) {
 	query := url.Values{"limit": {pageSize}}
 	maps.Copy(query, selectors)
 	return client.AllTokenPages(func(token *string) ([]T, *string, error) {

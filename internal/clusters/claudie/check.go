@@ -187,6 +187,9 @@ func (k *checker) checkMetadata(metadata attr.Config) {
 	k.syntax(name, "object name", name.String(), validation.IsDNS1123Subdomain)
 	k.syntax(namespace, "namespace name", namespace.String(), validation.IsDNS1123Label)
 	k.checkLabels(metadata)
+	if annotations := metadata.Attr("annotations"); slices.Contains(keysOf(annotations), noteKey) {
+		k.errorf(annotations, "has %s, which the provider sets itself; remove it", noteKey)
+	}
 }
 
 func (k *checker) checkLabels(owner attr.Config) {

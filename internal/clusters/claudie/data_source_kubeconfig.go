@@ -10,7 +10,6 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -66,7 +65,7 @@ func dataSourceKubeconfigRead(ctx context.Context, d *schema.ResourceData, meta 
 	}
 	cluster, home := args.String(clusterKey), args.String(claudieNamespaceKey)
 	object := advice.Object{Noun: "the kubeconfig of", ID: manifestIDForm.Join(manifest[0], manifest[1], cluster)}
-	c, err := lifecycle.Connect[*kube.Client](meta, kube.System)
+	c, err := connect(meta)
 	if errors.Is(err, lifecycle.ErrUnknownConfig) {
 		err = fmt.Errorf("%w; add depends_on for what it comes from, so that the read waits for the apply", err)
 	}

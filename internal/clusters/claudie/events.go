@@ -10,22 +10,21 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
 
-const (
-	// lastLookLimit bounds the read of Events for a failure's message.
-	lastLookLimit  = 3 * time.Second
-	maxEventsShown = 10
-)
+const maxEventsShown = 10
 
-// warnings is the Warning Events of a manifest at one moment. New ones are
-// found by comparing two of these, which needs no agreement between clocks.
+var errStandingWarning = errors.New("the operator gave a warning and has done nothing since")
+
+// warnings is the Warning Events of a manifest at one moment. Within one job, new
+// ones are found by comparing two of these, which needs no agreement between clocks.
 type warnings []kube.Event
 
 // readWarnings gives none to a user who may not list Events, so that the wait can still go by status.
-func readWarnings(ctx context.Context, c *kube.Client, m *kube.InputManifest) (warnings, error) {
-	events, err := c.Warnings(ctx, m.Metadata)
+func readWarnings(ctx context.Context, c *api.Client, m *api.InputManifest) (warnings, error) {
+	events, err := c.Warnings(ctx, m)
 	if failure := (*client.APIError)(nil); errors.As(err, &failure) && failure.Status == http.StatusForbidden {
 		return nil, nil
 	}
@@ -41,22 +40,24 @@ func (w warnings) since(earlier warnings) warnings {
 	return slices.DeleteFunc(slices.Clone(w), func(e kube.Event) bool { return versions[e.Metadata.Name] == e.Metadata.ResourceVersion })
 }
 
-// withWarnings adds the Events since earlier to a failure, even when its time has run out.
-func withWarnings(ctx context.Context, c *kube.Client, m *kube.InputManifest, earlier warnings, cause error) error {
-	if cause == nil || errors.Is(cause, client.ErrInterrupted) {
-		return cause
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLookLimit)
-	defer cancel()
-	events, err := c.Warnings(ctx, m.Metadata)
-	if err != nil {
-		return fmt.Errorf("%w; its Events could not be read: %s", cause, err.Error())
-	}
+// before keeps those that were last seen in an earlier second, which is all that some Events record.
+func (w warnings) before(t time.Time) warnings {
+	return slices.DeleteFunc(slices.Clone(w), func(e kube.Event) bool { return !e.LastSeen().Before(t.Truncate(time.Second)) })
+}
+
+// unanswered keeps those that no work has followed.
+func (w warnings) unanswered(m *api.InputManifest) warnings {
+	worked := lastWork(m)
+	return slices.DeleteFunc(slices.Clone(w), func(e kube.Event) bool { return !e.LastSeen().IsZero() && worked.After(e.LastSeen()) })
+}
+
+// String starts a new line for each of the latest messages.
+func (w warnings) String() string {
 	var lines []string
-	for _, event := range warnings(events).since(earlier) {
+	for _, event := range w {
 		if line := fmt.Sprintf("\nWarning Event %s: %s", event.Reason, event.Message); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
-	return fmt.Errorf("%w%s", cause, strings.Join(lines[max(0, len(lines)-maxEventsShown):], ""))
+	return strings.Join(lines[max(0, len(lines)-maxEventsShown):], "")
 }

@@ -4,15 +4,16 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
 
 // expandManifest reads raw values, since only they tell a zero from unset.
-func expandManifest(c attr.Config) kube.InputManifest {
+func expandManifest(c attr.Config) api.InputManifest {
 	metadata := c.Block(metadataKey)
-	return kube.InputManifest{
-		APIVersion: kube.ClaudieAPIVersion,
-		Kind:       kube.InputManifestKind,
+	return api.InputManifest{
+		APIVersion: api.APIVersion,
+		Kind:       api.InputManifestKind,
 		Metadata: kube.Metadata{
 			Name:        metadata.Attr("name").String(),
 			Namespace:   metadata.Attr("namespace").String(),
@@ -23,42 +24,42 @@ func expandManifest(c attr.Config) kube.InputManifest {
 	}
 }
 
-func expandSpec(c attr.Config) kube.Spec {
-	return kube.Spec{
+func expandSpec(c attr.Config) api.Spec {
+	return api.Spec{
 		Providers: each(c.Attr("providers"), expandProvider),
-		NodePools: ifSet(c.Block("node_pools"), func(c attr.Config) kube.NodePools {
-			return kube.NodePools{Dynamic: each(c.Attr("dynamic_pool"), expandDynamicPool), Static: each(c.Attr("static"), expandStaticPool)}
+		NodePools: ifSet(c.Block("node_pools"), func(c attr.Config) api.NodePools {
+			return api.NodePools{Dynamic: each(c.Attr("dynamic_pool"), expandDynamicPool), Static: each(c.Attr("static"), expandStaticPool)}
 		}),
-		Kubernetes: ifSet(c.Block("kubernetes"), func(c attr.Config) kube.Kubernetes {
-			return kube.Kubernetes{Clusters: each(c.Attr("clusters"), expandCluster)}
+		Kubernetes: ifSet(c.Block("kubernetes"), func(c attr.Config) api.Kubernetes {
+			return api.Kubernetes{Clusters: each(c.Attr("clusters"), expandCluster)}
 		}),
-		LoadBalancers: ifSet(c.Block("load_balancers"), func(c attr.Config) kube.LoadBalancers {
-			return kube.LoadBalancers{Roles: each(c.Attr("roles"), expandRole), Clusters: each(c.Attr("clusters"), expandBalancer)}
+		LoadBalancers: ifSet(c.Block("load_balancers"), func(c attr.Config) api.LoadBalancers {
+			return api.LoadBalancers{Roles: each(c.Attr("roles"), expandRole), Clusters: each(c.Attr("clusters"), expandBalancer)}
 		}),
 	}
 }
 
-func expandProvider(c attr.Config) kube.Provider {
-	return kube.Provider{
+func expandProvider(c attr.Config) api.Provider {
+	return api.Provider{
 		Name:         c.Attr("name").String(),
 		ProviderType: c.Attr("provider_type").String(),
 		SecretRef:    expandReference(c.Block("secret_ref")),
-		Templates: ifSet(c.Block("templates"), func(c attr.Config) kube.Templates {
-			return kube.Templates{Repository: c.Attr("repository").String(), Path: c.Attr("path").String(), Tag: text(c.Attr("tag"))}
+		Templates: ifSet(c.Block("templates"), func(c attr.Config) api.Templates {
+			return api.Templates{Repository: c.Attr("repository").String(), Path: c.Attr("path").String(), Tag: text(c.Attr("tag"))}
 		}),
 		TemplatesRef: ifSet(c.Block("templates_ref"), expandReference),
 	}
 }
 
-func expandReference(c attr.Config) kube.Reference {
-	return kube.Reference{Name: text(c.Attr("name")), Namespace: text(c.Attr("namespace"))}
+func expandReference(c attr.Config) api.Reference {
+	return api.Reference{Name: text(c.Attr("name")), Namespace: text(c.Attr("namespace"))}
 }
 
-func expandDynamicPool(c attr.Config) kube.DynamicPool {
+func expandDynamicPool(c attr.Config) api.DynamicPool {
 	place := c.Block("provider_spec")
-	pool := kube.DynamicPool{
+	pool := api.DynamicPool{
 		Name: c.Attr("name").String(),
-		ProviderSpec: kube.ProviderSpec{
+		ProviderSpec: api.ProviderSpec{
 			Name:                place.Attr("name").String(),
 			Region:              place.Attr("region").String(),
 			Zone:                text(place.Attr("zone")),
@@ -67,11 +68,11 @@ func expandDynamicPool(c attr.Config) kube.DynamicPool {
 		ServerType: c.Attr("server_type").String(),
 		Image:      c.Attr("image").String(),
 		Count:      number(c.Attr("count")),
-		Autoscaler: ifSet(c.Block("autoscaler"), func(c attr.Config) kube.Autoscaler {
-			return kube.Autoscaler{Min: number(c.Attr("min")), Max: number(c.Attr("max"))}
+		Autoscaler: ifSet(c.Block("autoscaler"), func(c attr.Config) api.Autoscaler {
+			return api.Autoscaler{Min: number(c.Attr("min")), Max: number(c.Attr("max"))}
 		}),
-		MachineSpec: ifSet(c.Block("machine_spec"), func(c attr.Config) kube.MachineSpec {
-			return kube.MachineSpec{
+		MachineSpec: ifSet(c.Block("machine_spec"), func(c attr.Config) api.MachineSpec {
+			return api.MachineSpec{
 				CPUCount:       number(c.Attr("cpu_count")),
 				Memory:         number(c.Attr("memory")),
 				NvidiaGPU:      number(c.Attr("nvidia_gpu")),
@@ -88,65 +89,65 @@ func expandDynamicPool(c attr.Config) kube.DynamicPool {
 	return pool
 }
 
-func expandNodeMarks(c attr.Config) kube.NodeMarks {
-	return kube.NodeMarks{
+func expandNodeMarks(c attr.Config) api.NodeMarks {
+	return api.NodeMarks{
 		Labels:      c.Attr("labels").StringMap(),
 		Annotations: c.Attr("annotations").StringMap(),
-		Taints: each(c.Attr("taints"), func(c attr.Config) kube.Taint {
-			return kube.Taint{Key: c.Attr("key").String(), Effect: c.Attr("effect").String(), Value: text(c.Attr("value")), TimeAdded: c.Attr("time_added").String()}
+		Taints: each(c.Attr("taints"), func(c attr.Config) api.Taint {
+			return api.Taint{Key: c.Attr("key").String(), Effect: c.Attr("effect").String(), Value: text(c.Attr("value")), TimeAdded: c.Attr("time_added").String()}
 		}),
 	}
 }
 
-func expandStaticPool(c attr.Config) kube.StaticPool {
-	return kube.StaticPool{
+func expandStaticPool(c attr.Config) api.StaticPool {
+	return api.StaticPool{
 		Name: c.Attr("name").String(),
-		Nodes: each(c.Attr("nodes"), func(c attr.Config) kube.StaticNode {
-			return kube.StaticNode{Endpoint: c.Attr("endpoint").String(), SecretRef: expandReference(c.Block("secret_ref")), Username: text(c.Attr("username"))}
+		Nodes: each(c.Attr("nodes"), func(c attr.Config) api.StaticNode {
+			return api.StaticNode{Endpoint: c.Attr("endpoint").String(), SecretRef: expandReference(c.Block("secret_ref")), Username: text(c.Attr("username"))}
 		}),
 		SSHPort:   number(c.Attr("ssh_port")),
 		NodeMarks: expandNodeMarks(c),
 	}
 }
 
-func expandCluster(c attr.Config) kube.Cluster {
+func expandCluster(c attr.Config) api.Cluster {
 	pools := c.Block("pools")
-	return kube.Cluster{
+	return api.Cluster{
 		Name:    c.Attr("name").String(),
 		Version: c.Attr("version").String(),
 		Network: c.Attr("network").String(),
-		Pools:   kube.ClusterPools{Control: stringList(pools.Attr("control")), Compute: stringList(pools.Attr("compute"))},
-		InstallationProxy: ifSet(c.Block("installation_proxy"), func(c attr.Config) kube.InstallationProxy {
-			return kube.InstallationProxy{Mode: c.Attr("mode").String(), Endpoint: text(c.Attr("endpoint")), NoProxy: text(c.Attr("no_proxy"))}
+		Pools:   api.ClusterPools{Control: stringList(pools.Attr("control")), Compute: stringList(pools.Attr("compute"))},
+		InstallationProxy: ifSet(c.Block("installation_proxy"), func(c attr.Config) api.InstallationProxy {
+			return api.InstallationProxy{Mode: c.Attr("mode").String(), Endpoint: text(c.Attr("endpoint")), NoProxy: text(c.Attr("no_proxy"))}
 		}),
 	}
 }
 
-func expandRole(c attr.Config) kube.Role {
-	return kube.Role{
+func expandRole(c attr.Config) api.Role {
+	return api.Role{
 		Name:        c.Attr("name").String(),
 		Protocol:    c.Attr("protocol").String(),
 		Port:        whole(c.Attr("port")),
 		TargetPort:  whole(c.Attr("target_port")),
 		TargetPools: stringList(c.Attr("target_pools")),
-		Settings: ifSet(c.Block("settings"), func(c attr.Config) kube.RoleSettings {
-			return kube.RoleSettings{ProxyProtocol: c.Attr("proxy_protocol").Bool(), StickySessions: c.Attr("sticky_sessions").Bool()}
+		Settings: ifSet(c.Block("settings"), func(c attr.Config) api.RoleSettings {
+			return api.RoleSettings{ProxyProtocol: c.Attr("proxy_protocol").Bool(), StickySessions: c.Attr("sticky_sessions").Bool()}
 		}),
 	}
 }
 
-func expandBalancer(c attr.Config) kube.LoadBalancer {
-	return kube.LoadBalancer{
+func expandBalancer(c attr.Config) api.LoadBalancer {
+	return api.LoadBalancer{
 		Name:        c.Attr("name").String(),
 		Roles:       stringList(c.Attr("roles")),
 		Pools:       stringList(c.Attr("pools")),
 		TargetedK8s: c.Attr("targeted_k8s").String(),
-		DNS: ifSet(c.Block("dns"), func(c attr.Config) kube.DNS {
-			return kube.DNS{
+		DNS: ifSet(c.Block("dns"), func(c attr.Config) api.DNS {
+			return api.DNS{
 				DNSZone:          c.Attr("dns_zone").String(),
 				Provider:         c.Attr("provider").String(),
 				Hostname:         text(c.Attr("hostname")),
-				AlternativeNames: kube.Value(ifSet(c.Attr("alternative_names"), stringList)),
+				AlternativeNames: api.Value(ifSet(c.Attr("alternative_names"), stringList)),
 			}
 		}),
 	}

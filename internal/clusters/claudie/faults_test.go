@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
@@ -34,11 +35,11 @@ type simulated struct {
 func simulate(t *testing.T, cli acctest.CLI, release string) simulated {
 	t.Helper()
 	server := acctest.StartSim(t, sim.Options{Settle: acctest.Settle})
-	api, err := simkube.Mount(server.Server)
+	cluster, err := simkube.Mount(server.Server)
 	require.NoError(t, err)
-	api.Seed()
-	api.Switch(func(s *simkube.Switches) { s.Release, s.StaleStatus = release, 0 })
-	s := simulated{Workspace: acctest.NewWorkspace(t, cli, server.Env()), server: server, api: api, small: parse(t, small)}
+	cluster.Seed()
+	cluster.Switch(func(s *simkube.Switches) { s.Release, s.StaleStatus = release, 0 })
+	s := simulated{Workspace: acctest.NewWorkspace(t, cli, server.Env()), server: server, api: cluster, small: parse(t, small)}
 	if release == simkube.Old {
 		s.small = s.small.with("spec.kubernetes.clusters.0.version=1.30.4")
 	}
@@ -55,6 +56,13 @@ func (s simulated) stored() *simkube.Manifest { return s.api.Manifest("claudie",
 
 func (s simulated) count() int { return int(s.stored().Spec.NodePools.Dynamic[0].Count) }
 
+func (s simulated) client(t *testing.T) *api.Client {
+	t.Helper()
+	cluster, err := kube.New(kube.Config{Paths: []string{s.api.KubeconfigFile}}, client.Options{})
+	require.NoError(t, err)
+	return api.New(cluster)
+}
+
 // awaitPolls returns once the provider has polled that often after a write.
 func (s simulated) awaitPolls(t *testing.T, n int) {
 	t.Helper()
@@ -70,13 +78,14 @@ func TestAFailedBuildIsReportedAndCanBeRunAgain(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
 			s := simulate(t, acctest.Latest, release)
+			s.api.Switch(func(s *simkube.Switches) { s.RecordsEvents = true })
 			s.fault(sim.Fault{Kind: sim.FailurePhase, Message: "quota exceeded"})
-			s.ApplyFails("cluster dev is ERROR in phase "+phase+": quota exceeded", "Warning Event ProvisioningFailed: quota exceeded", "terraform untaint")
+			s.ApplyFails("cluster dev is ERROR in phase "+phase+": quota exceeded", "Warning Event ProvisioningFailed: quota exceeded", "destroys it with every cluster in it", "terraform untaint")
 			assert.True(t, s.State()[address].Tainted())
 
 			s.Must("untaint", address)
 			s.server.ForgetRequests()
-			assert.NotContains(t, s.ApplyFails("quota exceeded").Text, "Warning Event", "that Event is not new")
+			assert.NotContains(t, s.ApplyFails("quota exceeded", "Fix the cause").Text, "taint")
 			assert.Empty(t, s.server.Requests().Writes())
 
 			s.Config(s.small.with(resize).resource()).Apply()
@@ -133,7 +142,7 @@ func TestALeftoverDoneEndsNoWaitAndNoRerun(t *testing.T) {
 	running := s.Config(s.small.with(resize, "settleTime=1h").resource()).StartApply()
 	s.awaitPolls(t, 3)
 	running.Signal(syscall.SIGINT)
-	running.Fails("cluster dev is DONE", "waiting for that to hold for settle_time")
+	running.Fails("cluster dev is DONE", "no work has shown since the change to dev")
 	s.Plans(address, acctest.Update)
 
 	s.api.Switch(func(s *simkube.Switches) { s.StaleStatus = 0 })
@@ -148,19 +157,6 @@ func TestALeftoverDoneEndsNoWaitAndNoRerun(t *testing.T) {
 	s.Config(s.small.with("settleTime=1h", "waitForReady=false").resource()).Apply()
 	assert.Equal(t, []any{1, false}, []any{s.count(), s.State()[address].Get("ready")})
 	s.PlansNothing()
-}
-
-func TestAWarningWithoutWorkFailsTheWait(t *testing.T) {
-	t.Parallel()
-	s := simulate(t, acctest.Latest, simkube.New)
-	s.api.Switch(func(s *simkube.Switches) { s.BadSecret = true })
-	s.ApplyFails("no status yet", "Warning Event SecretNotFound")
-
-	s.api.Switch(func(s *simkube.Switches) { s.BadSecret, s.EventsForbidden = false, true })
-	assert.Contains(t, s.Apply().Text, "1 added, 0 changed, 1 destroyed", "a user who may not list Events can still wait")
-
-	s.api.Switch(func(s *simkube.Switches) { s.BadSecret, s.EventsForbidden = true, false })
-	s.Config(s.small.with(resize).resource()).ApplyFails("cluster dev is DONE", "Warning Event SecretNotFound")
 }
 
 func TestARefusedUpdateKeepsTheOldState(t *testing.T) {
@@ -293,8 +289,7 @@ func TestListFindsEveryManifestInScope(t *testing.T) {
 	s := simulate(t, acctest.Latest, simkube.New)
 	s.api.AddNamespace("other")
 	s.api.Switch(func(s *simkube.Switches) { s.PageSize = 2 })
-	c, err := kube.New(kube.Config{Paths: []string{s.api.KubeconfigFile}}, client.Options{})
-	require.NoError(t, err)
+	c := s.client(t)
 	all := []string{"claudie/a", "claudie/b", "claudie/c", "other/a", "other/d"}
 	for _, id := range all {
 		namespace, name, _ := strings.Cut(id, "/")

@@ -10,68 +10,72 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // sameSpec reports whether two specs mean the same to Claudie.
-func sameSpec(a, b *kube.Spec) bool { return reflect.DeepEqual(flattenSpec(a), flattenSpec(b)) }
+func sameSpec(a, b *api.Spec) bool { return reflect.DeepEqual(flattenSpec(a), flattenSpec(b)) }
 
 // flattenSpec also undoes the operator's rewrites: a zero reads as unset, an
 // empty grouping as absent, and a time as whole seconds in UTC.
-func flattenSpec(spec *kube.Spec) []any {
-	s := kube.Value(spec)
-	pools, balancers := kube.Value(s.NodePools), kube.Value(s.LoadBalancers)
+func flattenSpec(spec *api.Spec) []any {
+	s := api.Value(spec)
+	pools, balancers := api.Value(s.NodePools), api.Value(s.LoadBalancers)
 	return grouping(attr.Block{
 		"providers":      blocks(s.Providers, flattenProvider),
 		"node_pools":     grouping(attr.Block{"dynamic_pool": blocks(pools.Dynamic, flattenDynamicPool), "static": blocks(pools.Static, flattenStaticPool)}),
-		"kubernetes":     grouping(attr.Block{"clusters": blocks(kube.Value(s.Kubernetes).Clusters, flattenCluster)}),
+		"kubernetes":     grouping(attr.Block{"clusters": blocks(api.Value(s.Kubernetes).Clusters, flattenCluster)}),
 		"load_balancers": grouping(attr.Block{"roles": blocks(balancers.Roles, flattenRole), "clusters": blocks(balancers.Clusters, flattenBalancer)}),
 	})
 }
 
-func flattenProvider(p kube.Provider) attr.Block {
+func flattenProvider(p api.Provider) attr.Block {
+	if api.Value(api.Value(p.TemplatesRef).Name) == "" {
+		p.TemplatesRef = nil
+	}
 	return attr.Block{
 		"name":          p.Name,
 		"provider_type": p.ProviderType,
 		"secret_ref":    block(&p.SecretRef, flattenReference),
-		"templates": block(p.Templates, func(t kube.Templates) attr.Block {
-			return attr.Block{"repository": t.Repository, "path": t.Path, "tag": kube.Value(t.Tag)}
+		"templates": block(p.Templates, func(t api.Templates) attr.Block {
+			return attr.Block{"repository": t.Repository, "path": t.Path, "tag": api.Value(t.Tag)}
 		}),
 		"templates_ref": block(p.TemplatesRef, flattenReference),
 	}
 }
 
-func flattenReference(r kube.Reference) attr.Block {
-	return attr.Block{"name": kube.Value(r.Name), "namespace": kube.Value(r.Namespace)}
+func flattenReference(r api.Reference) attr.Block {
+	return attr.Block{"name": api.Value(r.Name), "namespace": api.Value(r.Namespace)}
 }
 
-func flattenDynamicPool(p kube.DynamicPool) attr.Block {
+func flattenDynamicPool(p api.DynamicPool) attr.Block {
 	pool := flattenNodeMarks(p.NodeMarks, attr.Block{
 		"name": p.Name,
 		"provider_spec": attr.List(attr.Block{
 			"name":                  p.ProviderSpec.Name,
 			"region":                p.ProviderSpec.Region,
-			"zone":                  kube.Value(p.ProviderSpec.Zone),
-			"external_network_name": kube.Value(p.ProviderSpec.ExternalNetworkName),
+			"zone":                  api.Value(p.ProviderSpec.Zone),
+			"external_network_name": api.Value(p.ProviderSpec.ExternalNetworkName),
 		}),
 		"server_type":       p.ServerType,
 		"image":             p.Image,
 		"count":             integer(p.Count),
 		"autoscaler":        attr.List(),
 		"storage_disk_size": "",
-		"machine_spec": block(p.MachineSpec, func(m kube.MachineSpec) attr.Block {
+		"machine_spec": block(p.MachineSpec, func(m api.MachineSpec) attr.Block {
 			return attr.Block{
 				"cpu_count":        integer(m.CPUCount),
 				"memory":           integer(m.Memory),
 				"nvidia_gpu":       integer(m.NvidiaGPU),
 				"nvidia_gpu_count": integer(m.NvidiaGPUCount),
-				"nvidia_gpu_type":  kube.Value(m.NvidiaGPUType),
+				"nvidia_gpu_type":  api.Value(m.NvidiaGPUType),
 			}
 		}),
-		"spot": kube.Value(p.Spot),
+		"spot": api.Value(p.Spot),
 	})
-	if a := kube.Value(p.Autoscaler); integer(a.Min) != 0 || integer(a.Max) != 0 {
+	if a := api.Value(p.Autoscaler); integer(a.Min) != 0 || integer(a.Max) != 0 {
 		pool["autoscaler"] = attr.List(attr.Block{"min": integer(a.Min), "max": integer(a.Max)})
 	}
 	if p.StorageDiskSize != nil {
@@ -80,13 +84,13 @@ func flattenDynamicPool(p kube.DynamicPool) attr.Block {
 	return pool
 }
 
-func flattenNodeMarks(m kube.NodeMarks, pool attr.Block) attr.Block {
+func flattenNodeMarks(m api.NodeMarks, pool attr.Block) attr.Block {
 	pool["labels"], pool["annotations"] = attr.Map(m.Labels), attr.Map(m.Annotations)
-	pool["taints"] = blocks(m.Taints, func(t kube.Taint) attr.Block {
+	pool["taints"] = blocks(m.Taints, func(t api.Taint) attr.Block {
 		if instant, err := parseInstant(t.TimeAdded); err == nil {
 			t.TimeAdded = instant
 		}
-		return attr.Block{"key": t.Key, "effect": t.Effect, "value": kube.Value(t.Value), "time_added": t.TimeAdded}
+		return attr.Block{"key": t.Key, "effect": t.Effect, "value": api.Value(t.Value), "time_added": t.TimeAdded}
 	})
 	return pool
 }
@@ -100,49 +104,49 @@ func parseInstant(text string) (string, error) {
 	return t.UTC().Format(time.RFC3339), nil
 }
 
-func flattenStaticPool(p kube.StaticPool) attr.Block {
+func flattenStaticPool(p api.StaticPool) attr.Block {
 	return flattenNodeMarks(p.NodeMarks, attr.Block{
 		"name": p.Name,
-		"nodes": blocks(p.Nodes, func(n kube.StaticNode) attr.Block {
-			return attr.Block{"endpoint": n.Endpoint, "secret_ref": block(&n.SecretRef, flattenReference), "username": kube.Value(n.Username)}
+		"nodes": blocks(p.Nodes, func(n api.StaticNode) attr.Block {
+			return attr.Block{"endpoint": n.Endpoint, "secret_ref": block(&n.SecretRef, flattenReference), "username": api.Value(n.Username)}
 		}),
 		"ssh_port": integer(p.SSHPort),
 	})
 }
 
-func flattenCluster(c kube.Cluster) attr.Block {
+func flattenCluster(c api.Cluster) attr.Block {
 	return attr.Block{
 		"name":    c.Name,
 		"version": c.Version,
 		"network": c.Network,
 		"pools":   attr.List(attr.Block{"control": texts(c.Pools.Control), "compute": texts(c.Pools.Compute)}),
-		"installation_proxy": block(c.InstallationProxy, func(p kube.InstallationProxy) attr.Block {
-			return attr.Block{"mode": p.Mode, "endpoint": kube.Value(p.Endpoint), "no_proxy": kube.Value(p.NoProxy)}
+		"installation_proxy": block(c.InstallationProxy, func(p api.InstallationProxy) attr.Block {
+			return attr.Block{"mode": p.Mode, "endpoint": api.Value(p.Endpoint), "no_proxy": api.Value(p.NoProxy)}
 		}),
 	}
 }
 
-func flattenRole(r kube.Role) attr.Block {
+func flattenRole(r api.Role) attr.Block {
 	return attr.Block{
 		"name":         r.Name,
 		"protocol":     r.Protocol,
 		"port":         int(r.Port),
 		"target_port":  int(r.TargetPort),
 		"target_pools": texts(r.TargetPools),
-		"settings": block(r.Settings, func(s kube.RoleSettings) attr.Block {
+		"settings": block(r.Settings, func(s api.RoleSettings) attr.Block {
 			return attr.Block{"proxy_protocol": s.ProxyProtocol, "sticky_sessions": s.StickySessions}
 		}),
 	}
 }
 
-func flattenBalancer(b kube.LoadBalancer) attr.Block {
+func flattenBalancer(b api.LoadBalancer) attr.Block {
 	return attr.Block{
 		"name":         b.Name,
 		"roles":        texts(b.Roles),
 		"pools":        texts(b.Pools),
 		"targeted_k8s": b.TargetedK8s,
-		"dns": block(b.DNS, func(d kube.DNS) attr.Block {
-			return attr.Block{"dns_zone": d.DNSZone, "provider": d.Provider, "hostname": kube.Value(d.Hostname), "alternative_names": texts(d.AlternativeNames)}
+		"dns": block(b.DNS, func(d api.DNS) attr.Block {
+			return attr.Block{"dns_zone": d.DNSZone, "provider": d.Provider, "hostname": api.Value(d.Hostname), "alternative_names": texts(d.AlternativeNames)}
 		}),
 	}
 }
@@ -169,7 +173,7 @@ func only(all, keys map[string]string) map[string]string {
 	return kept
 }
 
-func flattenStatus(s kube.ManifestStatus) []any {
+func flattenStatus(s api.ManifestStatus) []any {
 	return attr.List(attr.Block{
 		"state": s.State,
 		"clusters": blocks(slices.Sorted(maps.Keys(s.Clusters)), func(name string) attr.Block {
@@ -204,7 +208,7 @@ func grouping(b attr.Block) []any {
 	return attr.List()
 }
 
-func integer(n *int64) int { return int(kube.Value(n)) }
+func integer(n *int64) int { return int(api.Value(n)) }
 
 // texts makes nil and empty compare equal.
 func texts(list []string) []string { return append([]string{}, list...) }

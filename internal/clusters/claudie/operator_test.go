@@ -119,7 +119,7 @@ func (c realCluster) status(m document, state string) string {
 	for _, cluster := range nested(m.get("spec.kubernetes.clusters")) {
 		entry := map[string]any{"state": state, "phase": "NONE"}
 		if c.isNew {
-			entry["phase"], entry["previous"] = "None", []any{}
+			entry["phase"], entry["previous"] = "None", []any{map[string]any{"timestamp": time.Now().UTC().Format(time.RFC3339Nano)}}
 		}
 		clusters[fmt.Sprint(cluster["name"])] = entry
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // planSpec completes a plan that the SDK made without the spec.
@@ -25,9 +24,6 @@ func planSpec(prior, proposed, planned cty.Value) (cty.Value, error) {
 			return planned, err
 		}
 		values[specKey] = asWritten(spec, prior.GetAttr(specKey)) // State's zeros are no change.
-		for _, key := range []string{lifecycle.ReadyKey, statusKey} {
-			values[key] = cty.UnknownVal(values[key].Type())
-		}
 	}
 	return cty.ObjectVal(values), nil
 }

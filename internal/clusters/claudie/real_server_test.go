@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
 
@@ -22,15 +24,16 @@ func TestOnARealAPIServer(t *testing.T) {
 			t.Parallel()
 			crd := acctest.Shared(t, "specs/claudie-inputmanifest-"+release+".crd.yaml")
 			c := realCluster{Kubernetes: acctest.StartKubernetes(t), isNew: release != "v0.9.0"}
-			api, err := kube.New(kube.Config{Kubeconfig: c.Kubeconfig}, client.Options{})
+			cluster, err := kube.New(kube.Config{Kubeconfig: c.Kubeconfig}, client.Options{})
 			require.NoError(t, err)
-			_, err = api.GetInputManifest(t.Context(), "default", "this", client.Freshness{})
-			require.ErrorIs(t, err, kube.ErrNoClaudie)
+			claudie := api.New(cluster)
+			_, err = claudie.GetInputManifest(t.Context(), "default", "this", client.Freshness{})
+			require.ErrorIs(t, err, api.ErrNoClaudie)
 			c.installCRD(t, crd)
 
 			t.Run("life cycle", func(t *testing.T) { t.Parallel(); c.lifeCycle(t, clis[0]) })
 			t.Run("made with kubectl", func(t *testing.T) { t.Parallel(); c.takeOver(t, clis[1]) })
-			t.Run("client", func(t *testing.T) { t.Parallel(); c.clientCalls(t, api) })
+			t.Run("client", func(t *testing.T) { t.Parallel(); c.clientCalls(t, claudie) })
 		})
 	}
 }
@@ -57,7 +60,7 @@ func (c realCluster) lifeCycle(t *testing.T, cli acctest.CLI) {
 	created := stored()
 	assert.Equal(t, c.rewrite(d)["spec"], created["spec"])
 	assert.Equal(t, d.get("metadata.labels"), created.get("metadata.labels"))
-	assert.Equal(t, d.get("metadata.annotations"), created.get("metadata.annotations"))
+	assert.Equal(t, d.get("metadata.annotations"), created.with("metadata.annotations."+noteKey+"=").get("metadata.annotations"))
 	state := w.State()[address]
 	assert.Equal(t, []any{"life/this", true, "test", stateDone}, []any{state.Get("id"), state.Get("ready"), state.Get("status.0.clusters.1.name"), state.Get("status.0.clusters.1.state")})
 	c.Must(t, http.MethodPatch, path+"?fieldManager=argo", mergePatch, `{"metadata": {"labels": {"tool": "argo"}, "annotations": {"tool": "argo"}}}`)
@@ -92,7 +95,7 @@ func (c realCluster) takeOver(t *testing.T, cli acctest.CLI) {
 	c.Must(t, http.MethodPatch, path+"?fieldManager=argo", mergePatch, `{"metadata": {"labels": {"tool": "argo"}}}`)
 	before := c.awaitBuilt(t, path)
 
-	w.Config(d.resource()).ApplyFails("already exists", "terraform import "+ManifestName+".NAME kubectl/this")
+	w.Config(d.resource()).ApplyFails("already exists", "terraform import 'ADDRESS' kubectl/this")
 	assert.Empty(t, w.State())
 	w.Must("import", address, "kubectl/this")
 	w.PlansNothing()
@@ -108,13 +111,13 @@ func (c realCluster) takeOver(t *testing.T, cli acctest.CLI) {
 	w.PlansNothing()
 }
 
-func (c realCluster) clientCalls(t *testing.T, api *kube.Client) {
+func (c realCluster) clientCalls(t *testing.T, claudie *api.Client) {
 	path, ctx := c.namespace(t, "calls"), t.Context()
-	manifest := func(edits ...string) kube.InputManifest {
+	manifest := func(edits ...string) api.InputManifest {
 		return expandManifest(parse(t, small).with("metadata.namespace=calls").with(edits...).config())
 	}
-	create := func(m kube.InputManifest) error {
-		_, err := api.CreateInputManifest(ctx, m, func(*kube.InputManifest) bool { return false })
+	create := func(m api.InputManifest) error {
+		_, err := claudie.CreateInputManifest(ctx, m, func(*api.InputManifest) bool { return false })
 		return err
 	}
 	const unknown = "spec.providers.0.templatesRef={name: a}"
@@ -129,44 +132,54 @@ func (c realCluster) clientCalls(t *testing.T, api *kube.Client) {
 	}
 	assert.ElementsMatch(t, []error{nil, client.ErrExists, client.ErrExists, client.ErrExists}, []error{<-results, <-results, <-results, <-results})
 	c.awaitBuilt(t, path)
-	live, err := api.GetInputManifest(ctx, "calls", "this", client.Freshness{})
+	live, err := claudie.GetInputManifest(ctx, "calls", "this", client.Freshness{})
 	require.NoError(t, err)
-	_, err = api.UpdateInputManifest(ctx, live, manifest(unknown), kube.Dropped{Labels: []string{"a"}})
+	_, err = claudie.UpdateInputManifest(ctx, live, api.Change{Spec: manifest(unknown).Spec})
 	require.ErrorContains(t, err, lacks)
 
 	// The operator owns the pools, and only [] clears them.
-	_, err = api.UpdateInputManifest(ctx, live, manifest("spec.nodePools="), kube.Dropped{})
+	_, err = claudie.UpdateInputManifest(ctx, live, api.Change{Spec: manifest("spec.nodePools=").Spec})
 	require.NoError(t, err)
 	assert.Empty(t, c.read(ctx, path).get("spec.nodePools.dynamic"))
+	_, err = claudie.UpdateInputManifest(ctx, live, api.Change{Spec: manifest().Spec})
+	require.ErrorIs(t, err, api.ErrOutdated)
+	assert.WithinDuration(t, time.Now(), live.Metadata.StatusChangedAt(), time.Hour)
 
 	for name, event := range map[string][2]string{"ours": {"Warning", live.Metadata.UID}, "normal": {"Normal", live.Metadata.UID}, "earlier": {"Warning", "other"}} {
 		c.Must(t, http.MethodPost, "/api/v1/namespaces/calls/events", "application/json", fmt.Sprintf(
 			`{"metadata": {"name": %q}, "type": %q, "message": %[1]q, "involvedObject": {"kind": "InputManifest", "namespace": "calls", "name": "this", "uid": %[3]q}}`, name, event[0], event[1]))
 	}
-	events, err := api.Warnings(ctx, live.Metadata)
+	events, err := claudie.Warnings(ctx, live)
 	require.NoError(t, err)
 	require.Len(t, events, 1)
 	assert.Equal(t, "ours", events[0].Message)
 	assert.Empty(t, warnings(events).since(events))
-	c.Must(t, http.MethodPatch, "/api/v1/namespaces/calls/events/ours", mergePatch, `{"count": 2}`)
-	repeated, err := readWarnings(ctx, api, live)
+	c.Must(t, http.MethodPatch, "/api/v1/namespaces/calls/events/ours", mergePatch, `{"count": 2, "lastTimestamp": "2026-01-01T00:05:00Z"}`)
+	repeated, err := readWarnings(ctx, claudie, live)
 	require.NoError(t, err)
-	assert.Len(t, repeated.since(events), 1)
+	require.Len(t, repeated.since(events), 1)
+	assert.Equal(t, at(5), repeated[0].LastSeen())
 
 	for _, cluster := range []string{"dev", "test"} {
 		c.Must(t, http.MethodPost, "/api/v1/namespaces/default/secrets", "application/json", fmt.Sprintf(
 			`{"metadata": {"name": %q, "labels": {"claudie.io/output": "kubeconfig", "claudie.io/project": "calls-this", "claudie.io/cluster": %[1]q}}, "stringData": {"kubeconfig": %[1]q}}`, cluster))
 	}
-	secrets, err := api.KubeconfigSecrets(ctx, "default", "calls", "this", "dev")
+	secrets, err := claudie.KubeconfigSecrets(ctx, "default", "calls", "this", "dev")
 	require.NoError(t, err)
 	require.Len(t, secrets, 1)
 	assert.Equal(t, "dev", string(secrets[0].Data["kubeconfig"]))
-	_, err = api.KubeconfigSecrets(ctx, "default", "calls", "this", "dev,x")
+	_, err = claudie.KubeconfigSecrets(ctx, "default", "calls", "this", "dev,x")
 	require.ErrorContains(t, err, "no Secret can be labelled with these names")
 
-	require.NoError(t, api.DeleteInputManifest(ctx, "calls", "this"))
-	require.NoError(t, waitGone(ctx, api, live))
-	_, err = api.UpdateInputManifest(ctx, live, manifest(), kube.Dropped{})
-	require.ErrorContains(t, err, "HTTP 409")
+	predecessor := *live
+	predecessor.Metadata.UID = "earlier"
+	require.NoError(t, claudie.DeleteInputManifest(ctx, &predecessor))
+	assert.Equal(t, live.Metadata.UID, c.read(ctx, path).get("metadata.uid"))
+	assert.Nil(t, c.read(ctx, path).get("metadata.deletionTimestamp"), "a namesake is left alone")
+
+	require.NoError(t, claudie.DeleteInputManifest(ctx, live))
+	require.NoError(t, waitGone(ctx, claudie, live))
+	_, err = claudie.UpdateInputManifest(ctx, live, api.Change{Spec: manifest().Spec})
+	require.ErrorIs(t, err, client.ErrNotFound)
 	assert.Nil(t, c.read(ctx, path), "an update must not build a deleted manifest again")
 }

@@ -1,24 +1,19 @@
 package claudie
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
 const (
-	stateNew        = "NEW"
-	stateInProgress = "IN_PROGRESS"
-	stateWaiting    = "WAIT_FOR_PICKUP"
-	stateDone       = "DONE"
-	stateError      = "ERROR"
-	stateWatching   = "WATCHING_FOR_CHANGES"
+	// patienceFactor times the settle time is how long Claudie may take to start.
+	patienceFactor = 4
+	// minPatience keeps a settle time near zero from failing every change.
+	minPatience = 5 * time.Second
 )
 
 // verdict is what the statuses seen so far add up to.
@@ -31,70 +26,116 @@ const (
 	resting
 	// stalled: it has done nothing for the settle time, and has not finished.
 	stalled
+	// ignored: that has lasted so long that it is not going to start.
+	ignored
 	// finished: every cluster has been done for the settle time.
 	finished
 	failed
 )
 
-// settling follows the statuses after a write. None says which spec it is
-// about, so only time tells a finished build from one that has yet to start.
+// settling follows the statuses after a write. None says which spec it is about, so
+// only activity and then rest tell a finished build from one that has yet to start.
 type settling struct {
 	settleTime time.Duration
-	last       kube.ManifestStatus
-	// Times are counted from the write.
+	last       *api.InputManifest
+	// unstarted are the clusters that must show activity and have not.
+	// So are unconfirmed, but theirs may have passed without a trace.
+	unstarted, unconfirmed []string
+	// Times are counted from the start of the wait.
 	lastActive, lastUnfinished time.Duration
 	// staleState and staleClusters mark what has not changed since before the write.
 	staleState    bool
 	staleClusters map[string]bool
-	failingSince  map[string]time.Duration
+	failures      map[string]failure
 }
 
-func newSettling(before kube.ManifestStatus, settleTime time.Duration) *settling {
-	s := &settling{settleTime: settleTime, last: before, staleState: true, staleClusters: map[string]bool{}, failingSince: map[string]time.Duration{}}
-	for name := range before.Clusters {
+// failure is a cluster's error that no lasting DONE has followed.
+type failure struct{ since, lastNotDone time.Duration }
+
+// newSettling starts from the copy that this job has just written the spec of, or else has read.
+func newSettling(m *api.InputManifest, justWritten bool, settleTime time.Duration) *settling {
+	s := &settling{settleTime: settleTime, last: m, staleState: true, staleClusters: map[string]bool{}, failures: map[string]failure{}}
+	for name := range m.Status.Clusters {
 		s.staleClusters[name] = true
+	}
+	n := noteOn(m)
+	for _, name := range n.unproven(m) {
+		if !m.Status.Clusters[name].LastStageEnd().IsZero() || (justWritten && n.Changes[name].Time.Equal(n.Time)) {
+			s.unstarted = append(s.unstarted, name)
+		} else {
+			s.unconfirmed = append(s.unconfirmed, name)
+		}
 	}
 	return s
 }
 
+func (s *settling) patience() time.Duration { return max(patienceFactor*s.settleTime, minPatience) }
+
 // observe also reports whether this status shows activity.
-func (s *settling) observe(m *kube.InputManifest, now time.Duration) (v verdict, active bool) {
-	status := m.Status
-	active = isBusy(status)
-	s.staleState = s.staleState && status.State == s.last.State
-	for name, cluster := range status.Clusters {
-		was := s.last.Clusters[name]
-		active = active || !slices.Equal(cluster.Previous, was.Previous)
-		s.staleClusters[name] = s.staleClusters[name] && reflect.DeepEqual(cluster, was)
-	}
-	s.last = status
+func (s *settling) observe(m *api.InputManifest, now time.Duration) (v verdict, active bool) {
+	active = s.noteActivity(m)
+	h := statusHealth(m, s.unstarted)
 	if active {
 		s.lastActive = now
 	}
-	if active || !isIdle(m) {
+	if active || h.State != health.Ready {
 		s.lastUnfinished = now
 	}
 
-	quiet := now-s.lastActive >= s.settleTime
-	switch {
-	case s.newlyFailed(status, now), quiet && showsFailure(status):
+	switch quiet := now - s.lastActive; {
+	case s.newlyFailed(m.Status, now), quiet >= s.settleTime && h.Failed:
 		return failed, active
-	case isBusy(status):
+	case isBusy(m.Status):
 		return working, active
-	case isIdle(m) && now-s.lastUnfinished >= s.settleTime:
+	case h.State == health.Ready && now-s.lastUnfinished >= s.settleTime:
 		return finished, active
-	case quiet && !isIdle(m):
-		return stalled, active
+	case h.State == health.Ready, quiet < s.settleTime:
+		return resting, active
+	case quiet >= s.patience():
+		return ignored, active
 	}
-	return resting, active
+	return stalled, active
+}
+
+// noteActivity compares a read with the last one, and reports whether Claudie has worked.
+func (s *settling) noteActivity(m *api.InputManifest) (active bool) {
+	active = isBusy(m.Status)
+	s.staleState = s.staleState && m.Status.State == s.last.Status.State
+	for name, cluster := range m.Status.Clusters {
+		was := s.last.Status.Clusters[name]
+		s.staleClusters[name] = s.staleClusters[name] && reflect.DeepEqual(cluster, was)
+		worked := !atRest(cluster.State) || !slices.Equal(cluster.Previous, was.Previous)
+		if cluster.LastStageEnd().IsZero() {
+			worked = worked || isBusy(m.Status) || statusWasWritten(s.last, m)
+		}
+		if worked {
+			isThis := func(other string) bool { return other == name }
+			active, s.unstarted, s.unconfirmed = true, slices.DeleteFunc(s.unstarted, isThis), slices.DeleteFunc(s.unconfirmed, isThis)
+		}
+	}
+	s.last = m
+	return active
+}
+
+// statusWasWritten spots even a whole build between two reads, on a release that keeps no stages.
+func statusWasWritten(before, after *api.InputManifest) bool {
+	same := *after
+	same.Status = before.Status
+	same.Metadata.ResourceVersion, same.Metadata.ManagedFields = before.Metadata.ResourceVersion, before.Metadata.ManagedFields
+	return after.Metadata.ResourceVersion != before.Metadata.ResourceVersion && reflect.DeepEqual(&same, before)
 }
 
 // newlyFailed spots an error that arose after the write and that Claudie will not mend.
-func (s *settling) newlyFailed(status kube.ManifestStatus, now time.Duration) bool {
+func (s *settling) newlyFailed(status api.ManifestStatus, now time.Duration) bool {
 	retrying := false
 	for name, cluster := range status.Clusters {
-		if cluster.State == stateDone {
-			delete(s.failingSince, name)
+		// A failed addition is rolled back to DONE before the next try.
+		f, failing := s.failures[name]
+		switch {
+		case failing && cluster.State != stateDone:
+			s.failures[name] = failure{since: f.since, lastNotDone: now}
+		case failing && now-f.lastNotDone >= s.settleTime:
+			delete(s.failures, name)
 		}
 		if cluster.State != stateError {
 			continue
@@ -105,60 +146,13 @@ func (s *settling) newlyFailed(status kube.ManifestStatus, now time.Duration) bo
 		if s.staleClusters[name] {
 			continue
 		}
-		if _, known := s.failingSince[name]; !known {
-			s.failingSince[name] = now
+		if !failing {
+			f = failure{since: now, lastNotDone: now}
+			s.failures[name] = f
 		}
-		if !retries || now-s.failingSince[name] >= s.settleTime {
+		if !retries || now-f.since >= s.settleTime {
 			return true
 		}
 	}
 	return status.State == stateError && !s.staleState && !retrying
-}
-
-func isBusy(status kube.ManifestStatus) bool {
-	return status.State == stateNew || status.State == stateInProgress || anyClusterIs(status, stateInProgress) || anyClusterIs(status, stateWaiting)
-}
-
-// isIdle reports whether the spec's clusters, and no others, are done.
-func isIdle(m *kube.InputManifest) bool {
-	if state := m.Status.State; (state != stateDone && state != stateWatching) || len(m.Status.Clusters) != len(m.Clusters()) {
-		return false
-	}
-	return !slices.ContainsFunc(m.Clusters(), func(c kube.Cluster) bool { return m.Status.Clusters[c.Name].State != stateDone })
-}
-
-// showsFailure includes the text that stands in for the state while a Secret is missing.
-func showsFailure(status kube.ManifestStatus) bool {
-	return status.State == stateError || strings.HasPrefix(status.State, stateWatching+" (") || anyClusterIs(status, stateError)
-}
-
-func anyClusterIs(status kube.ManifestStatus, state string) bool {
-	for _, cluster := range status.Clusters {
-		if cluster.State == state {
-			return true
-		}
-	}
-	return false
-}
-
-// describe puts the state and each cluster's phase and message on one line.
-func describe(m *kube.InputManifest) string {
-	if m.Status.State == "" && len(m.Status.Clusters) == 0 {
-		return "no status yet; check that Claudie's operator runs and watches this namespace"
-	}
-	parts := []string{"state " + cmp.Or(m.Status.State, "unset")}
-	for _, name := range slices.Sorted(maps.Keys(m.Status.Clusters)) {
-		cluster := m.Status.Clusters[name]
-		part := fmt.Sprintf("cluster %s is %s in phase %s", name, cluster.State, cmp.Or(cluster.Phase, "unset"))
-		if cluster.Message != "" {
-			part += ": " + cluster.Message
-		}
-		parts = append(parts, part)
-	}
-	for _, cluster := range m.Clusters() {
-		if _, reported := m.Status.Clusters[cluster.Name]; !reported {
-			parts = append(parts, fmt.Sprintf("cluster %s has not started", cluster.Name))
-		}
-	}
-	return strings.Join(strings.Fields(strings.Join(parts, "; ")), " ")
 }

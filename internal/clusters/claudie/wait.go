@@ -7,89 +7,166 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
 // stalledEventPause spaces the reads of Events while nothing happens.
 const stalledEventPause = 5 * time.Second
 
+var errIgnored = errors.New("no work has shown")
+
 // buildWait is the wait for Claudie to act on a write.
 type buildWait struct {
-	client  *kube.Client
+	client  *api.Client
 	rule    *settling
 	started time.Time
-	last    *kube.InputManifest
+	written *api.InputManifest
+	// lastFailure is the latest status that showed one.
+	lastFailure string
 
-	// excused are the warnings that Claudie has gone on working after.
-	excused        warnings
+	// earlier are the warnings from before the write, and excused also those that Claudie has gone on working after.
+	earlier, excused warnings
+	// standing are the others, as last read.
+	standing       warnings
 	excuseIsDue    bool
 	nextEventCheck time.Time
 }
 
-// waitBuilt waits until Claudie has finished the written manifest. It returns
-// the last copy that it saw, also with an error.
-func waitBuilt(ctx context.Context, c *kube.Client, written *kube.InputManifest, earlier warnings, settleTime time.Duration) (*kube.InputManifest, error) {
-	w := &buildWait{client: c, rule: newSettling(written.Status, settleTime), started: time.Now(), last: written, excused: earlier}
-	err := client.Wait(ctx, manifestObject(written.Metadata).String(), client.Progress{Status: describe(written)}, w.poll)
-	return w.last, withWarnings(ctx, c, written, earlier, err)
+// newBuildWait takes the Warning Events that were there when this job began.
+func newBuildWait(c *api.Client, m *api.InputManifest, justWritten bool, found warnings, settleTime time.Duration) *buildWait {
+	if !justWritten { // The operator seldom repeats an Event, so one since the last write still counts.
+		found = found.before(noteOn(m).Time)
+	}
+	return &buildWait{client: c, rule: newSettling(m, justWritten, settleTime), started: time.Now(), written: m, earlier: found, excused: found}
 }
 
-func (w *buildWait) poll(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
-	m, err := w.client.GetInputManifest(ctx, w.last.Metadata.Namespace, w.last.Metadata.Name, fresh)
-	switch {
-	case errors.Is(err, client.ErrNotFound), err == nil && m.Metadata.UID != w.last.Metadata.UID:
-		return client.Progress{}, errors.New("it was deleted during the wait")
-	case err != nil:
-		return client.Progress{}, err
-	case m.Metadata.DeletionTimestamp != "":
-		return client.Progress{}, kube.ErrTerminating
+func watch(c *api.Client, m *api.InputManifest) client.Watch[*api.InputManifest] {
+	return client.Watch[*api.InputManifest]{
+		Subject: manifestObject(m.Metadata).String(),
+		Get: func(ctx context.Context, fresh client.Freshness) (*api.InputManifest, error) {
+			return c.GetInputManifest(ctx, m.Metadata.Namespace, m.Metadata.Name, fresh)
+		},
 	}
-	w.last = m
+}
+
+// run waits until Claudie has finished the manifest, and stores the last status that it saw.
+func (w *buildWait) run(ctx context.Context, d *schema.ResourceData, unsettled func(error) diag.Diagnostics) diag.Diagnostics {
+	err := watch(w.client, w.written).Until(ctx, client.Progress{Status: describe(w.written)}, w.judge)
+	last := w.rule.last
+	if err == nil {
+		return append(storeStatus(ctx, d, last, statusHealth(last, w.rule.unstarted)), w.doubts()...)
+	}
+	diags := unsettled(w.withWarnings(ctx, err))
+	diags[0].Detail += w.wayOut(err)
+	return append(storeStatus(ctx, d, last, healthOf(last, w.standing, time.Now())), diags...)
+}
+
+func (w *buildWait) judge(ctx context.Context, m *api.InputManifest) (client.Progress, error) {
+	if err := stillThere(m, w.written.Metadata.UID); err != nil {
+		return client.Progress{}, err
+	}
+	if !sameSpec(m.Spec, w.written.Spec) {
+		return client.Progress{}, fmt.Errorf("%w during the wait", errSpecChanged)
+	}
 	verdict, active := w.rule.observe(m, time.Since(w.started))
 	w.excuseIsDue = w.excuseIsDue || active
-	progress := client.Progress{Status: describe(m), Done: verdict == finished}
+	progress := client.Progress{Status: w.describe(m), Done: verdict == finished}
 
+	var err error
 	switch {
 	case verdict == failed:
 		return progress, fmt.Errorf("the build failed: %s", progress.Status)
 	case verdict != working && w.excuseIsDue:
 		w.excuseIsDue = false
 		w.excused, err = readWarnings(ctx, w.client, m)
-	case verdict == finished, verdict == stalled && time.Now().After(w.nextEventCheck):
+	case verdict == finished, verdict == ignored, verdict == stalled && time.Now().After(w.nextEventCheck):
 		// Some refusals, such as of a Secret that lacks a key, leave the status as it was.
 		w.nextEventCheck = time.Now().Add(stalledEventPause)
-		var now warnings
-		if now, err = readWarnings(ctx, w.client, m); len(now.since(w.excused)) > 0 {
-			return progress, fmt.Errorf("the operator gave a warning and has done nothing since: %s", progress.Status)
+		var events warnings
+		events, err = readWarnings(ctx, w.client, m)
+		if w.standing = events.since(w.excused).unanswered(m); len(w.standing) > 0 && !noteOn(m).revertsToBuilt(m) {
+			return progress, fmt.Errorf("%w: %s", errStandingWarning, progress.Status)
 		}
 	}
-	if verdict == resting && isIdle(m) {
-		progress.Status += "; waiting for that to hold for " + settleTimeKey
+	if verdict == ignored {
+		return progress, fmt.Errorf("%w for %s, although Claudie has some to do: %s", errIgnored, w.rule.patience(), progress.Status)
 	}
 	return progress, err
 }
 
-// waitGone waits for the 404. No state shows it, and a successor of the same name counts too.
-func waitGone(ctx context.Context, c *kube.Client, deleted *kube.InputManifest) error {
-	name := deleted.Metadata
-	pending := func(m *kube.InputManifest) client.Progress {
-		status := describe(m)
-		if finalizers := m.Metadata.Finalizers; len(finalizers) > 0 {
-			status += fmt.Sprintf("; it is held by the finalizer %s, and removing that by hand would leave its machines running", strings.Join(finalizers, ", "))
-		}
-		return client.Progress{Status: status}
+// describe remembers a failure while Claudie rolls it back and tries again.
+func (w *buildWait) describe(m *api.InputManifest) string {
+	h := statusHealth(m, w.rule.unstarted)
+	switch {
+	case h.Failed:
+		w.lastFailure = h.Reason
+		return h.Reason
+	case h.State == health.Ready:
+		h.Reason = describe(m) + "; waiting for that to hold for " + settleTimeKey
 	}
-	err := client.Wait(ctx, manifestObject(name).String(), pending(deleted), func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
-		m, err := c.GetInputManifest(ctx, name.Namespace, name.Name, fresh)
-		switch {
-		case errors.Is(err, client.ErrNotFound), err == nil && m.Metadata.UID != name.UID:
-			return client.Progress{Done: true, Status: "gone"}, nil
-		case err != nil:
-			return client.Progress{}, err
-		}
-		return pending(m), nil
-	})
-	// What blocks a delete, such as a missing Secret, may have been reported before it.
-	return withWarnings(ctx, c, deleted, nil, err)
+	if len(w.rule.failures) > 0 {
+		h.Reason += "; before that, " + w.lastFailure
+	}
+	return h.Reason
+}
+
+// withWarnings adds the Events since the write to a failure, even when its time has run out.
+func (w *buildWait) withWarnings(ctx context.Context, cause error) error {
+	if errors.Is(cause, client.ErrInterrupted) || changedByOthers(cause) {
+		return cause
+	}
+	ctx, cancel := client.LastLook(ctx)
+	defer cancel()
+	events, err := w.client.Warnings(ctx, w.written)
+	if err != nil {
+		return fmt.Errorf("%w; its Events could not be read: %s", cause, err.Error())
+	}
+	return fmt.Errorf("%w%s", cause, warnings(events).since(w.earlier))
+}
+
+const whereToLook = "Check that each Secret that the manifest names exists and has the keys that Claudie needs, and that each templates tag exists. " +
+	"The logs of Claudie's operator and manager give the cause."
+
+// wayOut is the advice for a failure that Claudie's status does not explain.
+func (w *buildWait) wayOut(cause error) string {
+	m := w.written.Metadata
+	namespace := "kubectl -n " + advice.ShellQuote(m.Namespace)
+	switch {
+	case errors.Is(cause, errStandingWarning):
+		return "\n\nA warning counts until Claudie works again. If you have fixed its cause and Claudie has nothing to build, delete the Event and apply again:\n\n  " +
+			namespace + " delete events --field-selector " + advice.ShellQuote("involvedObject.uid="+m.UID)
+	case errors.Is(cause, errIgnored) && len(w.rule.unstarted) > 0:
+		return "\n\n" + whereToLook + " If Claudie is only slow, raise " + settleTimeKey + ". " +
+			"If you have checked that the clusters already match the configuration, remove the record of the change and apply again:\n\n  " +
+			namespace + " annotate inputmanifest " + advice.ShellQuote(m.Name) + " " + noteKey + "-"
+	case errors.Is(cause, errIgnored):
+		return "\n\n" + whereToLook + " If Claudie is only slow, raise " + settleTimeKey + "."
+	}
+	return ""
+}
+
+// doubts warns of what a finished wait could not rule out.
+func (w *buildWait) doubts() (diags diag.Diagnostics) {
+	object := manifestObject(w.written.Metadata)
+	if names := w.rule.unconfirmed; len(names) > 0 {
+		diags = append(diags, diag.Diagnostic{
+			Severity: diag.Warning,
+			Summary:  fmt.Sprintf("%s is DONE, but no work was seen on the change to %s", object, strings.Join(names, ", ")),
+			Detail:   "Before v0.10.0 Claudie keeps no record of finished work, so it may have built the change while no apply was watching. Check the nodes. If the change is missing: " + whereToLook,
+		})
+	}
+	if len(w.standing) > 0 {
+		diags = append(diags, diag.Diagnostic{
+			Severity: diag.Warning,
+			Summary:  fmt.Sprintf("%s is back to what Claudie last built, but the operator still gives a warning", object),
+			Detail:   "Until its cause is fixed, Claudie takes no change." + w.standing.String(),
+		})
+	}
+	return diags
 }

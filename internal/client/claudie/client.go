@@ -1,4 +1,5 @@
-package kube
+// Package claudie is the client of Claudie's objects on its management cluster.
+package claudie
 
 import (
 	"context"
@@ -11,13 +12,27 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
 
 // ErrNoClaudie says that the cluster does not serve InputManifests.
 var ErrNoClaudie = errors.New("this cluster has no InputManifest CRD, so Claudie is not installed on it")
 
-func manifestRef(namespace, name string) Ref {
-	return Ref{APIVersion: ClaudieAPIVersion, Resource: "inputmanifests", Namespace: namespace, Name: name}
+// Client talks to one Claudie.
+type Client struct {
+	cluster   *kube.Client
+	manifests *client.ListCache[string, *InputManifest]
+}
+
+// New returns a client over a connection to the management cluster.
+func New(cluster *kube.Client) *Client {
+	c := &Client{cluster: cluster}
+	c.manifests = client.NewListCache(c.listNamespace, c.readInputManifest)
+	return c
+}
+
+func manifestRef(namespace, name string) kube.Ref {
+	return kube.Ref{APIVersion: APIVersion, Resource: "inputmanifests", Namespace: namespace, Name: name}
 }
 
 // GetInputManifest reads a manifest. The result is shared: do not edit it.
@@ -26,11 +41,11 @@ func (c *Client) GetInputManifest(ctx context.Context, namespace, name string, f
 }
 
 func (c *Client) readInputManifest(ctx context.Context, namespace, name string) (*InputManifest, error) {
-	return asManifest(Get[InputManifest](ctx, c, manifestRef(namespace, name)))
+	return asManifest(kube.Get[InputManifest](ctx, c.cluster, manifestRef(namespace, name)))
 }
 
 func (c *Client) listNamespace(ctx context.Context, namespace string) (client.Listing[*InputManifest], error) {
-	items, calls, err := list[InputManifest](ctx, c, manifestRef(namespace, ""), nil, client.ResendNever)
+	items, calls, err := kube.List[InputManifest](ctx, c.cluster, manifestRef(namespace, ""), nil, client.ResendNever)
 	listing := client.Listing[*InputManifest]{Items: map[string]*InputManifest{}, Calls: calls}
 	for _, m := range items {
 		listing.Items[m.Metadata.Name] = &m
@@ -40,19 +55,18 @@ func (c *Client) listNamespace(ctx context.Context, namespace string) (client.Li
 
 // ListInputManifests returns the manifests of every namespace.
 func (c *Client) ListInputManifests(ctx context.Context) ([]InputManifest, error) {
-	items, _, err := list[InputManifest](ctx, c, manifestRef("", ""), nil, client.ResendAlways)
+	items, _, err := kube.List[InputManifest](ctx, c.cluster, manifestRef("", ""), nil, client.ResendAlways)
 	return items, explain(err)
 }
 
-// DeleteInputManifest asks Claudie to destroy a manifest's clusters.
-func (c *Client) DeleteInputManifest(ctx context.Context, namespace, name string) error {
-	defer c.manifests.Wrote(namespace, name)
-	return explain(c.Delete(ctx, manifestRef(namespace, name)))
+// Warnings returns the Warning Events of a manifest.
+func (c *Client) Warnings(ctx context.Context, m *InputManifest) ([]kube.Event, error) {
+	return c.cluster.Warnings(ctx, m.Metadata)
 }
 
 // Secret is a Secret with its values decoded.
 type Secret struct {
-	Metadata Metadata          `json:"metadata"`
+	Metadata kube.Metadata     `json:"metadata"`
 	Data     map[string][]byte `json:"data"`
 }
 
@@ -65,7 +79,7 @@ func (c *Client) KubeconfigSecrets(ctx context.Context, claudieNamespace, namesp
 	if err != nil {
 		return nil, fmt.Errorf("no Secret can be labelled with these names: %w", err)
 	}
-	secrets, _, err := list[Secret](ctx, c, Ref{APIVersion: "v1", Resource: "secrets", Namespace: claudieNamespace},
+	secrets, _, err := kube.List[Secret](ctx, c.cluster, kube.Ref{APIVersion: "v1", Resource: "secrets", Namespace: claudieNamespace},
 		url.Values{"labelSelector": {selector.String()}}, client.ResendAlways)
 	return secrets, err
 }
@@ -86,7 +100,7 @@ var unknownField = regexp.MustCompile(`\.(spec\S*): field not declared in schema
 // explain says what a failure means for Claudie.
 func explain(err error) error {
 	var failure *client.APIError
-	if NotServed(err) {
+	if kube.NotServed(err) {
 		return ErrNoClaudie
 	}
 	if !errors.As(err, &failure) {

@@ -64,7 +64,7 @@ func TestApplyManifestOnARealServer(t *testing.T) {
 	assert.False(t, client.Uncertain(err))
 
 	for range 2 {
-		require.NoError(t, fromFile.Delete(t.Context(), settings))
+		require.NoError(t, fromFile.Delete(t.Context(), settings, ""))
 	}
 	_, err = Get[discard](t.Context(), fromFile, settings)
 	assert.ErrorIs(t, err, client.ErrNotFound)

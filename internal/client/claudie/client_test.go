@@ -1,4 +1,4 @@
-package kube
+package claudie
 
 import (
 	"io"
@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
 
 // answering returns a client of a server that gives one reply to every read and must get no write.
@@ -25,15 +26,15 @@ func answering(t *testing.T, status int, body string) *Client {
 		_, _ = io.WriteString(w, body)
 	}))
 	t.Cleanup(server.Close)
-	c, err := New(Config{Host: server.URL}, client.Options{})
+	c, err := kube.New(kube.Config{Host: server.URL}, client.Options{})
 	require.NoError(t, err)
-	return c
+	return New(c)
 }
 
 func TestOnlyAMissingObjectIsNotFound(t *testing.T) {
 	for body, want := range map[string]error{
-		`{"kind": "Status", "reason": "NotFound", "message": "inputmanifests.claudie.io \"a\" not found"}`: client.ErrNotFound,
-		`{"kind": "Status", "reason": "NotFound", "message": "` + noSuchResource + `"}`:                    ErrNoClaudie,
+		`{"kind": "Status", "reason": "NotFound", "message": "inputmanifests.claudie.io \"a\" not found"}`:        client.ErrNotFound,
+		`{"kind": "Status", "reason": "NotFound", "message": "the server could not find the requested resource"}`: ErrNoClaudie,
 		"404 page not found\n": ErrNoClaudie,
 	} {
 		_, err := answering(t, http.StatusNotFound, body).GetInputManifest(t.Context(), "claudie", "a", client.Freshness{})
@@ -45,15 +46,11 @@ func TestOnlyAMissingObjectIsNotFound(t *testing.T) {
 
 func TestNothingIsWrittenOverAManifestThatIsBeingDeleted(t *testing.T) {
 	c := answering(t, http.StatusOK, `{"metadata": {"uid": "1", "deletionTimestamp": "2024-10-18T09:30:00Z"}}`)
-	_, err := c.CreateInputManifest(t.Context(), InputManifest{Metadata: Metadata{Namespace: "claudie", Name: "a"}}, nil)
+	_, err := c.CreateInputManifest(t.Context(), InputManifest{Metadata: kube.Metadata{Namespace: "claudie", Name: "a"}}, nil)
 	assert.ErrorIs(t, err, ErrTerminating)
 }
 
 func TestAListThatNeverAdvancesFails(t *testing.T) {
 	_, err := answering(t, http.StatusOK, `{"metadata": {"continue": "again"}}`).ListInputManifests(t.Context())
 	assert.ErrorContains(t, err, "does not advance")
-}
-
-func TestNamesStayOneSegment(t *testing.T) {
-	assert.Equal(t, "/apis/claudie.io/v1beta1/namespaces/%2E%2E/inputmanifests/a%2Fb%3Fc", manifestRef("..", "a/b?c").path())
 }

@@ -1,11 +1,17 @@
-package kube
+package claudie
+
+import (
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+)
 
 // The wire form of Claudie's InputManifest: the union of every release. A
 // pointer or a nil collection is left out, so a zero that was set is written.
 
 // The identity of the kind.
 const (
-	ClaudieAPIVersion = "claudie.io/v1beta1"
+	APIVersion        = "claudie.io/v1beta1"
 	InputManifestKind = "InputManifest"
 )
 
@@ -13,7 +19,7 @@ const (
 type InputManifest struct {
 	APIVersion string         `json:"apiVersion"`
 	Kind       string         `json:"kind"`
-	Metadata   Metadata       `json:"metadata"`
+	Metadata   kube.Metadata  `json:"metadata"`
 	Spec       *Spec          `json:"spec,omitzero"`
 	Status     ManifestStatus `json:"status,omitzero"`
 }
@@ -206,6 +212,17 @@ type ClusterStatus struct {
 type Stage struct {
 	Stage     string `json:"stage"`
 	Timestamp string `json:"timestamp"`
+}
+
+// LastStageEnd is when the cluster's latest stage finished, or zero.
+func (c ClusterStatus) LastStageEnd() (latest time.Time) {
+	for _, stage := range c.Previous {
+		// The CRD promises only a string, and a bad one must not fail the whole read.
+		if end, err := time.Parse(time.RFC3339, stage.Timestamp); err == nil && end.After(latest) {
+			latest = end
+		}
+	}
+	return latest
 }
 
 // Value is what p points at, or the zero value.

@@ -1,0 +1,96 @@
+package claudie
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
+)
+
+func resourceManifestRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	stored := expandManifest(attr.NewConfig(d.GetRawState()))
+	imported := stored.Metadata.Name == ""
+	c, live, err := findManifest(ctx, d, meta, client.Recent())
+	switch {
+	case errors.Is(err, lifecycle.ErrUnknownConfig) && !imported:
+		return nil // The management cluster is being changed in this run; plan from state.
+	case errors.Is(err, client.ErrNotFound):
+		d.SetId("")
+		return nil
+	case err != nil:
+		return objectWithID(d.Id()).Failed("reading", err)
+	}
+	if imported {
+		stored.Metadata.Labels, stored.Metadata.Annotations = live.Metadata.Authored()
+		delete(stored.Metadata.Annotations, noteKey)
+	}
+
+	values := attr.Block{metadataKey: flattenMetadata(live.Metadata, stored.Metadata)}
+	drifted := !sameSpec(live.Spec, stored.Spec)
+	if drifted { // Otherwise the user's spelling stays.
+		values[specKey] = flattenSpec(live.Spec)
+	}
+	h := healthOf(live, nil, time.Now())
+	if h.State == health.Ready && (drifted || !lifecycle.Finished(ctx)) { // Only a read that could finish the manifest pays for its Events.
+		events, err := readWarnings(ctx, c, live)
+		if err != nil {
+			return objectWithID(d.Id()).Failed("reading the Events of", err)
+		}
+		h = healthOf(live, events, time.Now())
+	}
+	return append(diag.FromErr(values.Store(d)), storeStatus(ctx, d, live, h)...)
+}
+
+func storeStatus(ctx context.Context, d *schema.ResourceData, m *api.InputManifest, h health.Health) diag.Diagnostics {
+	lifecycle.Report(ctx, h, m.Metadata.UID)
+	return diag.FromErr(d.Set(statusKey, flattenStatus(m.Status)))
+}
+
+func listManifests(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
+	c, err := connect(meta)
+	if err != nil {
+		return nil, err
+	}
+	manifests, err := c.ListInputManifests(ctx)
+	if errors.Is(err, api.ErrNoClaudie) {
+		return nil, nil // Kubernetes credentials are in many environments that have no Claudie.
+	}
+	var found []listing.Object
+	for _, m := range manifests {
+		id := manifestObject(m.Metadata).ID
+		names := []string{id, m.Metadata.Name}
+		for _, cluster := range m.Clusters() {
+			names = append(names, cluster.Name)
+		}
+		if scope.Covers(names...) && m.Metadata.DeletionTimestamp == "" {
+			found = append(found, listing.Object{ID: id, Name: m.Metadata.Name})
+		}
+	}
+	return found, err
+}
+
+// findManifest goes by the ID, which is all that an import has.
+func findManifest(ctx context.Context, d *schema.ResourceData, meta any, fresh client.Freshness) (*api.Client, *api.InputManifest, error) {
+	parts, err := manifestIDForm.Split(d.Id())
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := connect(meta)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err := c.GetInputManifest(ctx, parts[0], parts[1], fresh)
+	return c, m, err
+}
+
+func connect(meta any) (*api.Client, error) { return lifecycle.Connect[*api.Client](meta, kube.System) }

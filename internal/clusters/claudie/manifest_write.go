@@ -1,0 +1,180 @@
+package claudie
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+var errSpecChanged = errors.New("someone else has changed its spec")
+
+func resourceManifestCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	want := plannedManifest(d)
+	object := manifestObject(want.Metadata)
+	c, err := connect(meta)
+	if err != nil {
+		return object.NotCreated(err)
+	}
+	note := nextNote(&api.InputManifest{}, want.Spec, false, settleTime(d), time.Now()).String()
+	annotations := map[string]string{}
+	maps.Copy(annotations, want.Metadata.Annotations)
+	annotations[noteKey], want.Metadata.Annotations = note, annotations
+
+	m, err := c.CreateInputManifest(ctx, want, func(found *api.InputManifest) bool { return found.Metadata.Annotations[noteKey] == note })
+	if err != nil {
+		return object.NotCreated(err)
+	}
+	d.SetId(object.ID) // Before the wait, so that a timeout or Ctrl-C still records the manifest.
+	if lifecycle.Goal(ctx, true).NoWait {
+		return storeStatus(ctx, d, m, healthOf(m, nil, time.Now()))
+	}
+	return newBuildWait(c, m, true, nil, settleTime(d)).run(ctx, d, object.CreateUnsettled)
+}
+
+func resourceManifestUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	object := objectWithID(d.Id())
+	c, live, err := findManifest(ctx, d, meta, client.Freshness{})
+	if err != nil {
+		return object.NotUpdated(d, err)
+	}
+	u := &update{client: c, prior: expandManifest(attr.NewConfig(d.GetRawState())), want: plannedManifest(d), settleTime: settleTime(d)}
+	u.respecifies = !sameSpec(u.prior.Spec, u.want.Spec)
+	goal := lifecycle.Goal(ctx, u.respecifies)
+	waits := !goal.NoWait && (u.respecifies || !lifecycle.Finished(ctx) || !goal.Met(healthOf(live, nil, time.Now())))
+	var earlier warnings
+	if waits {
+		if earlier, err = readWarnings(ctx, c, live); err != nil {
+			return object.NotUpdated(d, err)
+		}
+	}
+
+	m, err := u.write(ctx, live)
+	switch {
+	case err != nil && u.mayHaveLanded:
+		before := attr.Block{metadataKey: flattenMetadata(live.Metadata, u.prior.Metadata), specKey: flattenSpec(live.Spec)}
+		diags := append(diag.FromErr(before.Store(d)), storeStatus(ctx, d, live, healthOf(live, nil, time.Now()))...)
+		return append(diags, object.UpdateUnsettled(err)...)
+	case changedByOthers(err):
+		d.Partial(true)
+		return planAgain(object, err)
+	case err != nil:
+		return object.NotUpdated(d, err)
+	case !waits:
+		return storeStatus(ctx, d, m, healthOf(m, nil, time.Now()))
+	}
+	return newBuildWait(c, m, u.sentSpec, earlier, u.settleTime).run(ctx, d, func(err error) diag.Diagnostics {
+		if changedByOthers(err) {
+			return planAgain(object, err)
+		}
+		return object.UpdateUnsettled(err)
+	})
+}
+
+func changedByOthers(err error) bool {
+	return errors.Is(err, errSpecChanged) || errors.Is(err, api.ErrTerminating) || errors.Is(err, client.ErrDeletedMeanwhile) || errors.Is(err, client.ErrNotFound)
+}
+
+func planAgain(object advice.Object, err error) diag.Diagnostics {
+	diags := object.Failed("updating", err)
+	diags[0].Detail = advice.PlanAgain
+	return diags
+}
+
+// update is one planned change of a manifest.
+type update struct {
+	client      *api.Client
+	prior, want api.InputManifest
+	respecifies bool
+	settleTime  time.Duration
+
+	sentSpec, mayHaveLanded bool
+}
+
+// write sends what the plan changes and the server lacks. Each write is conditional on the
+// copy that it was made from, so it is made again when Claudie has changed the status meanwhile.
+func (u *update) write(ctx context.Context, live *api.InputManifest) (written *api.InputManifest, err error) {
+	found := live.Metadata
+	err = client.Retry(ctx, func(err error) bool { return errors.Is(err, api.ErrOutdated) }, func() (err error) {
+		if live == nil {
+			if live, err = u.client.GetInputManifest(ctx, found.Namespace, found.Name, client.Freshness{}); err != nil {
+				return err
+			}
+		}
+		if err := stillThere(live, found.UID); err != nil {
+			return err
+		}
+		written, err = u.send(ctx, live)
+		live, u.mayHaveLanded = nil, u.mayHaveLanded || client.Uncertain(err)
+		return err
+	})
+	return written, err
+}
+
+func (u *update) send(ctx context.Context, live *api.InputManifest) (*api.InputManifest, error) {
+	change := api.Change{
+		Labels:      changedEntries(u.prior.Metadata.Labels, u.want.Metadata.Labels, live.Metadata.Labels),
+		Annotations: changedEntries(u.prior.Metadata.Annotations, u.want.Metadata.Annotations, live.Metadata.Annotations),
+	}
+	if u.respecifies && !sameSpec(live.Spec, u.want.Spec) {
+		if !sameSpec(live.Spec, u.prior.Spec) {
+			return nil, errSpecChanged
+		}
+		change.Spec, u.sentSpec = new(api.Value(u.want.Spec)), true
+		change.Annotations[noteKey] = new(nextNote(live, change.Spec, lifecycle.Finished(ctx), u.settleTime, time.Now()).String())
+	}
+	if len(change.Labels)+len(change.Annotations) == 0 {
+		return live, nil
+	}
+	return u.client.UpdateInputManifest(ctx, live, change)
+}
+
+// changedEntries has what the plan changes and the server does not show yet, with nil for a key that goes.
+func changedEntries(prior, planned, live map[string]string) map[string]*string {
+	changed := map[string]*string{}
+	lacks := func(entries map[string]string, key, value string) bool {
+		present, ok := entries[key]
+		return !ok || present != value
+	}
+	for key, value := range planned {
+		if lacks(prior, key, value) && lacks(live, key, value) {
+			changed[key] = &value
+		}
+	}
+	for key := range only(live, prior) {
+		if _, kept := planned[key]; !kept {
+			changed[key] = nil
+		}
+	}
+	return changed
+}
+
+// stillThere fails for a manifest that is on its way out, or is a namesake of the one with that uid.
+func stillThere(m *api.InputManifest, uid string) error {
+	switch {
+	case m.Metadata.UID != uid:
+		return client.ErrDeletedMeanwhile
+	case m.Metadata.DeletionTimestamp != "":
+		return api.ErrTerminating
+	}
+	return nil
+}
+
+func plannedManifest(d *schema.ResourceData) api.InputManifest {
+	return expandManifest(attr.NewConfig(asWritten(d.GetRawPlan(), d.GetRawConfig())))
+}
+
+func settleTime(d *schema.ResourceData) time.Duration {
+	// The schema has validated it.
+	duration, _ := attr.ParseDuration(attr.Values(d, settleTimeKey).String(settleTimeKey))
+	return duration
+}

@@ -1,0 +1,80 @@
+package claudie
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+)
+
+func clustersIn(object cty.Value) attr.Config { return attr.At(object, specKey+".kubernetes.clusters") }
+
+// warnOfDestroyedClusters names the clusters that go, which a plan shows only as a block among many.
+func warnOfDestroyedClusters(prior, planned cty.Value, replaces bool) diag.Diagnostics {
+	if planned.IsNull() {
+		return nil
+	}
+	kept := newIndex()
+	if clusters := clustersIn(planned); !replaces {
+		kept.open = !clusters.Known()
+		for _, cluster := range clusters.Items() {
+			kept.add(cluster.Attr("name"), cluster)
+		}
+	}
+	var lost []string
+	for _, cluster := range clustersIn(prior).Items() {
+		if name := cluster.Attr("name"); kept.lacks(name) {
+			lost = append(lost, name.String())
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	cause := "The plan shows an update, but a cluster that leaves the spec, or changes its name, is destroyed."
+	if replaces {
+		cause = "A manifest that is replaced takes its clusters with it. The new manifest builds empty ones."
+	}
+	return diag.Diagnostics{{
+		Severity: diag.Warning,
+		Summary:  fmt.Sprintf("this change destroys cluster %s of %s", strings.Join(lost, ", "), objectWithID(attr.At(prior, "id").String())),
+		Detail:   cause,
+	}}
+}
+
+// swappedPools gives the pool lists in which one pool takes another's place, as when it is renamed
+// to change its machines, and whatever unknown value may hide that. An upgrade keeps the machines.
+func swappedPools(prior, planned cty.Value) (swapped []attr.Config) {
+	before := newIndex()
+	for _, cluster := range clustersIn(prior).Items() {
+		before.add(cluster.Attr("name"), cluster)
+	}
+	if !clustersIn(planned).Known() {
+		return []attr.Config{clustersIn(planned)}
+	}
+	for _, cluster := range clustersIn(planned).Items() {
+		name := cluster.Attr("name")
+		if !name.Known() {
+			swapped = append(swapped, name)
+		}
+		was, existed := before.byName[name.String()]
+		if !existed {
+			continue
+		}
+		for _, plane := range []string{"control", "compute"} {
+			pools := cluster.Block("pools").Attr(plane)
+			from, to := stringList(was.Block("pools").Attr(plane)), stringList(pools)
+			if !pools.Value().IsWhollyKnown() || (hasOtherThan(from, to) && hasOtherThan(to, from)) {
+				swapped = append(swapped, pools)
+			}
+		}
+	}
+	return swapped
+}
+
+func hasOtherThan(names, others []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(others, name) })
+}
