@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
 
@@ -55,15 +56,17 @@ func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes s
 		if refusal := r.refuseToReplace(plan.Prior, causes); refusal.Failed() {
 			return plan, refusal
 		}
-		// The rules of a new pool apply, such as that its instance type exists.
-		if _, diags := r.sdk.Plan(ctx, proposal(r.sdk.Null(), plan.Config)); diags.Failed() {
-			return plan, diags
-		}
 	}
 
 	plan = withRollout(r.asUpdateOfEverything(plan), certain)
 	if inherit := r.t.Pool.Inherit; inherit != nil {
 		plan.Planned = inherit(plan.Prior, plan.Config, plan.Planned)
+	}
+	if certain {
+		// The rules of a new pool apply, such as that its instance type exists.
+		if _, diags := r.sdk.Plan(ctx, proposal(r.sdk.Null(), r.successorArguments(plan))); diags.Failed() {
+			return plan, diags
+		}
 	}
 	warnings := steps.Warning(summary, "The plan shows an update, but a rotation replaces every node: it makes a stand-in, deletes the pool, makes it anew and deletes the stand-in. "+
 		"prevent_destroy does not stop that; "+protectionKey+" does.")
@@ -78,14 +81,28 @@ func (r *Resource) successorArguments(c steps.Change) cty.Value {
 	planned := with(attr.Arguments(cty.UnknownAsNull(c.Planned), r.attributes), values{"id": cty.NullVal(cty.String)})
 	// State holds a zero for what is unset, and only the configuration tells the two apart.
 	arguments, _ := cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // It never fails.
-		if !value.Type().IsPrimitiveType() || !attr.IsZero(value) {
+		written, err := path.Apply(c.Config)
+		if err == nil && !written.IsKnown() {
+			return cty.UnknownVal(value.Type()), nil
+		}
+		if !value.Type().IsPrimitiveType() || !attr.IsZero(value) || r.isRealZero(path) {
 			return value, nil
 		}
 		_, isAttribute := path[len(path)-1].(cty.GetAttrStep)
-		if written, err := path.Apply(c.Config); isAttribute && (err != nil || written.IsNull()) {
+		if isAttribute && (err != nil || written.IsNull()) {
 			return cty.NullVal(value.Type()), nil
 		}
 		return value, nil
 	})
 	return arguments
+}
+
+func (r *Resource) isRealZero(path cty.Path) bool {
+	var names []string
+	for _, step := range path {
+		if attribute, ok := step.(cty.GetAttrStep); ok {
+			names = append(names, attribute.Name)
+		}
+	}
+	return r.t.RealZero != nil && r.t.RealZero(strings.Join(names, "."))
 }

@@ -63,7 +63,7 @@ type Type struct {
 	// Vendor is the type that a moved block may bring here, if any.
 	Vendor Vendor
 	// RealZero says whether a zero in state at a dotted path without indexes is
-	// a value that a generated configuration must keep. Otherwise the zero of an
+	// a value that a generated configuration or a successor must keep. Otherwise the zero of an
 	// optional argument with no default is taken to mean unset.
 	RealZero func(path string) bool
 	// Resettable lists optional and computed blocks whose arguments are cleared
