@@ -96,6 +96,10 @@ func TestBrokenRulesAreRefusedInTheServersWords(t *testing.T) {
 		{"PATCH", hosted + "/workers", `{"kind":"NodePool","version":{"id":"openshift-v4.17.5"}}`, "fixed at creation"},
 		{"POST", hosted + "/workers/upgrade_policies", `{"kind":"NodePoolUpgradePolicy","schedule_type":"manual","next_run":"2020-01-01T00:00:00Z"}`, "from 5 minutes"},
 		{"DELETE", hosted + "/workers", "", "The last node pool can not be deleted from a cluster."},
+		{"PATCH", hosted + "/workers", `{"kind":"NodePool","replicas":1}`, "at least 2 replicas without taints"},
+		{"PATCH", hosted + "/workers", `{"kind":"NodePool","autoscaling":{"min_replica":1,"max_replica":9}}`, "at least 2 replicas without taints"},
+		{"PATCH", hosted + "/workers", `{"kind":"NodePool","taints":[{"key":"k","effect":"NoExecute"}]}`, "at least 2 replicas without taints"},
+		{"POST", hosted + "/workers/upgrade_policies", `{"kind":"NodePoolUpgradePolicy","schedule_type":"automatic","schedule":"daily"}`, "cron expression"},
 		{"GET", "/clusters?search=nope", "", "reads only terms"},
 	} {
 		reply := call(c.method, c.path, c.body)
@@ -117,6 +121,24 @@ func TestPatchLeavesWhatIsAbsentAndReplacesWhatIsThere(t *testing.T) {
 	assert.Equal(t, map[string]string{"b": "2"}, p.Labels)
 	assert.Len(t, p.Taints, 1)
 	assert.Nil(t, p.Replicas)
+}
+
+func TestDeleteKeepsTwoUntaintedReplicasUnlessSwitchedOff(t *testing.T) {
+	api, call := start(t, 0)
+	require.Regexp(t, `^201 `, call("POST", hosted, nodePool(`,"replicas":1`)))
+	assert.Regexp(t, `^400 .*at least 2 replicas without taints`, call("DELETE", hosted+"/workers", ""))
+	require.NoError(t, api.SetSwitches([]byte(`{"delete_ignores_minimum":true,"shows_deleting":true,"deleted_lingers":"1h"}`)))
+	assert.Regexp(t, `^204 `, call("DELETE", hosted+"/workers", ""))
+	assert.Contains(t, call("GET", hosted+"/workers", ""), `"state":{"value":"deleting"}`)
+}
+
+func TestRecurringUpgradeIsListedAsAutomatic(t *testing.T) {
+	_, call := start(t, 0)
+	const policies = hosted + "/workers/upgrade_policies"
+	require.Regexp(t, `^201 `, call("POST", policies, `{"kind":"NodePoolUpgradePolicy","schedule_type":"automatic","schedule":"2 5 * * *"}`))
+	listed := call("GET", policies, "")
+	assert.Contains(t, listed, `"schedule_type":"automatic","schedule":"2 5 * * *"`)
+	assert.NotContains(t, listed, `"version"`, "the pool has nothing to upgrade to")
 }
 
 func TestReadsLagAndNodesTakeTime(t *testing.T) {

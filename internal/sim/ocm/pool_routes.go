@@ -99,6 +99,9 @@ func (a *API) createPool(r *http.Request, c *cluster) reply {
 	if err := c.checkNew(o); err != nil {
 		return refuse(err)
 	}
+	if c.Hosted {
+		o.Hosted.Drain = cmp.Or(o.Hosted.Drain, &Value{Value: float64(a.switches.DefaultDrain)})
+	}
 	c.complete(o)
 	if err := c.checkChangeable(o); err != nil {
 		return refuse(err)
@@ -137,6 +140,7 @@ func (a *API) patchPool(r *http.Request, c *cluster, p *pool) reply {
 		merge(next, patch),
 		c.checkChangeable(next),
 		c.checkStaysViable(p, &next),
+		c.checkKeepsUntainted(p, untainted(next)),
 	); err != nil {
 		return refuse(err)
 	}
@@ -199,7 +203,11 @@ func (a *API) deletePool(_ *http.Request, c *cluster, p *pool) reply {
 	if !p.deletedAt.IsZero() {
 		return reply{status: http.StatusNoContent}
 	}
-	if err := cmp.Or(c.checkStaysViable(p, nil), rule(len(c.others(p.common().ID)) > 0, "The last node pool can not be deleted from a cluster.")); err != nil {
+	err := cmp.Or(c.checkStaysViable(p, nil), rule(len(c.others(p.common().ID)) > 0, "The last node pool can not be deleted from a cluster."))
+	if !a.switches.DeleteIgnoresMinimum {
+		err = cmp.Or(err, c.checkKeepsUntainted(p, 0))
+	}
+	if err != nil {
 		return fail(a.switches.ConflictStatus, "%s", err)
 	}
 	if p.deletedAt = time.Now(); !c.Hosted {

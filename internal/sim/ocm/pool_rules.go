@@ -176,3 +176,20 @@ func (c *cluster) viable(o object) bool {
 	t, _ := awsMachineType(o.Classic.InstanceType)
 	return len(o.Classic.Taints) == 0 && low >= max(2, len(c.Zones)) && t.CPU.Value >= 4 && t.Memory.Value >= 16<<30
 }
+
+// checkKeepsUntainted keeps a hosted cluster two replicas without taints, when a pool is to have that many left.
+func (c *cluster) checkKeepsUntainted(p *pool, left int) error {
+	total := left
+	for _, other := range c.others(p.common().ID) {
+		total += untainted(other)
+	}
+	return rule(!c.Hosted || total >= 2 || left >= untainted(p.object), "We need to have at least 2 replicas without taints across all the node pools.")
+}
+
+func untainted(o object) int {
+	if len(o.common().Taints) > 0 {
+		return 0
+	}
+	low, _, _ := o.bounds()
+	return low
+}

@@ -91,6 +91,9 @@ func (a *API) current(p *pool) object {
 	o := sim.Clone(p.object)
 	if o.Hosted != nil {
 		o.Hosted.Status = a.status(p)
+		if a.switches.ShowsDeleting && !p.deletedAt.IsZero() {
+			o.Hosted.Status.State.Value = "deleting"
+		}
 	}
 	return o
 }

@@ -14,6 +14,12 @@ type Switches struct {
 	StaleReads sim.Duration `json:"stale_reads"`
 	// DeletedLingers is how long a deleted hosted pool stays visible.
 	DeletedLingers sim.Duration `json:"deleted_lingers"`
+	// ShowsDeleting gives a deleted hosted pool a status.state that says so.
+	ShowsDeleting bool `json:"shows_deleting"`
+	// DeleteIgnoresMinimum lets a delete leave a hosted cluster fewer than two replicas without taints.
+	DeleteIgnoresMinimum bool `json:"delete_ignores_minimum"`
+	// DefaultDrain is the drain period, in minutes, of a hosted pool that is created without one.
+	DefaultDrain int `json:"default_drain"`
 	// ConflictStatus answers a taken name, a cluster that is not ready, and the delete of a last pool.
 	ConflictStatus int `json:"conflict_status"`
 	// WrongKindNotFound answers 404, not 400, to a pool route on the other kind of cluster.

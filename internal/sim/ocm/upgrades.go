@@ -8,12 +8,15 @@ import (
 	"time"
 )
 
-// policy runs on the simulator's clock, not at its next_run.
+// soon is how near its next_run a policy sets off, so that one for the earliest time takes no minutes.
+const soon = 15 * time.Minute
+
+// policy runs on the simulator's clock, from the time that its next_run is soon.
 type policy struct {
 	Policy
-	// createdAt is zero for one that stays in the state it was given.
-	createdAt time.Time
-	failure   string
+	// setsOff is zero for one that stays in the state it was given.
+	setsOff time.Time
+	failure string
 }
 
 func (u *policy) open() bool {
@@ -21,6 +24,12 @@ func (u *policy) open() bool {
 }
 
 func (u *policy) waiting() bool { return u.State.Value == "pending" || u.State.Value == "scheduled" }
+
+// runAt takes a next_run that has been checked.
+func (u *policy) runAt(nextRun string) {
+	at, _ := time.Parse(time.RFC3339, nextRun)
+	u.NextRun, u.setsOff = nextRun, time.Now().Add(max(time.Until(at)-soon, 0))
+}
 
 // AddGate puts a gate before upgrades, in every cluster.
 func (a *API) AddGate(g Gate) {
@@ -45,6 +54,35 @@ func (a *API) SetPolicy(cluster, name, version, state string, nextRun time.Time)
 	p := c.pools[name]
 	u := a.newPolicy(c, p, version, nextRun.UTC().Format(time.RFC3339))
 	u.State.Value, p.policies = state, []*policy{u}
+}
+
+// AddSchedule gives a pool a recurring upgrade, whose turn never comes.
+func (a *API) AddSchedule(cluster, name, cron string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := a.clusters[cluster]
+	a.addSchedule(c, c.pools[name], cron)
+}
+
+func (a *API) addSchedule(c *cluster, p *pool, cron string) *policy {
+	u := a.newPolicy(c, p, "", time.Now().AddDate(0, 0, 1).UTC().Format(time.RFC3339))
+	u.ScheduleType, u.Schedule, u.MinorUpgrades, u.State.Value = "automatic", cron, new(false), "scheduled"
+	if slices.Contains(p.Hosted.Version.AvailableUpgrades, c.Version) {
+		u.Version = c.Version
+	}
+	p.policies = append(p.policies, u)
+	return u
+}
+
+func (a *API) createSchedule(c *cluster, p *pool, asked Policy) reply {
+	if err := cmp.Or(
+		rule(len(strings.Fields(asked.Schedule)) == 5, "'schedule' must be a cron expression"),
+		rule(asked.Version+asked.NextRun == "", "An automatic upgrade policy takes no 'version' or 'next_run'"),
+		rule(!slices.ContainsFunc(p.policies, (*policy).open), "The node pool already has an upgrade policy"),
+	); err != nil {
+		return refuse(err)
+	}
+	return reply{http.StatusCreated, a.addSchedule(c, p, asked.Schedule).Policy}
 }
 
 // Policies returns copies of a pool's upgrade policies.
@@ -75,11 +113,11 @@ func (a *API) newPolicy(c *cluster, p *pool, version, nextRun string) *policy {
 func (a *API) advancePolicies(c *cluster, p *pool) {
 	takes := time.Duration(a.switches.UpgradeTakes)
 	for _, u := range p.policies {
-		switch elapsed := time.Since(u.createdAt); {
-		case u.createdAt.IsZero() || !u.open():
+		switch elapsed := time.Since(u.setsOff); {
+		case u.setsOff.IsZero() || !u.open():
 		case elapsed < takes/2:
 			u.State.Value = "scheduled"
-		case elapsed < takes || a.held(p, u.createdAt.Add(takes)):
+		case elapsed < takes || a.held(p, u.setsOff.Add(takes)):
 			u.State.Value = "started"
 		case u.failure != "":
 			u.State.Value, u.State.Description = "failed", u.failure
@@ -122,7 +160,7 @@ func (*API) patchPolicy(r *http.Request, _ *pool, u *policy) reply {
 	if err := checkNextRun(patch.NextRun); err != nil {
 		return refuse(err)
 	}
-	u.NextRun = patch.NextRun
+	u.runAt(patch.NextRun)
 	return ok(u.Policy)
 }
 
@@ -141,8 +179,11 @@ func (a *API) createPolicy(r *http.Request, c *cluster, p *pool) reply {
 	if err := decode(r, &asked); err != nil {
 		return refuse(err)
 	}
+	if asked.Kind == "NodePoolUpgradePolicy" && asked.ScheduleType == "automatic" {
+		return a.createSchedule(c, p, asked)
+	}
 	if err := cmp.Or(
-		rule(asked.Kind == "NodePoolUpgradePolicy" && asked.ScheduleType == "manual", "The simulator takes only a NodePoolUpgradePolicy with a manual schedule"),
+		rule(asked.Kind == "NodePoolUpgradePolicy" && asked.ScheduleType == "manual", "The body must be a NodePoolUpgradePolicy with a manual or automatic schedule"),
 		checkNextRun(asked.NextRun),
 		rule(slices.Contains(p.Hosted.Version.AvailableUpgrades, asked.Version) && asked.Version != classicOnly, "Version '%s' is not an available upgrade", asked.Version),
 		rule(!newer(asked.Version, c.Version), "Node pool version '%s' must not be greater than Control Plane version '%s'", asked.Version, c.Version),
@@ -161,7 +202,8 @@ func (a *API) createPolicy(r *http.Request, c *cluster, p *pool) reply {
 	}
 
 	u := a.newPolicy(c, p, asked.Version, asked.NextRun)
-	u.createdAt, u.State.Value = time.Now(), "pending"
+	u.State.Value = "pending"
+	u.runAt(asked.NextRun)
 	if reason, fails := a.server.TakeFailure(System, p.Hosted.ID); fails {
 		u.failure = reason
 	}

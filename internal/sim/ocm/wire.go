@@ -130,18 +130,23 @@ type VersionLink struct {
 type Status struct {
 	Nodes   int    `json:"current_replicas"`
 	Message string `json:"message,omitempty"`
+	State   struct {
+		Value string `json:"value"`
+	} `json:"state,omitzero"`
 }
 
 // Policy is an upgrade of a hosted pool.
 type Policy struct {
 	Link
-	ClusterID    string `json:"cluster_id,omitempty"`
-	NodePoolID   string `json:"node_pool_id,omitempty"`
-	ScheduleType string `json:"schedule_type,omitempty"`
-	UpgradeType  string `json:"upgrade_type,omitempty"`
-	Version      string `json:"version,omitempty"`
-	NextRun      string `json:"next_run,omitempty"`
-	State        struct {
+	ClusterID     string `json:"cluster_id,omitempty"`
+	NodePoolID    string `json:"node_pool_id,omitempty"`
+	ScheduleType  string `json:"schedule_type,omitempty"`
+	Schedule      string `json:"schedule,omitempty"`
+	MinorUpgrades *bool  `json:"enable_minor_version_upgrades,omitempty"`
+	UpgradeType   string `json:"upgrade_type,omitempty"`
+	Version       string `json:"version,omitempty"`
+	NextRun       string `json:"next_run,omitempty"`
+	State         struct {
 		Value       string `json:"value"`
 		Description string `json:"description,omitempty"`
 	} `json:"state,omitzero"`
