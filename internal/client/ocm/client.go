@@ -39,8 +39,9 @@ type Client struct {
 
 	mu       sync.Mutex
 	clusters map[string]*clusterEntry
-	// leaving holds the pools whose delete this client has under way or has had accepted.
-	leaving map[PoolRef]bool
+	siblings map[string]*Siblings
+
+	catalogue catalogue
 }
 
 // New returns a client. It sends nothing until it is used.
@@ -51,7 +52,7 @@ func New(config Config, opts client.Options) *Client {
 		base:      config.URL.String() + "/api/clusters_mgmt/v1",
 		secrets:   []string{config.Login.Tokens.pullSecret},
 		clusters:  map[string]*clusterEntry{},
-		leaving:   map[PoolRef]bool{},
+		siblings:  map[string]*Siblings{},
 	}
 	login := &authenticator{Login: config.Login, transport: c.transport}
 	c.session = client.NewSession("OCM", login.run)

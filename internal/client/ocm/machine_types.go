@@ -3,6 +3,9 @@ package ocm
 import (
 	"context"
 	"net/url"
+	"sync"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
 // MachineType is an instance type that OCM offers.
@@ -20,7 +23,29 @@ type MachineType struct {
 
 // ListMachineTypes returns the machine types on AWS, by ID.
 func (c *Client) ListMachineTypes(ctx context.Context) ([]MachineType, error) {
+	types, err := c.machineTypes(ctx, client.ResendAlways)
+	return byKey(types), err
+}
+
+func (c *Client) machineTypes(ctx context.Context, resend client.Resend) (map[string]MachineType, error) {
 	query := url.Values{"search": {"cloud_provider.id = 'aws'"}, "order": {"id asc"}}
-	listing, err := list(ctx, c, request{path: "/machine_types", query: query}, func(t MachineType) string { return t.ID })
-	return byKey(listing.Items), err
+	listing, err := list(ctx, c, request{path: "/machine_types", query: query, resend: resend}, func(t MachineType) string { return t.ID })
+	return listing.Items, err
+}
+
+// catalogue is the machine types as a process first found them, or none if it could not read them.
+type catalogue struct {
+	read  sync.Once
+	types map[string]MachineType
+}
+
+// LacksMachineType reports whether OCM is known not to offer a type. The catalogue is asked for once.
+func (c *Client) LacksMachineType(ctx context.Context, id string) bool {
+	c.catalogue.read.Do(func() {
+		if types, err := c.machineTypes(ctx, client.ResendNever); err == nil {
+			c.catalogue.types = types
+		}
+	})
+	_, offered := c.catalogue.types[id]
+	return !offered && len(c.catalogue.types) > 0
 }

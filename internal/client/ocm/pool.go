@@ -1,8 +1,10 @@
 package ocm
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
@@ -57,8 +59,9 @@ type Pool struct {
 	// The rest is for hosted pools. These can change.
 	AutoRepair                    bool
 	TuningConfigs, KubeletConfigs []string
-	DrainMinutes                  int
 	Rollout                       Rollout
+	// DrainMinutes is nil to leave it to the server. A pool that was read has it.
+	DrainMinutes *int
 
 	// These are fixed.
 	MetadataTokens, ImageType            string
@@ -73,6 +76,23 @@ type Pool struct {
 	InstanceProfile   string
 	AvailableUpgrades []string
 	Status            Status
+	RolloutType       string
+	// Marked says that the pool has the [DeletingLabel], which Labels leaves out.
+	Marked bool
+}
+
+// Deleting reports whether a hosted pool is on its way out.
+func (p *Pool) Deleting() bool {
+	state := strings.ToLower(p.Status.State.Value)
+	return p.Marked || strings.HasPrefix(state, "delet") || state == "uninstalling"
+}
+
+// Untainted is how many replicas the pool guarantees to the cluster's own workloads.
+func (p *Pool) Untainted() int {
+	if len(p.Taints) > 0 {
+		return 0
+	}
+	return p.Size.Min
 }
 
 // Size is a fixed count, where Min equals Max, or the bounds of autoscaling.
@@ -94,11 +114,30 @@ type Taint struct {
 // Rollout says how many nodes are replaced at a time. Its zero value leaves that alone.
 type Rollout struct{ MaxSurge, MaxUnavailable string }
 
+// NewRollout fills in the defaults. OCM wants one unit in both values, so a zero gets the other's.
+func NewRollout(surge, unavailable string) Rollout {
+	surge, unavailable = cmp.Or(surge, DefaultMaxSurge), cmp.Or(unavailable, DefaultMaxUnavailable)
+	inUnitOf := func(value, other string) string {
+		switch {
+		case value != "0" && value != "0%":
+			return value
+		case strings.HasSuffix(other, "%"):
+			return "0%"
+		}
+		return "0"
+	}
+	return Rollout{inUnitOf(surge, unavailable), inUnitOf(unavailable, surge)}
+}
+
 // Status is what a hosted pool says of its nodes.
 type Status struct {
 	Nodes int `json:"current_replicas"`
 	// Message is empty once the pool has settled.
 	Message string `json:"message"`
+	// State is in OCM's specification, with no list of values.
+	State struct {
+		Value string `json:"value"`
+	} `json:"state"`
 }
 
 // Field is a part of a pool that an update can change.
@@ -126,7 +165,7 @@ func Differences(have, want *Pool) []Field {
 		FieldAutoRepair:     have.AutoRepair == want.AutoRepair,
 		FieldTuningConfigs:  SameItems(have.TuningConfigs, want.TuningConfigs),
 		FieldKubeletConfigs: SameItems(have.KubeletConfigs, want.KubeletConfigs),
-		FieldDrain:          have.DrainMinutes == want.DrainMinutes,
+		FieldDrain:          want.DrainMinutes == nil || (have.DrainMinutes != nil && *have.DrainMinutes == *want.DrainMinutes),
 		FieldRollout:        have.Rollout == want.Rollout || want.Rollout == Rollout{},
 	} {
 		if !same {

@@ -15,11 +15,6 @@ import (
 // StaleLimit is how long a read may lag behind a write.
 const StaleLimit = 15 * time.Second
 
-// ErrLastPool marks a refused delete of a cluster's only pool.
-var ErrLastPool = errors.New("it is the cluster's last pool")
-
-var errOthersLeaving = errors.New("the cluster's other pools are being deleted")
-
 func userTagsOnly() url.Values { return url.Values{"fetchUserTagsOnly": {"true"}} }
 
 // GetPool reads a pool. It returns [client.ErrNotFound] if the pool or its cluster is gone.
@@ -29,6 +24,15 @@ func (c *Client) GetPool(ctx context.Context, ref PoolRef, fresh client.Freshnes
 
 func (c *Client) getPool(ctx context.Context, f family, name string) (*Pool, error) {
 	return c.poolCall(ctx, f, request{method: http.MethodGet, path: f.pool(name).path()})
+}
+
+// FindPools names a cluster's pools with that key, from the list that a refresh shares. Every caller passes the same keyOf.
+func (c *Client) FindPools(ctx context.Context, kind Kind, cluster string, keyOf func(*Pool) string, key string) ([]string, error) {
+	names, err := c.pools.Find(ctx, family{kind, cluster}, keyOf, key)
+	if errors.Is(err, client.ErrNotFound) {
+		return nil, nil
+	}
+	return names, err
 }
 
 // poolCall makes a call that answers with one pool.
@@ -80,7 +84,6 @@ func (c *Client) CreatePool(ctx context.Context, want *Pool) (*Pool, error) {
 		return nil, err
 	}
 
-	c.setLeaving(want.PoolRef, false)
 	defer c.pools.Wrote(f, want.Name)
 	var lostAt time.Time
 	return client.CreateOnce(ctx, client.Create[*Pool]{
@@ -114,64 +117,15 @@ func (c *Client) CreatePool(ctx context.Context, want *Pool) (*Pool, error) {
 	})
 }
 
-// UpdatePool sends want's size and the given fields, and returns the reply.
+// UpdatePool sends the given fields of want, and returns the reply. A refusal may match [ErrNeeded].
 func (c *Client) UpdatePool(ctx context.Context, want *Pool, fields []Field) (pool *Pool, err error) {
 	defer c.pools.Wrote(want.family(), want.Name)
 	err = c.whileBusy(ctx, want.Cluster, ClusterState.passing, func() error {
 		pool, err = c.poolCall(ctx, want.family(), request{method: http.MethodPatch, path: want.path(), body: patchBody(want, fields)})
 		return err
 	})
+	if saysNeeded(err) {
+		err = fmt.Errorf("%w: %w", ErrNeeded, err)
+	}
 	return pool, err
-}
-
-// DeletePool asks for a pool to be deleted. A pool that is already gone is no
-// error. A refusal matches [ErrLastPool] if the cluster lists no other pool.
-func (c *Client) DeletePool(ctx context.Context, ref PoolRef) error {
-	defer c.pools.Wrote(ref.family(), ref.Name)
-	// A cluster that is being uninstalled takes its pools along.
-	busy := func(s ClusterState) bool { return s.passing() || s == ClusterUninstalling }
-	err := client.Retry(ctx, func(err error) bool { return errors.Is(err, errOthersLeaving) }, func() error {
-		err := c.whileBusy(ctx, ref.Cluster, busy, func() error {
-			c.setLeaving(ref, true)
-			err := c.do(ctx, request{method: http.MethodDelete, path: ref.path()}, nil)
-			c.setLeaving(ref, err == nil)
-			return err
-		})
-		if refused(err) && ctx.Err() == nil {
-			return c.explainRefusedDelete(ctx, ref, err)
-		}
-		return err
-	})
-	if errors.Is(err, client.ErrNotFound) {
-		return nil
-	}
-	return err
-}
-
-// explainRefusedDelete looks at what else the cluster has. When one destroy
-// takes all its pools, the last is refused while the others are still listed.
-func (c *Client) explainRefusedDelete(ctx context.Context, ref PoolRef, refusal error) error {
-	pools, err := c.ListPools(ctx, ref.Kind, ref.Cluster)
-	switch {
-	case errors.Is(err, client.ErrNotFound):
-		return err
-	case err != nil || len(pools) == 0:
-		return refusal
-	case len(pools) == 1 && pools[0].PoolRef == ref:
-		return fmt.Errorf("%w: %w", ErrLastPool, refusal)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, pool := range pools {
-		if pool.PoolRef != ref && !c.leaving[pool.PoolRef] {
-			return refusal
-		}
-	}
-	return fmt.Errorf("%w: %w", errOthersLeaving, refusal)
-}
-
-func (c *Client) setLeaving(ref PoolRef, leaving bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.leaving[ref] = leaving
 }

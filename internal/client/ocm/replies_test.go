@@ -67,13 +67,13 @@ func TestPoolIsReadWithAnyPartAbsentNullOrNew(t *testing.T) {
 			},
 		},
 		Hosted: {
-			`{"autoscaling":{"min_replica":1,"max_replica":2},"auto_repair":true,"subnet":"s","availability_zone":"z","status":{"current_replicas":2,"state":{"value":"x"}},
+			`{"autoscaling":{"min_replica":1,"max_replica":2},"auto_repair":true,"subnet":"s","availability_zone":"z","status":{"current_replicas":2,"state":{"id":"x"}},
 			"aws_node_pool":{"instance_type":"m","root_volume":{"size":300},"capacity_reservation":{"preference":"open"},"spot_market_options":{"max_price":"1e-05"}},
 			"version":{"kind":"VersionLink","id":"openshift-v4.17.3-eus","available_upgrades":["4.17.5"]},"node_drain_grace_period":{"value":1.5,"unit":"hours"},
 			"management_upgrade":{"type":"Replace","max_surge":"2"},"creation_timestamp":"2024-01-01T00:00:00Z"}`,
 			Pool{
 				InstanceType: "m", Size: Size{true, 1, 2}, Zones: []string{"z"}, Subnets: []string{"s"}, DiskGiB: 300, Spot: true, MaxSpotPrice: 0.00001,
-				AutoRepair: true, DrainMinutes: 90, Rollout: Rollout{"2", "0"}, MetadataTokens: "optional", ImageType: "Default", ReservationPreference: "open",
+				AutoRepair: true, DrainMinutes: new(90), RolloutType: "Replace", Rollout: Rollout{"2", "0"}, MetadataTokens: "optional", ImageType: "Default", ReservationPreference: "open",
 				Version: "4.17.3", AvailableUpgrades: []string{"4.17.5"}, Status: Status{Nodes: 2},
 			},
 		},

@@ -12,20 +12,32 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
-// UpgradeLead is how far ahead an upgrade is scheduled. OCM wants five minutes at least.
-const UpgradeLead = 10 * time.Minute
+const (
+	// UpgradeLead is how far ahead an upgrade is scheduled unless it is given a time.
+	UpgradeLead = 10 * time.Minute
+	// MinUpgradeLead has a minute to spare, since exactly OCM's five is sometimes refused.
+	MinUpgradeLead = 6 * time.Minute
+	// MaxUpgradeMonths is how far ahead OCM takes an upgrade.
+	MaxUpgradeMonths = 6
+)
 
 // Upgrade is a hosted pool's upgrade policy.
 type Upgrade struct {
-	ID      string    `json:"id"`
-	Type    string    `json:"upgrade_type"`
-	Version string    `json:"version"`
-	NextRun time.Time `json:"next_run"`
-	State   struct {
+	ID           string    `json:"id"`
+	Type         string    `json:"upgrade_type"`
+	Version      string    `json:"version"`
+	NextRun      time.Time `json:"next_run"`
+	ScheduleType string    `json:"schedule_type"`
+	// Schedule is the cron expression of a recurring upgrade.
+	Schedule string `json:"schedule"`
+	State    struct {
 		Value       string `json:"value"`
 		Description string `json:"description"`
 	} `json:"state"`
 }
+
+// Recurring reports whether it is a schedule, which a cancel would remove for good.
+func (u Upgrade) Recurring() bool { return u.ScheduleType == "automatic" }
 
 // Running reports whether it is past being cancelled.
 func (u Upgrade) Running() bool { return u.State.Value == "started" || u.State.Value == "delayed" }
@@ -87,7 +99,7 @@ func (c *Client) OpenUpgrades(ctx context.Context, ref PoolRef) ([]Upgrade, erro
 		case errors.Is(err, client.ErrNotFound):
 		case err != nil:
 			return nil, err
-		case !upgrade.Failed() && upgrade.State.Value != "completed":
+		case upgrade.Recurring() || (!upgrade.Failed() && upgrade.State.Value != "completed"):
 			open = append(open, upgrade)
 		}
 	}
@@ -105,19 +117,22 @@ func (c *Client) CancelUpgrade(ctx context.Context, ref PoolRef, id string) erro
 	return err
 }
 
-func upgradeRequest(ref PoolRef, version string) request {
+func upgradeRequest(ref PoolRef, version string, at time.Time) request {
+	if at.IsZero() {
+		at = time.Now().Add(UpgradeLead)
+	}
 	return request{method: http.MethodPost, path: ref.upgradesPath(), body: map[string]string{
 		"kind":          "NodePoolUpgradePolicy",
 		"schedule_type": "manual",
 		"version":       version,
-		"next_run":      time.Now().Add(UpgradeLead).UTC().Format(time.RFC3339),
+		"next_run":      at.UTC().Format(time.RFC3339),
 	}}
 }
 
 // MissingGates asks, in a dry run, which gates stand before an upgrade.
 func (c *Client) MissingGates(ctx context.Context, ref PoolRef, version string) (gates []Gate, err error) {
 	err = c.whileBusy(ctx, ref.Cluster, ClusterState.passing, func() error {
-		r := upgradeRequest(ref, version)
+		r := upgradeRequest(ref, version, time.Time{})
 		r.query = url.Values{"dryRun": {"true"}}
 		err := c.do(ctx, r, nil)
 		var failure *client.APIError
@@ -158,12 +173,13 @@ func (c *Client) AgreeToGate(ctx context.Context, cluster, gate string) error {
 	})
 }
 
-// ScheduleUpgrade creates one upgrade policy. The caller has seen that the pool has none open.
-func (c *Client) ScheduleUpgrade(ctx context.Context, ref PoolRef, version string) (Upgrade, error) {
+// ScheduleUpgrade creates one upgrade policy, for [UpgradeLead] from now if at is zero.
+// The caller has seen that the pool has none open.
+func (c *Client) ScheduleUpgrade(ctx context.Context, ref PoolRef, version string, at time.Time) (Upgrade, error) {
 	return client.CreateOnce(ctx, client.Create[Upgrade]{
 		Send: func(ctx context.Context) (upgrade Upgrade, err error) {
 			err = c.whileBusy(ctx, ref.Cluster, ClusterState.passing, func() error {
-				r := upgradeRequest(ref, version)
+				r := upgradeRequest(ref, version, at)
 				r.resend = client.ResendIfRefused
 				return c.do(ctx, r, &upgrade)
 			})

@@ -21,7 +21,7 @@ type volume struct {
 
 func newPoolBase(kind string, p *Pool, fields []Field) poolBase {
 	base := poolBase{Kind: kind, ID: p.Name}
-	if !p.Size.Autoscaled {
+	if slices.Contains(fields, FieldSize) && !p.Size.Autoscaled {
 		base.Replicas = new(p.Size.Min)
 	}
 	if slices.Contains(fields, FieldLabels) {
@@ -38,16 +38,16 @@ func (b poolBase) pool(f family) *Pool {
 	return &Pool{PoolRef: f.pool(b.ID), Size: Replicas(orZero(b.Replicas)), Labels: b.Labels, Taints: b.Taints}
 }
 
-// createBody sends the changeable fields that are not zero, and the fixed ones.
+// createBody sends the size, the other changeable fields that are set, and the fixed ones.
 func createBody(p *Pool) any {
-	fields := Differences(&Pool{}, p)
+	fields := append(Differences(&Pool{}, p), FieldSize)
 	if p.Kind == Hosted {
 		return newNodePool(p, append(fields, FieldAutoRepair)).withFixed(p)
 	}
 	return newMachinePool(p, fields).withFixed(p)
 }
 
-// patchBody sends the fields and, as Red Hat's provider always does, the size.
+// patchBody sends only the fields, since someone else may own the size.
 func patchBody(p *Pool, fields []Field) any {
 	if p.Kind == Hosted {
 		return newNodePool(p, fields)

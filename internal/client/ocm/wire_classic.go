@@ -1,5 +1,7 @@
 package ocm
 
+import "slices"
+
 // machinePool is a classic pool's JSON.
 type machinePool struct {
 	poolBase
@@ -33,7 +35,7 @@ type machineSpot struct {
 
 func newMachinePool(p *Pool, fields []Field) *machinePool {
 	w := &machinePool{poolBase: newPoolBase("MachinePool", p, fields)}
-	if p.Size.Autoscaled {
+	if slices.Contains(fields, FieldSize) && p.Size.Autoscaled {
 		w.Autoscaling = &machineAutoscaling{Kind: "MachinePoolAutoscaling", Min: p.Size.Min, Max: p.Size.Max}
 	}
 	return w

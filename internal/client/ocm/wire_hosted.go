@@ -12,6 +12,7 @@ import (
 const (
 	DefaultMetadataTokens = "optional"
 	DefaultImageType      = "Default"
+	DefaultRolloutType    = "Replace"
 	DefaultMaxSurge       = "1"
 	DefaultMaxUnavailable = "0"
 )
@@ -76,6 +77,7 @@ type quantity struct {
 
 type nodeRollout struct {
 	Kind           string `json:"kind"`
+	Type           string `json:"type,omitempty"`
 	MaxSurge       string `json:"max_surge"`
 	MaxUnavailable string `json:"max_unavailable"`
 }
@@ -90,7 +92,7 @@ type nodeVersion struct {
 // newNodePool always has the instance type, on which the server is said to insist in a PATCH too.
 func newNodePool(p *Pool, fields []Field) *nodePool {
 	w := &nodePool{poolBase: newPoolBase("NodePool", p, fields), AWS: nodeAWS{Kind: "AWSNodePool", InstanceType: p.InstanceType}}
-	if p.Size.Autoscaled {
+	if slices.Contains(fields, FieldSize) && p.Size.Autoscaled {
 		w.Autoscaling = &nodeAutoscaling{Kind: "NodePoolAutoscaling", Min: p.Size.Min, Max: p.Size.Max}
 	}
 	if slices.Contains(fields, FieldAutoRepair) {
@@ -103,7 +105,7 @@ func newNodePool(p *Pool, fields []Field) *nodePool {
 		w.KubeletConfigs = append([]string{}, p.KubeletConfigs...)
 	}
 	if slices.Contains(fields, FieldDrain) {
-		w.Drain = &quantity{Value: float64(p.DrainMinutes)}
+		w.Drain = &quantity{Value: float64(*p.DrainMinutes)}
 	}
 	if slices.Contains(fields, FieldRollout) {
 		w.Rollout = nodeRollout{Kind: "NodePoolManagementUpgrade", MaxSurge: p.Rollout.MaxSurge, MaxUnavailable: p.Rollout.MaxUnavailable}
@@ -144,8 +146,10 @@ func (w *nodePool) pool(f family) *Pool {
 	if strings.HasPrefix(drain.Unit, "hour") {
 		drain.Value *= 60
 	}
-	p.DrainMinutes = int(math.Round(drain.Value))
-	p.Rollout = Rollout{cmp.Or(w.Rollout.MaxSurge, DefaultMaxSurge), cmp.Or(w.Rollout.MaxUnavailable, DefaultMaxUnavailable)}
+	p.DrainMinutes = new(int(math.Round(drain.Value)))
+	p.Rollout, p.RolloutType = NewRollout(w.Rollout.MaxSurge, w.Rollout.MaxUnavailable), cmp.Or(w.Rollout.Type, DefaultRolloutType)
+	_, p.Marked = p.Labels[DeletingLabel]
+	delete(p.Labels, DeletingLabel)
 	p.MetadataTokens, p.ImageType = cmp.Or(w.AWS.MetadataTokens, DefaultMetadataTokens), cmp.Or(w.ImageType, DefaultImageType)
 	p.ReservationID, p.ReservationPreference = w.AWS.Reservation.ID, cmp.Or(w.AWS.Reservation.Preference, ReservationNone)
 	if p.ReservationID != "" {

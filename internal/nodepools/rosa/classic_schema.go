@@ -102,11 +102,11 @@ func classicSchema() map[string]*schema.Schema {
 		spotPriceKey: spotPriceSchema(),
 		awsSecurityGroupsKey: {
 			Type:             schema.TypeList,
-			Description:      "Security groups to attach beside the cluster's, in any order.",
+			Description:      "Security groups to attach beside the cluster's, in any order. An empty string in the list is ignored.",
 			Optional:         true,
 			ForceNew:         true,
 			Elem:             attr.StringElem(),
-			DiffSuppressFunc: sameItems(func(c attr.Config) attr.Config { return c.Attr(awsSecurityGroupsKey) }),
+			DiffSuppressFunc: sameGroups(func(c attr.Config) attr.Config { return c.Attr(awsSecurityGroupsKey) }),
 		},
 		awsTagsKey: {
 			Type:             schema.TypeMap,

@@ -20,6 +20,8 @@ func TestClassicCreateSendsWhatIsConfiguredAndNoMore(t *testing.T) {
 			spanning = classic("spanning", "multi_availability_zone = true").in("byo")
 			placed   = classic("placed", `subnet_id = "subnet-0b1"`, "replicas = 5").in("byo")
 			lone     = classic("batch", "replicas = 5").in("single")
+			ownZone  = classic("own-zone", `availability_zone = "eu-west-1a"`).in("single")
+			blank    = classic("blank", `aws_additional_security_group_ids = [""]`, `taints = [{ key = "gpu", value = null, schedule_type = "NoSchedule" }]`)
 			notMulti = classic("not-multi", "multi_availability_zone = false").in("single")
 			grouped  = classic("grouped", `subnet_id = "subnet-0a1"`, `aws_additional_security_group_ids = ["sg-07"]`).in("single")
 			spot     = classic("spot", "use_spot_instances = true", "max_spot_price = 0.25")
@@ -31,7 +33,7 @@ func TestClassicCreateSendsWhatIsConfiguredAndNoMore(t *testing.T) {
 			empty    = classic("empty", "replicas = 0")
 		)
 		f.ocm.Switch(func(s *simocm.Switches) { s.OmitZero, s.ListsShowSystemTags = true, true })
-		f.use(batch, zoned, first, spanning, placed, lone, notMulti, grouped, spot, anyPrice, noSpot, disk, untagged, tagged, empty).Apply()
+		f.use(batch, zoned, first, spanning, placed, lone, ownZone, blank, notMulti, grouped, spot, anyPrice, noSpot, disk, untagged, tagged, empty).Apply()
 
 		post := func(p pool, rest string) { f.wrote(p, http.MethodPost, `{"instance_type":"m6i.xlarge",`+rest+`}`) }
 		post(batch, `"replicas":9,"labels":{"tier":"gold"},"taints":[{"key":"gpu","value":"yes","effect":"NoSchedule"}]`)
@@ -40,6 +42,8 @@ func TestClassicCreateSendsWhatIsConfiguredAndNoMore(t *testing.T) {
 		post(spanning, `"replicas":9`)
 		post(placed, `"replicas":5,"subnets":["subnet-0b1"]`)
 		post(lone, `"replicas":5`)
+		post(ownZone, `"replicas":9`)
+		post(blank, `"replicas":9,"taints":[{"key":"gpu","value":"","effect":"NoSchedule"}]`)
 		post(notMulti, `"replicas":9`)
 		post(grouped, `"replicas":9,"subnets":["subnet-0a1"],"aws":{"additional_security_group_ids":["sg-07"]}`)
 		post(spot, `"replicas":9,"aws":{"spot_market_options":{"max_price":0.25}}`)
@@ -80,9 +84,9 @@ func TestClassicLifeCycle(t *testing.T) {
 		assert.Contains(t, result.Text, "Plan: 1 to add, 4 to change, 1 to destroy")
 		assert.Regexp(t, `aws_tags += \{ # forces replacement`, result.Text)
 		f.Apply()
-		f.wrote(labelled, http.MethodPatch, `{"replicas":9,"labels":{"c":"3"}}`)
+		f.wrote(labelled, http.MethodPatch, `{"labels":{"c":"3"}}`)
 		f.wrote(scaled, http.MethodPatch, `{"replicas":9}`)
-		f.wrote(deleted, http.MethodPatch, `{"replicas":9,"labels":{},"taints":[]}`)
+		f.wrote(deleted, http.MethodPatch, `{"labels":{},"taints":[]}`)
 		f.wrote(emptied, http.MethodPatch, `{"replicas":0,"labels":{},"taints":[]}`)
 		assert.Empty(t, f.writesTo(tagged).Calls(http.MethodPatch))
 		assert.Equal(t, map[string]string{"team": "y"}, f.ocm.MachinePool("multi", "tagged").AWS.Tags)
@@ -98,7 +102,7 @@ func TestClassicLifeCycle(t *testing.T) {
 		f.ocm.AddMachinePool("multi", drifted)
 		labelled, scaled = labelled.with("labels"), scaled.scaling(3, 12)
 		f.use(labelled, scaled, deleted, emptied.with("labels", "taints"), tagged).Apply()
-		f.wrote(labelled, http.MethodPatch, `{"replicas":9,"labels":{}}`)
+		f.wrote(labelled, http.MethodPatch, `{"labels":{}}`)
 		f.wrote(scaled, http.MethodPatch, `{"autoscaling":{"min_replicas":3,"max_replicas":12}}`)
 		f.wrote(deleted, http.MethodPost, `{"instance_type":"m6i.xlarge","replicas":9}`)
 		f.wrote(emptied, http.MethodPatch, `{"replicas":0}`)
@@ -125,7 +129,6 @@ func TestRulesThatNeedTheClusterRefuseThePlan(t *testing.T) {
 			refusal{classic("high").scaling(0, 7), "max_replicas must be a multiple of 3"},
 			refusal{classic("far", `availability_zone = "us-east-1a"`), "availability_zone must be one of the cluster's zones"},
 			refusal{classic("batch", `availability_zone = "eu-west-1b"`, "replicas = 5").in("single"), "has a single zone"},
-			refusal{classic("right", `availability_zone = "eu-west-1a"`).in("single"), "has a single zone"},
 			refusal{classic("multi", "multi_availability_zone = true").in("single"), "multi_availability_zone cannot be true"},
 			refusal{classic("disk", "disk_size = 1025").in("old"), "disk_size must be at most 1024"},
 			refusal{classic("large", "replicas = 183").in("old"), "replicas must be at most 180"},

@@ -55,13 +55,15 @@ func fitToCluster(want Spec, cluster *ocm.Cluster) (*ocm.Pool, error) {
 func place(want Spec, cluster *ocm.Cluster) ([]string, error) {
 	zone, zones := cmp.Or(want.Zones...), cluster.Nodes.Zones
 	switch {
-	case !cluster.MultiAZ && zone != "":
-		return nil, errorAt(zoneKey, "cannot be set, since cluster %q has a single zone", cluster.ID)
+	case !cluster.MultiAZ && zone != "" && zone != sole(zones):
+		return nil, errorAt(zoneKey, "cannot be %q, since cluster %q has a single zone, %s", zone, cluster.ID, sole(zones))
 	case !cluster.MultiAZ && want.MultiZone != nil && *want.MultiZone:
 		return nil, errorAt(multiZoneKey, "cannot be true, since cluster %q has a single zone", cluster.ID)
 	case zone != "" && !slices.Contains(zones, zone):
 		return nil, errorAt(zoneKey, "must be one of the cluster's zones %v, not %q", zones, zone)
-	case cluster.MultiAZ && zone == "" && len(want.Subnets) == 0 && want.MultiZone != nil && !*want.MultiZone:
+	case !cluster.MultiAZ || len(want.Subnets) > 0:
+		return nil, nil
+	case zone == "" && want.MultiZone != nil && !*want.MultiZone:
 		if len(zones) == 0 {
 			return nil, errorAt(multiZoneKey, "is false, but cluster %q lists no zone to choose", cluster.ID)
 		}

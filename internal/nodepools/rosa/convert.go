@@ -2,15 +2,15 @@ package rosa
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 func expandCommon(kind ocm.Kind, b attr.Block) Spec {
-	spec := Spec{WaitForReady: b.Bool(lifecycle.WaitForReadyKey)}
+	var spec Spec
 	spec.PoolRef = ocm.PoolRef{Kind: kind, Cluster: b.String(clusterKey), Name: b.String(nameKey)}
 	spec.Labels, spec.Taints, spec.Subnets = b.StringMap(labelsKey), expandTaints(b), strings.Fields(b.String(subnetKey))
 	spec.Size = ocm.Replicas(b.Int(replicasKey))
@@ -53,6 +53,11 @@ func expandBounds(b attr.Block) ocm.Size {
 	return ocm.Size{Autoscaled: true, Min: b.Int(minReplicasKey), Max: b.Int(maxReplicasKey)}
 }
 
+// securityGroups drops "", which is how some modules say that there are none.
+func securityGroups(ids []string) []string {
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+}
+
 func inOrderOf(server, user []string) []string {
 	return attr.InOrderOf(server, user, func(s string) string { return s })
 }
@@ -64,7 +69,7 @@ func expandClassic(b attr.Block) Spec {
 	}
 	spec.InstanceType, spec.Zones, spec.DiskGiB = b.String(machineTypeKey), strings.Fields(b.String(zoneKey)), b.Int(diskSizeKey)
 	spec.Spot, spec.MaxSpotPrice = b.Bool(spotKey), b.Float(spotPriceKey)
-	spec.SecurityGroups, spec.Tags = b.Strings(awsSecurityGroupsKey), b.StringMap(awsTagsKey)
+	spec.SecurityGroups, spec.Tags = securityGroups(b.Strings(awsSecurityGroupsKey)), b.StringMap(awsTagsKey)
 	return spec
 }
 
@@ -108,16 +113,13 @@ func expandHosted(b attr.Block) Spec {
 	// The schema has validated what is parsed here; an empty value stays empty.
 	spec.Version, _ = parseVersion(b.String(versionKey))
 	spec.Acknowledged, _ = parseMinorVersion(b.String(acknowledgementsKey))
-	if b.Has(rolloutKey) {
-		surge, _ := parseShare(cmp.Or(b.Block(rolloutKey).String(maxSurgeKey), ocm.DefaultMaxSurge))
-		unavailable, _ := parseShare(cmp.Or(b.Block(rolloutKey).String(maxUnavailableKey), ocm.DefaultMaxUnavailable))
-		spec.Rollout = ocm.Rollout{MaxSurge: surge.String(), MaxUnavailable: unavailable.String()}
-	}
+	spec.UpgradeAt, _ = parseTime(b.String(upgradeAtKey))
+	spec.Rollout = expandRollout(b)
 
 	aws := b.Block(nodePoolKey)
-	spec.InstanceType, spec.DiskGiB, spec.DrainMinutes = aws.String(instanceTypeKey), aws.Int(diskSizeKey), aws.Int(drainKey)
+	spec.InstanceType, spec.DiskGiB, spec.DrainMinutes = aws.String(instanceTypeKey), aws.Int(diskSizeKey), new(aws.Int(drainKey))
 	spec.Spot, spec.MaxSpotPrice = aws.Bool(spotKey), aws.Float(spotPriceKey)
-	spec.SecurityGroups, spec.Tags = aws.Strings(securityGroupsKey), aws.StringMap(nodeTagsKey)
+	spec.SecurityGroups, spec.Tags = securityGroups(aws.Strings(securityGroupsKey)), aws.StringMap(nodeTagsKey)
 	spec.MetadataTokens, spec.ImageType = metadataModes.Clean(aws.String(metadataTokensKey)), imageTypes.Clean(aws.String(imageTypeKey))
 	spec.ReservationID, spec.ReservationPreference = aws.String(reservationIDKey), reservationPreferences.Clean(aws.String(reservationPreferenceKey))
 	return spec
@@ -132,7 +134,9 @@ func flattenHosted(seen Seen, prior attr.Block) attr.Block {
 	b[autoscalingKey] = attr.List(scaling)
 	b[subnetKey], b[zoneKey], b[autoRepairKey] = cmp.Or(sole(p.Subnets), prior.String(subnetKey)), sole(p.Zones), p.AutoRepair
 	b[tuningConfigsKey], b[kubeletConfigsKey] = inOrderOf(p.TuningConfigs, prior.Strings(tuningConfigsKey)), strings.Join(p.KubeletConfigs, ",")
-	b[rolloutKey] = attr.List(attr.Block{maxSurgeKey: p.Rollout.MaxSurge, maxUnavailableKey: p.Rollout.MaxUnavailable})
+	if b[rolloutKey], b[managementKey] = attr.List(flattenRollout(p.Rollout)), attr.List(); prior.Has(managementKey) {
+		b[managementKey] = flattenManagement(p)
+	}
 	b[statusKey] = attr.List(attr.Block{currentReplicasKey: p.Status.Nodes, messageKey: p.Status.Message})
 
 	// version is what was asked for, which an import can only take from what runs.
@@ -154,7 +158,7 @@ func flattenHosted(seen Seen, prior attr.Block) attr.Block {
 		spotKey:                  p.Spot,
 		spotPriceKey:             p.MaxSpotPrice,
 		imageTypeKey:             p.ImageType,
-		drainKey:                 p.DrainMinutes,
+		drainKey:                 *p.DrainMinutes,
 	})
 	return b
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
@@ -39,7 +40,8 @@ func dataSourceHosted() *schema.Resource {
 	r.Schema[nameKey].Description, r.Schema[nameKey].ValidateDiagFunc = "Name of the pool.", attr.Valid(parseID)
 	r.Schema[lifecycle.ReadyKey].Description = "Whether the pool has its nodes."
 	r.Schema[versionKey].Description = "The same as `current_version`."
-	r.Schema[rolloutKey].Description = "How many nodes are replaced at a time in an upgrade."
+	r.Schema[managementKey].Description = "How many nodes are replaced at a time in an upgrade."
+	r.Schema[rolloutKey].Description = "The same as `management`, without `type`."
 	r.Schema[acknowledgementsKey].Description = "Never set: OCM does not keep it."
 	return r
 }
@@ -48,8 +50,9 @@ func (t poolType) dataSource(description string) *schema.Resource {
 	attributes := attr.ReadOnly(t.attributes, clusterKey, nameKey)
 	delete(attributes, lifecycle.WaitForReadyKey)
 	delete(attributes, waitForUpgradeKey)
+	delete(attributes, upgradeAtKey)
 	attributes[ignoreDeleteKey].Description = "Never set: OCM does not keep it."
-	attributes[taintsKey].Description = "Kubernetes taints of every node."
+	attributes[labelsKey].Description, attributes[taintsKey].Description = "Kubernetes labels of the nodes.", "Kubernetes taints of the nodes."
 	return &schema.Resource{Description: description, Schema: attributes, ReadWithoutTimeout: connected(t.readData)}
 }
 
@@ -61,7 +64,10 @@ func (t poolType) readData(ctx context.Context, d *schema.ResourceData, c *ocm.C
 		return t.object(ref).Failed("reading", err)
 	}
 	values := t.flatten(seen, nil)
-	values[lifecycle.ReadyKey] = seen.Ready
+	values[lifecycle.ReadyKey] = healthOf(seen).State == health.Ready
+	if t.kind == ocm.Hosted {
+		values[managementKey] = flattenManagement(seen.Pool)
+	}
 	d.SetId(ref.Name)
 	return diag.FromErr(values.Store(d))
 }

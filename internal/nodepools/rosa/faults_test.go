@@ -93,12 +93,12 @@ func TestBusyClusterIsWaitedForAndHoldsUpNoOther(t *testing.T) {
 
 func TestRefusedWriteFailsAtOnceAndKeepsTheOldState(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		batch, odd := hosted("batch"), classic("odd", `machine_type = "x9.huge"`)
+		batch, odd := hosted("batch"), classic("odd", `subnet_id = "subnet-nope"`)
 		f.use(batch).Apply()
 		batch = batch.with(`tuning_configs = ["nope"]`, "replicas = 5")
 		f.use(batch, odd).ApplyFails(
 			"Tuning config with name 'nope' does not exist for cluster 'hosted' (HTTP 400, code CLUSTERS-MGMT-400, operation ID 0000",
-			"Machine type 'x9.huge' is not supported",
+			"Failed to find subnet with ID 'subnet-nope'",
 		)
 		assert.Len(t, f.Requests().Writes(), 2)
 		f.holds(batch.address(), map[string]any{"replicas": 4})
@@ -111,13 +111,16 @@ func TestOnlyARealNotFoundRemovesAPoolFromState(t *testing.T) {
 		a, b := classic("batch"), hosted("web")
 		f.use(a, b).Apply()
 		for _, faults := range [][]sim.Fault{
-			{{Kind: sim.Error, Path: "batch", Status: http.StatusForbidden}, {Kind: sim.HTMLError, Path: "web", Status: http.StatusNotFound}},
+			{{Kind: sim.Error, Path: "machine_pools", Status: http.StatusForbidden}, {Kind: sim.HTMLError, Path: "node_pools", Status: http.StatusNotFound}},
 			{{Kind: sim.Error, Path: "clusters/multi", Status: http.StatusNotImplemented}, {Kind: sim.HTMLError, Path: "clusters/hosted", Status: http.StatusNotFound}},
 		} {
-			f.inject(faults[0])
-			f.inject(faults[1])
+			for _, fault := range faults {
+				fault.Count = sim.Always
+				f.inject(fault)
+			}
 			f.ApplyFails("reading machine pool multi,batch", "reading machine pool hosted,web")
 			assert.Len(t, f.State(), 2)
+			f.ClearFaults()
 		}
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: "multi"})
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: "web"})

@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 )
 
 const (
@@ -18,15 +17,12 @@ const (
 	versionKey          = "version"
 	currentVersionKey   = "current_version"
 	acknowledgementsKey = "upgrade_acknowledgements_for"
+	upgradeAtKey        = "upgrade_at"
 	waitForUpgradeKey   = "wait_for_upgrade"
 
 	statusKey          = "status"
 	currentReplicasKey = "current_replicas"
 	messageKey         = "message"
-
-	rolloutKey        = "management_upgrade"
-	maxSurgeKey       = "max_surge"
-	maxUnavailableKey = "max_unavailable"
 
 	nodePoolKey              = "aws_node_pool"
 	instanceTypeKey          = "instance_type"
@@ -69,6 +65,7 @@ func hostedSchema() map[string]*schema.Schema {
 		autoscalingKey: autoscalingSchema(),
 		nodePoolKey:    nodePoolSchema(),
 		rolloutKey:     rolloutSchema(),
+		managementKey:  managementSchema(),
 		statusKey:      statusSchema(),
 		autoRepairKey: {
 			Type:        schema.TypeBool,
@@ -77,13 +74,13 @@ func hostedSchema() map[string]*schema.Schema {
 		},
 		tuningConfigsKey: {
 			Type:        schema.TypeList,
-			Description: "Names of the cluster's tuning configs to apply. Unset and empty both mean none.",
+			Description: "Names of the cluster's tuning configs to apply. Unset and empty both mean none. A change can replace every node.",
 			Optional:    true,
 			Elem:        attr.StringElem(),
 		},
 		kubeletConfigsKey: {
 			Type:             schema.TypeString,
-			Description:      "Name of the one kubelet config to apply. Unset and empty both mean none.",
+			Description:      "Name of the one kubelet config to apply. Unset and empty both mean none. A change replaces every node.",
 			Optional:         true,
 			ValidateDiagFunc: attr.ValidOrEmpty(parseID),
 		},
@@ -107,14 +104,25 @@ func hostedSchema() map[string]*schema.Schema {
 			Optional:         true,
 			ValidateDiagFunc: attr.ValidOrEmpty(parseMinorVersion),
 		},
+		upgradeAtKey: {
+			Type: schema.TypeString,
+			Description: "When the upgrade to `version` starts, such as `2027-03-06T02:00:00Z`: from 6 minutes to 6 months ahead. Unset means in ten minutes. " +
+				"Changing it moves an upgrade that has not started. It has no effect while the pool runs `version`.",
+			Optional:         true,
+			ValidateDiagFunc: attr.ValidOrEmpty(parseTime),
+			DiffSuppressFunc: attr.SameParsed(parseTime),
+		},
 		waitForUpgradeKey: {
 			Type:        schema.TypeBool,
-			Description: "Whether an update waits until the pool runs `version`. With `false` it returns once the upgrade is scheduled, to start ten minutes later.",
+			Description: "Whether an update waits until the pool runs `version`. With `false` it returns once the upgrade is scheduled.",
 			Optional:    true,
 			Default:     false,
 		},
 	}
 	maps.Copy(attributes, commonSchema())
+	for _, key := range []string{labelsKey, taintsKey} {
+		attributes[key].Description += " **A change reaches only the nodes that are created after it.**"
+	}
 	return attributes
 }
 
@@ -165,11 +173,11 @@ func nodePoolSchema() *schema.Schema {
 			},
 			securityGroupsKey: {
 				Type:             schema.TypeList,
-				Description:      "Up to 10 security groups to attach beside the cluster's, in any order.",
+				Description:      "Up to 10 security groups to attach beside the cluster's, in any order. An empty string in the list is ignored.",
 				Optional:         true,
 				ForceNew:         true,
 				Elem:             attr.StringElem(),
-				DiffSuppressFunc: sameItems(func(c attr.Config) attr.Config { return c.Block(nodePoolKey).Attr(securityGroupsKey) }),
+				DiffSuppressFunc: sameGroups(func(c attr.Config) attr.Config { return c.Block(nodePoolKey).Attr(securityGroupsKey) }),
 			},
 			metadataTokensKey: {
 				Type:             schema.TypeString,
@@ -216,38 +224,9 @@ func nodePoolSchema() *schema.Schema {
 			},
 			drainKey: {
 				Type:        schema.TypeInt,
-				Description: "Minutes, from 0 to 10080, for which a draining node respects pod disruption budgets. Unset leaves the pool's as it is.",
+				Description: "Minutes, from 0 to 10080, for which a draining node respects pod disruption budgets. Unset, a new pool gets what OCM chooses and is left alone.",
 				Optional:    true,
 				Computed:    true,
-			},
-		}},
-	}
-}
-
-func rolloutSchema() *schema.Schema {
-	return &schema.Schema{
-		Type: schema.TypeList,
-		Description: "How many nodes are replaced at a time in an upgrade. Both values are counts or both are percentages, and one is above zero. " +
-			"Deleting the block restores the defaults; a pool that never had it keeps what it has.",
-		Optional: true,
-		Computed: true,
-		MaxItems: 1,
-		Elem: &schema.Resource{Schema: map[string]*schema.Schema{
-			maxSurgeKey: {
-				Type:             schema.TypeString,
-				Description:      "Nodes that may be added above the pool's size, such as `2` or `\"20%\"`.",
-				Optional:         true,
-				Default:          ocm.DefaultMaxSurge,
-				ValidateDiagFunc: attr.Valid(parseShare),
-				DiffSuppressFunc: attr.SameParsed(parseShare),
-			},
-			maxUnavailableKey: {
-				Type:             schema.TypeString,
-				Description:      "Nodes that may be out of service, such as `1` or `\"10%\"`.",
-				Optional:         true,
-				Default:          ocm.DefaultMaxUnavailable,
-				ValidateDiagFunc: attr.Valid(parseShare),
-				DiffSuppressFunc: attr.SameParsed(parseShare),
 			},
 		}},
 	}

@@ -25,15 +25,18 @@ func TestHostedCreateSendsWhatIsConfiguredAndNoMore(t *testing.T) {
 			fast    = hosted("batch", `version = " v4.17.3\n"`).in("fast")
 			spot    = hosted("spot", "aws_node_pool.use_spot_instances = true", "aws_node_pool.max_spot_price = 2.0")
 			drained = hosted("drained", "aws_node_pool.use_spot_instances = true").in("fast")
-			empty   = hosted("empty", "replicas = 0")
+			empty   = hosted("empty", "replicas = 0", "aws_node_pool.node_drain_grace_period = 0")
+			blank   = hosted("blank", `aws_node_pool.additional_security_group_ids = [""]`, `taints = [{ key = "gpu", value = null, schedule_type = "NoSchedule" }]`)
 			full    = hosted("full", "auto_repair = false", `labels = { tier = "" }`, gpuTaint,
-				`tuning_configs = ["sysctl", "hugepages"]`, `kubelet_configs = "high-pids"`, `management_upgrade.max_surge = "20%"`, `management_upgrade.max_unavailable = " 0% "`,
+				`tuning_configs = ["sysctl", "hugepages"]`, `kubelet_configs = "high-pids"`, `management_upgrade.max_surge = "20%"`,
 				`aws_node_pool.tags = { team = "x" }`, `aws_node_pool.additional_security_group_ids = ["sg-08", "sg-07"]`, `aws_node_pool.ec2_metadata_http_tokens = "required"`,
 				"aws_node_pool.disk_size = 75", `aws_node_pool.capacity_reservation_id = "cr-1"`, `aws_node_pool.capacity_reservation_preference = "capacity-reservations-only"`,
 				`aws_node_pool.image_type = "Windows"`)
 		)
-		f.ocm.Switch(func(s *simocm.Switches) { s.SortLists, s.OmitZero, s.ListsShowSystemTags = true, true, true })
-		result := f.use(batch, fast, spot, drained, empty, full).Apply()
+		f.ocm.Switch(func(s *simocm.Switches) {
+			s.SortLists, s.OmitZero, s.ListsShowSystemTags, s.DefaultDrain = true, true, true, 60
+		})
+		result := f.use(batch, fast, spot, drained, empty, blank, full).Apply()
 		assert.Contains(t, result.Text, "hosted,spot uses spot instances, but its cluster has no termination handler queue")
 		assert.NotContains(t, result.Text, "fast,drained uses spot")
 
@@ -41,7 +44,8 @@ func TestHostedCreateSendsWhatIsConfiguredAndNoMore(t *testing.T) {
 		f.wrote(batch, http.MethodPost, `{"replicas":4,`+plain+`},"version":{"id":"openshift-v4.17.3","channel_group":"stable"}}`)
 		f.wrote(fast, http.MethodPost, `{"replicas":4,`+plain+`},"version":{"id":"openshift-v4.17.3-fast","channel_group":"fast"}}`)
 		f.wrote(spot, http.MethodPost, `{"replicas":4,`+plain+`,"spot_market_options":{"max_price":"2"}}}`)
-		f.wrote(empty, http.MethodPost, `{"replicas":0,`+plain+`}}`)
+		f.wrote(empty, http.MethodPost, `{"replicas":0,"node_drain_grace_period":{"value":0},`+plain+`}}`)
+		f.wrote(blank, http.MethodPost, `{"replicas":4,"taints":[{"key":"gpu","value":"","effect":"NoSchedule"}],`+plain+`}}`)
 		f.wrote(full, http.MethodPost, `{"replicas":4,"subnet":"subnet-0a1","auto_repair":false,"labels":{"tier":""},
 			"taints":[{"key":"gpu","value":"yes","effect":"NoSchedule"}],"tuning_configs":["sysctl","hugepages"],"kubelet_configs":["high-pids"],
 			"management_upgrade":{"max_surge":"20%","max_unavailable":"0%"},"image_type":"Windows",
@@ -50,7 +54,7 @@ func TestHostedCreateSendsWhatIsConfiguredAndNoMore(t *testing.T) {
 
 		f.holds(batch.address(), map[string]any{
 			"id": "batch", "ready": true, "status.0.current_replicas": 4, "current_version": "4.17.3", "availability_zone": zones[0],
-			"aws_node_pool.0.instance_profile": "hosted-worker", "aws_node_pool.0.tags.org": nil,
+			"aws_node_pool.0.instance_profile": "hosted-worker", "aws_node_pool.0.tags.org": nil, "aws_node_pool.0.node_drain_grace_period": 60,
 		})
 		f.holds(fast.address(), map[string]any{"current_version": "4.17.3"})
 		f.holds(spot.address(), map[string]any{"aws_node_pool.0.max_spot_price": 2.0, "current_version": "4.17.5"})
@@ -99,8 +103,8 @@ func TestHostedLifeCycle(t *testing.T) {
 		assert.Contains(t, result.Text, "0 added, 4 changed, 0 destroyed")
 		f.wrote(batch, http.MethodPatch, `{"replicas":4,`+patchedType+`}`)
 		f.wrote(bounded, http.MethodPatch, `{"autoscaling":{"min_replica":6,"max_replica":10},`+patchedType+`}`)
-		f.wrote(drained, http.MethodPatch, `{"replicas":4,"node_drain_grace_period":{"value":75},`+patchedType+`}`)
-		f.wrote(tuned, http.MethodPatch, `{"replicas":4,"auto_repair":false,"labels":{},"taints":[],"tuning_configs":[],"kubelet_configs":[],
+		f.wrote(drained, http.MethodPatch, `{"node_drain_grace_period":{"value":75},`+patchedType+`}`)
+		f.wrote(tuned, http.MethodPatch, `{"auto_repair":false,"labels":{},"taints":[],"tuning_configs":[],"kubelet_configs":[],
 			"management_upgrade":{"max_surge":"1","max_unavailable":"0"},`+patchedType+`}`)
 		f.holds(bounded.address(), map[string]any{"status.0.current_replicas": 6})
 		f.PlansNothing()
@@ -153,7 +157,7 @@ func TestUnfinishedUpdateIsPlannedUntilTheNodesAreThere(t *testing.T) {
 		f.holds(hurries.address(), map[string]any{"ready": false, "status.0.current_replicas": 0})
 
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "waits", Message: "InsufficientInstanceCapacity"})
-		f.use(waits.with("replicas = 6"), hurries).ApplyFails("4 of 6 nodes: InsufficientInstanceCapacity", "Apply again")
+		f.use(waits.with("replicas = 6"), hurries).ApplyFails("4 of 6 nodes: InsufficientInstanceCapacity", "Fix the cause and apply again")
 		f.Plans(waits.address(), acctest.Update)
 		f.ocm.SetNodes("hosted", "waits", 6, "")
 		f.PlansNothing()

@@ -3,19 +3,23 @@ package rosa
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // clusterAge is how old a cluster may be where its state does not matter.
 const clusterAge = 30 * time.Second
 
-var errDefaultGone = errors.New("this name is kept for the default pool that a cluster is installed with; " +
-	"the cluster has no such pool, and once deleted it cannot be made again, so choose another name")
+var (
+	errDefaultGone = errors.New("this name is kept for the default pool that a cluster is installed with; " +
+		"the cluster has no such pool, and once deleted it cannot be made again, so choose another name")
+	errBeingDeleted     = errors.New("the pool is being deleted")
+	errChangedMeanwhile = errors.New("someone else has changed the pool since the plan; plan again")
+)
 
 // readPool returns [client.ErrNotFound] if the pool or its cluster is gone.
 func readPool(ctx context.Context, c *ocm.Client, ref ocm.PoolRef, fresh client.Freshness) (Seen, error) {
@@ -30,12 +34,15 @@ func readPool(ctx context.Context, c *ocm.Client, ref ocm.PoolRef, fresh client.
 	if err != nil {
 		return Seen{}, err
 	}
-	return Seen{Cluster: cluster, Pool: pool, Ready: nodesProgress(pool).Done}, nil
+	return Seen{Cluster: cluster, Pool: pool}, nil
 }
 
 // createPool makes a new pool and waits for it. With an error, a Pool in the
 // result exists and is ours. A taken name is [client.ErrExists].
-func createPool(ctx context.Context, c *ocm.Client, want Spec) (Seen, error) {
+func createPool(ctx context.Context, c *ocm.Client, want Spec) (_ Seen, err error) {
+	end := c.Siblings(want.Cluster).Begin()
+	defer func() { end(err == nil) }()
+
 	cluster, err := waitCluster(ctx, c, want.PoolRef)
 	if err != nil {
 		return Seen{}, err
@@ -48,7 +55,8 @@ func createPool(ctx context.Context, c *ocm.Client, want Spec) (Seen, error) {
 	if err != nil {
 		return Seen{}, err
 	}
-	return waitPool(ctx, c, want, Seen{Cluster: cluster, Pool: created}, wroteCreate)
+	w := poolWait{want: want, goal: lifecycle.Goal(ctx, true), wrote: true, last: Seen{Cluster: cluster, Pool: created}}
+	return w.run(ctx, c)
 }
 
 // takeOver brings a pool that we did not create to the configuration. It
@@ -58,7 +66,7 @@ func takeOver(ctx context.Context, c *ocm.Client, want Spec) (Seen, error) {
 		return Seen{}, err
 	}
 	live, err := readPool(ctx, c, want.PoolRef, client.Freshness{})
-	if errors.Is(err, client.ErrNotFound) && isDefault(want.PoolRef) {
+	if errors.Is(err, client.ErrNotFound) {
 		return Seen{}, errDefaultGone
 	}
 	if err != nil {
@@ -67,68 +75,80 @@ func takeOver(ctx context.Context, c *ocm.Client, want Spec) (Seen, error) {
 	if err := checkFixed(want, live); err != nil {
 		return Seen{}, err
 	}
-	return bringTo(ctx, c, live.Pool, want, live)
+	return changePool(ctx, c, Spec{Pool: *live.Pool}, want, live)
 }
 
-// updatePool changes a pool that was last known as from, and waits for it.
-// With an error, a Pool in the result means that the write may have landed.
-func updatePool(ctx context.Context, c *ocm.Client, from *ocm.Pool, want Spec) (Seen, error) {
+// updatePool sends what differs between from and want, and waits for it.
+// With an error, a Pool in the result means that a write may have landed.
+func updatePool(ctx context.Context, c *ocm.Client, from, want Spec) (Seen, error) {
 	live, err := readPool(ctx, c, want.PoolRef, client.Freshness{})
 	if err != nil {
 		return Seen{}, err
 	}
-	return bringTo(ctx, c, from, want, live)
+	return changePool(ctx, c, from, want, live)
 }
 
-func bringTo(ctx context.Context, c *ocm.Client, from *ocm.Pool, want Spec, live Seen) (Seen, error) {
-	if want.KeepDrain {
-		want.DrainMinutes = live.Pool.DrainMinutes
+func changePool(ctx context.Context, c *ocm.Client, from, want Spec, live Seen) (_ Seen, err error) {
+	if live.Pool.Deleting() {
+		return Seen{}, errBeingDeleted
 	}
-	if err := checkSize(want.Size, live.Pool, live.Cluster); err != nil {
-		return Seen{}, err
-	}
-	upgrade, scheduledNow, err := settleVersion(ctx, c, from.Version, want, live)
-	if err != nil {
-		return Seen{}, err
-	}
-
-	// The live copy may be stale, so what the user changed is sent whatever it shows.
-	fields := slices.Concat(ocm.Differences(from, &want.Pool), ocm.Differences(live.Pool, &want.Pool))
-	wrote := wroteNothing
-	live.Ready = false
-	// Red Hat's provider follows a new upgrade policy with a PATCH, so that is the sequence known to work.
-	if len(fields) > 0 || scheduledNow {
-		reply, err := c.UpdatePool(ctx, &want.Pool, fields)
-		if client.Uncertain(err) {
-			return live, err
-		}
-		if err != nil {
+	fields := ocm.Differences(&from.Pool, &want.Pool)
+	if slices.Contains(fields, ocm.FieldSize) {
+		if err := checkSize(want.Size, live.Pool, live.Cluster); err != nil {
 			return Seen{}, err
 		}
-		live.Pool, wrote = reply, wroteUpdate
 	}
-	if upgrade != nil && want.WaitForUpgrade {
-		if live.Pool, err = waitUpgrade(ctx, c, live.Pool, *upgrade); err != nil {
-			return live, err
-		}
+	if want.Untainted() > from.Untainted() {
+		end := c.Siblings(want.Cluster).Begin()
+		defer func() { end(err == nil) }()
 	}
-	return waitPool(ctx, c, want, live, wrote)
+
+	upgrade, rescheduled, err := settleVersion(ctx, c, from, want, live)
+	if want.WaitForUpgrade {
+		live.Upgrade = upgrade
+	}
+	w := poolWait{from: &from.Pool, want: want, goal: lifecycle.Goal(ctx, needsNewNodes(from, want, live)), wrote: len(fields) > 0}
+	w.last, w.fixed = live, fixedPart(live.Pool)
+	if err == nil && w.wrote {
+		w.last.Pool, err = patchPool(ctx, c, live.Pool, want, fields)
+	}
+	switch {
+	case err == nil:
+		return w.run(ctx, c)
+	// State must hold the version of an upgrade that was scheduled, or a revert would not cancel it.
+	case rescheduled || client.Uncertain(err):
+		return live, err
+	}
+	return Seen{}, err
 }
 
-// deletePool returns when the pool is gone. A cluster's refusal to give up its
-// only pool is [ocm.ErrLastPool].
-func deletePool(ctx context.Context, c *ocm.Client, ref ocm.PoolRef) error {
-	if err := c.DeletePool(ctx, ref); err != nil {
+// needsNewNodes also holds for a pool that has nodes to lose, which is work to wait for.
+func needsNewNodes(from, want Spec, live Seen) bool {
+	resized := want.Size != from.Size && (want.Size.Min > from.Size.Min || live.Pool.Status.Nodes > want.Size.Max)
+	return resized || live.Upgrade != nil ||
+		!ocm.SameItems(from.KubeletConfigs, want.KubeletConfigs) || !ocm.SameItems(from.TuningConfigs, want.TuningConfigs)
+}
+
+// patchPool sends the fields once the cluster can spare the nodes that they take from it.
+func patchPool(ctx context.Context, c *ocm.Client, live *ocm.Pool, want Spec, fields []ocm.Field) (reply *ocm.Pool, err error) {
+	waited := false
+	err = c.Siblings(want.Cluster).Retry(ctx, func() (err error) {
+		if waited {
+			now, err := c.GetPool(ctx, want.PoolRef, client.Freshness{})
+			if err != nil {
+				return err
+			}
+			if fixedPart(now) != fixedPart(live) || now.Deleting() || len(among(ocm.Differences(now, live), fields)) > 0 {
+				return errChangedMeanwhile
+			}
+		}
+		waited = true
+		reply, err = c.UpdatePool(ctx, &want.Pool, fields)
 		return err
-	}
-	return client.Wait(ctx, "machine pool "+importID(ref), client.Progress{Status: "delete accepted"}, func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
-		pool, err := c.GetPool(ctx, ref, fresh)
-		if errors.Is(err, client.ErrNotFound) {
-			return client.Progress{Done: true, Status: "gone"}, nil
-		}
-		if err != nil {
-			return client.Progress{}, err
-		}
-		return client.Progress{Status: fmt.Sprintf("delete accepted, still listed (%s)", nodesProgress(pool).Status)}, nil
 	})
+	return reply, err
+}
+
+func among(fields, allowed []ocm.Field) []ocm.Field {
+	return slices.DeleteFunc(fields, func(f ocm.Field) bool { return !slices.Contains(allowed, f) })
 }

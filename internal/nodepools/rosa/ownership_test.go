@@ -30,19 +30,25 @@ func TestDefaultPoolIsTakenOverEditedAndDeletedButNeverReplaced(t *testing.T) {
 		worker, tuned, numbered := classic("worker"), hosted("worker", `tuning_configs = ["hugepages"]`), hosted("workers-1")
 		f.use(worker, tuned, numbered).Apply()
 		f.wrote(worker, http.MethodPatch, `{"replicas":9}`)
-		f.wrote(tuned, http.MethodPatch, `{"replicas":4,"tuning_configs":["hugepages"],`+patchedType+`}`)
-		f.wrote(numbered, http.MethodPatch, `{"replicas":4,"labels":{},`+patchedType+`}`)
+		f.wrote(tuned, http.MethodPatch, `{"tuning_configs":["hugepages"],`+patchedType+`}`)
+		f.wrote(numbered, http.MethodPatch, `{"labels":{},`+patchedType+`}`)
 		f.holds(worker.address(), map[string]any{"id": "worker"})
 		f.PlansNothing()
 
 		f.use(worker, tuned.with("tuning_configs = []"), numbered).Apply()
-		f.wrote(tuned, http.MethodPatch, `{"replicas":4,"tuning_configs":[],`+patchedType+`}`)
+		f.wrote(tuned, http.MethodPatch, `{"tuning_configs":[],`+patchedType+`}`)
 
 		f.use(worker.with(`machine_type = "m6i.2xlarge"`), tuned.with(`aws_node_pool.tags = { a = "b" }`), numbered.with(`name = "other"`)).PlanFails(
-			"changing machine_type would replace the default pool multi,worker",
-			"changing aws_node_pool.tags would replace the default pool hosted,worker",
-			"changing name would replace the default pool hosted,workers-1",
+			"changing machine_type would replace machine pool multi,worker",
+			"changing aws_node_pool.tags would replace machine pool hosted,worker",
+			"changing name would replace machine pool hosted,workers-1", "cannot be made again",
 		)
+
+		f.use(worker, tuned.with("tuning_configs"), numbered).Must("taint", worker.address())
+		f.ApplyFails("replacing machine pool multi,worker: a default pool cannot be made again", "terraform untaint 'ADDRESS'")
+		assert.Empty(t, f.Requests().Writes())
+		f.Must("untaint", worker.address())
+		f.PlansNothing()
 
 		f.use().Apply()
 		assert.Equal(t, []string{"base"}, f.ocm.Pools("multi"))
@@ -109,7 +115,7 @@ func TestRefusedDeleteSaysWhetherThePoolIsInState(t *testing.T) {
 			f.inject(sim.Fault{Kind: sim.Error, Method: http.MethodDelete, Path: name, Status: status, Message: "no to " + name, Count: sim.Always})
 		}
 		result := f.StartDestroy().Fails(
-			"Warning: machine pool multi,batch still runs, but is no longer in state", "it is the cluster's last pool: At least one machine pool",
+			"Warning: machine pool multi,batch still runs, but is no longer in state", "cannot spare this pool's nodes: At least one machine pool",
 			"Warning: machine pool byo,ignored still runs, but is no longer in state", "no to ignored",
 			"Error: deleting machine pool byo,refused: no to refused (HTTP 400, code CLUSTERS-MGMT-400, operation ID 0000",
 			"Error: deleting machine pool single,faulty: timed out", "Error: deleting machine pool locked,denied: no to denied",
@@ -121,6 +127,7 @@ func TestRefusedDeleteSaysWhetherThePoolIsInState(t *testing.T) {
 		}
 		// Of two pools that go together, whichever is last stays.
 		require.Len(t, f.ocm.Pools("hosted"), 1)
+		assert.Empty(t, f.ocm.NodePool("hosted", f.ocm.Pools("hosted")[0]).Labels)
 		assert.Contains(t, result.Text, "Warning: machine pool hosted,"+f.ocm.Pools("hosted")[0]+" still runs")
 
 		f.ClearFaults()
@@ -136,7 +143,7 @@ func TestRefusedDeleteSaysWhetherThePoolIsInState(t *testing.T) {
 func TestExistingPoolIsNotTakenOver(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.ocm.AddMachinePool("multi", machinePool("payments", 9))
-		f.refused(f.applying, refusal{classic("payments"), "terraform import fleetpool_rosa_machine_pool.NAME multi,payments"})
+		f.refused(f.applying, refusal{classic("payments"), "terraform import 'ADDRESS' multi,payments"})
 		assert.Empty(t, f.State())
 
 		// The name is taken between the look and the write, under either status.
@@ -144,7 +151,7 @@ func TestExistingPoolIsNotTakenOver(t *testing.T) {
 		for _, status := range []int{http.StatusBadRequest, http.StatusConflict} {
 			f.ocm.Switch(func(s *simocm.Switches) { s.ConflictStatus = status })
 			f.inject(sim.Fault{Kind: sim.Error, Path: "payments", Status: http.StatusNotFound})
-			f.use(hosted("payments")).ApplyFails("already exists", "NAME hosted,payments")
+			f.use(hosted("payments")).ApplyFails("already exists", "'ADDRESS' hosted,payments")
 			assert.Equal(t, status, f.Requests().Writes()[0].Status)
 			assert.Empty(t, f.State())
 		}
@@ -159,7 +166,7 @@ func TestRerunAfterAKillGivesTheImportCommand(t *testing.T) {
 		f.awaitCalls(http.MethodPost, 1)
 		apply.Signal(syscall.SIGKILL)
 		apply.Wait()
-		f.ApplyFails("terraform import fleetpool_rosa_hcp_machine_pool.NAME hosted,batch")
+		f.ApplyFails("terraform import 'ADDRESS' hosted,batch")
 		assert.Len(t, f.Requests().Writes(), 1)
 	})
 }

@@ -38,7 +38,7 @@ func parseID(text string) (string, error) {
 	return text, nil
 }
 
-// share is a number of nodes or a percentage of them.
+// share is a number of nodes or a percentage of them. Zero has no unit.
 type share struct {
 	amount  int64
 	percent bool
@@ -50,7 +50,7 @@ func parseShare(text string) (share, error) {
 	if err != nil || (percent && amount > 100) {
 		return share{}, fmt.Errorf(`must be a number of nodes, or a percentage from "0%%" to "100%%", not %q`, text)
 	}
-	return share{amount, percent}, nil
+	return share{amount, percent && amount > 0}, nil
 }
 
 func (s share) String() string {

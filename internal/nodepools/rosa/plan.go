@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
@@ -16,20 +18,20 @@ import (
 )
 
 func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+	if t.kind == ocm.Hosted {
+		if err := planRollouts(d); err != nil {
+			return err
+		}
+	}
 	want := t.wanted(d, d.GetRawConfig())
 	if d.Id() == "" {
 		return t.planCreate(ctx, d, meta, want)
 	}
+	if forcesReplacement(t.attributes, d.GetChangedKeysPrefix("")) {
+		return nil // The successor is planned as a create.
+	}
 	prior := attr.Prior(d, t.keys()...)
 	from := t.expand(prior)
-	if forcing := forcingReplacement(t.attributes, d.GetChangedKeysPrefix("")); len(forcing) > 0 {
-		if isDefault(from.PoolRef) {
-			return fmt.Errorf("changing %s would replace the default pool %s, which cannot be made again once it is deleted; "+
-				"add a pool of another name, then remove this resource to delete the pool, or `terraform state rm` it to leave it running",
-				strings.Join(forcing, " and "), importID(from.PoolRef))
-		}
-		return nil // Terraform plans the successor as a create.
-	}
 
 	if t.kind == ocm.Classic && want.Size != from.Size {
 		cluster, _, err := plannedCluster(ctx, meta, want.PoolRef)
@@ -43,27 +45,60 @@ func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, meta any) er
 		}
 	}
 	if t.kind == ocm.Hosted {
-		if err := planVersion(d, from.Version, want, prior.String(currentVersionKey)); err != nil {
+		return planVersion(ctx, d, meta, from, want, prior.String(currentVersionKey))
+	}
+	return nil
+}
+
+// planVersion refuses an upgrade that cannot be, and plans an update for as long as one is to be waited for.
+func planVersion(ctx context.Context, d *schema.ResourceDiff, meta any, from, want Spec, running string) error {
+	if err := checkNoDowngrade(from.Version, want.Version, running); err != nil {
+		return err
+	}
+	raised := compareVersions(want.Version, running) > 0
+	if raised && changesUpgrade(from, want, running) && d.NewValueKnown(upgradeAtKey) {
+		if err := planUpgrade(ctx, meta, from, want, running); err != nil {
 			return err
 		}
 	}
-	return lifecycle.PlanReady(t.status...)(ctx, d, meta)
+	changes := len(d.GetChangedKeysPrefix("")) > 0
+	if !d.NewValueKnown(versionKey) || (raised && (changes || want.WaitForUpgrade)) {
+		return d.SetNewComputed(currentVersionKey)
+	}
+	return nil
 }
 
-// planVersion plans an update for as long as an upgrade is to be waited for.
-func planVersion(d *schema.ResourceDiff, from string, want Spec, running string) error {
-	if err := checkNoDowngrade(from, want.Version, running); err != nil {
-		return err
+// planUpgrade leaves it to the apply to report a failed read, and an upgrade in progress, which may have ended by then.
+func planUpgrade(ctx context.Context, meta any, from, want Spec, running string) error {
+	if c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System); err == nil {
+		if open, err := c.OpenUpgrades(ctx, want.PoolRef); err == nil && !slices.ContainsFunc(open, ocm.Upgrade.Running) {
+			_, err = decideUpgrade(from, want, running, open, time.Now())
+			return err
+		}
 	}
-	changes := len(d.GetChangedKeysPrefix("")) > 0
-	if !d.NewValueKnown(versionKey) || (compareVersions(want.Version, running) > 0 && (changes || want.WaitForUpgrade)) {
-		return d.SetNewComputed(currentVersionKey)
+	return nil
+}
+
+// checkInstanceType keeps a mistyped type from costing the pool that is deleted to make way for it.
+func checkInstanceType(ctx context.Context, meta any, want Spec) error {
+	c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
+	if err == nil && want.InstanceType != "" && c.LacksMachineType(ctx, want.InstanceType) {
+		path := cty.GetAttrPath(machineTypeKey)
+		if want.Kind == ocm.Hosted {
+			path = cty.GetAttrPath(nodePoolKey).IndexInt(0).GetAttr(instanceTypeKey)
+		}
+		return path.NewErrorf("%s must be an instance type that OCM offers, not %q; the data source %s lists them", attr.PathName(path), want.InstanceType, MachineTypesName)
 	}
 	return nil
 }
 
 // planCreate applies the rules that need the cluster, as far as their inputs are known. Create applies them again.
 func (t poolType) planCreate(ctx context.Context, d *schema.ResourceDiff, meta any, want Spec) error {
+	if !isDefault(want.PoolRef) {
+		if err := checkInstanceType(ctx, meta, want); err != nil {
+			return err
+		}
+	}
 	config := attr.NewConfig(d.GetRawConfig())
 	if !config.Attr(clusterKey).IsSet() {
 		return nil
@@ -73,7 +108,8 @@ func (t poolType) planCreate(ctx context.Context, d *schema.ResourceDiff, meta a
 		return err
 	}
 	if isDefault(want.PoolRef) {
-		if cluster.State != ocm.ClusterReady || !config.Value().IsWhollyKnown() {
+		// With a state, this is the SDK's second look at a replacement, which the core refuses.
+		if cluster.State != ocm.ClusterReady || !config.Value().IsWhollyKnown() || !d.GetRawState().IsNull() {
 			return nil
 		}
 		return planTakeOver(ctx, c, want)
@@ -124,22 +160,17 @@ func plannedCluster(ctx context.Context, meta any, ref ocm.PoolRef) (*ocm.Cluste
 	return cluster, c, checkKind(ref.Kind, cluster)
 }
 
-// forcingReplacement names the ForceNew attributes among changed keys such as aws_node_pool.0.tags.team.
-func forcingReplacement(attributes map[string]*schema.Schema, changed []string) []string {
-	var names []string
-	for _, key := range changed {
+// forcesReplacement looks for a ForceNew attribute among changed keys such as aws_node_pool.0.tags.team.
+func forcesReplacement(attributes map[string]*schema.Schema, changed []string) bool {
+	return slices.ContainsFunc(changed, func(key string) bool {
 		steps := strings.Split(key, ".")
-		name, s := steps[0], attributes[steps[0]]
+		s := attributes[steps[0]]
 		if s == nil {
-			continue
+			return false
 		}
 		if block, ok := s.Elem.(*schema.Resource); ok && len(steps) > 2 {
-			name, s = name+"."+steps[2], block.Schema[steps[2]]
+			s = block.Schema[steps[2]]
 		}
-		if s != nil && s.ForceNew {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+		return s != nil && s.ForceNew
+	})
 }

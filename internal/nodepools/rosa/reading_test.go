@@ -39,6 +39,7 @@ func TestDataSourcesReadPoolsAndMachineTypes(t *testing.T) {
 		f.holds("data."+rosa.ClassicName+".b", map[string]any{"id": "own", "replicas": nil, "min_replicas": 0, "max_replicas": 6})
 		f.holds("data."+rosa.HostedName+".c", map[string]any{
 			"ready": true, "status.0.current_replicas": 2, "version": "4.17.5", "aws_node_pool.0.instance_type": "m6i.xlarge", "autoscaling.0.enabled": false,
+			"management.0.type": "Replace", "management.0.max_surge": "1",
 		})
 		f.holds("data."+rosa.MachineTypesName+".all", map[string]any{
 			"items.23.id": "r6i.xlarge", "items.23.cpu": 4, "items.23.memory": 32 << 30, "items.23.memory_gib": 32, "items.23.category": "memory_optimized", "items.24": nil,
@@ -125,7 +126,8 @@ func TestEveryVendorAttributeIsThere(t *testing.T) {
 				continue
 			}
 			if arguments {
-				assert.Equal(t, []bool{their.Required, their.Optional}, []bool{our.Required, our.Optional}, "%s.%s", path, name)
+				assert.Equal(t, their.Required || their.Optional, our.Required || our.Optional, "%s.%s", path, name)
+				assert.False(t, our.Required && !their.Required, "%s.%s", path, name)
 			}
 			if their.Nested.Attributes != nil {
 				nested, ok := our.Elem.(*schema.Resource)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -11,13 +12,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 )
 
 const (
@@ -45,28 +46,26 @@ func (t poolType) resource() *schema.Resource {
 func (t poolType) create(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
 	want := t.wanted(d, d.GetRawConfig())
 	object := t.object(want.PoolRef)
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutCreate, limit(want, createLimit))
-	defer cancel()
 
 	if isDefault(want.PoolRef) {
 		// No ID until it has settled: a tainted default pool would be deleted for good.
 		seen, err := takeOver(ctx, c, want)
 		if err != nil {
 			diags := object.Failed("taking over", err)
-			diags[0].Detail = "The pool is not in state, so Terraform will not delete it. Apply again to take it over."
+			diags[0].Detail = "The pool is not in state, so Terraform will not delete it, but it keeps any change that OCM has taken. Fix the cause and apply again to take it over."
 			if errors.Is(err, errDefaultGone) {
 				diags[0].Detail = ""
 			}
 			return diags
 		}
-		return t.store(d, seen)
+		return t.store(ctx, d, seen)
 	}
 
 	seen, err := createPool(ctx, c, want)
 	if seen.Pool == nil {
 		return object.NotCreated(err)
 	}
-	diags := t.store(d, seen) // Also after a timeout or Ctrl-C, so that the pool is recorded.
+	diags := t.store(ctx, d, seen) // Also after a timeout or Ctrl-C, so that the pool is recorded.
 	if want.Kind == ocm.Hosted && want.Spot && seen.Cluster.AWS.TerminationQueue == "" {
 		diags = append(diags, diag.Diagnostic{
 			Severity: diag.Warning,
@@ -96,72 +95,43 @@ func (t poolType) read(ctx context.Context, d *schema.ResourceData, c *ocm.Clien
 	}
 	values := t.flatten(seen, prior)
 
-	wanted := t.expand(prior).Version
-	if inForce, err := versionInForce(ctx, c, wanted, seen.Pool); err != nil {
-		return t.object(ref).Failed("reading the upgrades of", err)
-	} else if inForce != wanted {
-		values[versionKey] = inForce
+	wanted := t.expand(prior)
+	if needsUpgrades(wanted, seen.Pool, lifecycle.Finished(ctx)) {
+		open, err := c.OpenUpgrades(ctx, ref)
+		if err != nil {
+			return t.object(ref).Failed("reading the upgrades of", err)
+		}
+		upgrade := upgradeTo(wanted.Version, open)
+		maps.Copy(values, upgradeDrift(wanted, seen.Pool.Version, upgrade))
+		if wanted.WaitForUpgrade {
+			seen.Upgrade = upgrade
+		}
 	}
 	// An imported pool must not hold both of two arguments that exclude each other.
 	if t.kind == ocm.Classic && prior.String(zoneKey) == "" && values.String(subnetKey) != "" {
 		values[zoneKey], values[zonesKey] = "", seen.Pool.Zones
 	}
-	health := lifecycle.Pending
-	if seen.Ready {
-		health = lifecycle.Settled
-	}
-	values[lifecycle.ReadyKey] = lifecycle.Refreshed(d, health)
-	d.SetId(ref.Name)
-	return diag.FromErr(values.Store(d))
+	return t.report(ctx, d, seen, values)
 }
 
 func (t poolType) update(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
 	from, want := t.expand(attr.Prior(d, t.keys()...)), t.wanted(d, d.GetRawConfig())
 	object := t.object(want.PoolRef)
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutUpdate, limit(want, changeLimit))
-	defer cancel()
 
-	seen, err := updatePool(ctx, c, &from.Pool, want)
+	seen, err := updatePool(ctx, c, from, want)
 	if seen.Pool == nil {
-		return object.NotUpdated(d, err)
-	}
-	diags := t.store(d, seen)
-	if err != nil {
-		unsettled := object.UpdateUnsettled(err)
-		if isDefault(want.PoolRef) {
-			unsettled[0].Detail = "Apply again to finish. Do not taint this pool: it is a default one, which cannot be made again."
+		diags := object.NotUpdated(d, err)
+		if errors.Is(err, ocm.ErrNeeded) {
+			diags[0].Detail = "If this run has added or grown another pool of the cluster, apply again. " +
+				"Otherwise first give the cluster enough other nodes without taints, or revert the change. State keeps the old values."
 		}
-		return append(diags, unsettled...)
+		return diags
+	}
+	diags := t.store(ctx, d, seen)
+	if err != nil {
+		return append(diags, object.UpdateUnsettled(err)...)
 	}
 	return diags
-}
-
-func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
-	ref, err := t.locate(d)
-	if err != nil {
-		return diag.FromErr(err)
-	}
-	object := t.object(ref)
-	bounded, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, deadline.Limit{Duration: changeLimit})
-	defer cancel()
-
-	var why string
-	switch err = deletePool(bounded, c, ref); {
-	case err == nil:
-		return nil
-	case errors.Is(err, ocm.ErrLastPool):
-		why = "It goes when the cluster does."
-	case attr.Values(d, ignoreDeleteKey).Bool(ignoreDeleteKey) && ctx.Err() == nil:
-		why = "This is only a warning because " + ignoreDeleteKey + " is set."
-	default:
-		return object.NotDeleted(err)
-	}
-	return diag.Diagnostics{{
-		Severity: diag.Warning,
-		Summary:  fmt.Sprintf("%s still runs, but is no longer in state", object),
-		Detail: fmt.Sprintf("It was not deleted: %s\n\n%s To manage it again:\n\n  terraform import %s.NAME %s",
-			err, why, t.name, advice.ShellQuote(object.ID)),
-	}}
 }
 
 // wanted is the planned pool. Some arguments are computed when unset, so only the configuration shows whether they were given.
@@ -170,16 +140,20 @@ func (t poolType) wanted(d attr.Getter, raw cty.Value) Spec {
 	if multi := config.Attr(multiZoneKey); multi.IsSet() {
 		want.MultiZone = new(multi.Bool())
 	}
-	if config.Attr(versionKey).String() == "" {
-		want.Version = ""
+	if config.Block(nodePoolKey).Attr(drainKey).IsUnset() {
+		want.DrainMinutes = nil
 	}
-	want.KeepDrain = config.Block(nodePoolKey).Attr(drainKey).IsUnset()
+	want.ExternallyScaled = config.Attr(nodepools.ExternallyScaledKey).Bool()
 	return want
 }
 
-func (t poolType) store(d *schema.ResourceData, seen Seen) diag.Diagnostics {
-	values := t.flatten(seen, attr.Values(d, t.keys()...))
-	values[lifecycle.ReadyKey] = seen.Ready
+func (t poolType) store(ctx context.Context, d *schema.ResourceData, seen Seen) diag.Diagnostics {
+	return t.report(ctx, d, seen, t.flatten(seen, attr.Values(d, t.keys()...)))
+}
+
+// report stores the values of a copy, and tells the core about it.
+func (t poolType) report(ctx context.Context, d *schema.ResourceData, seen Seen, values attr.Block) diag.Diagnostics {
+	lifecycle.Report(ctx, healthOf(seen), identityOf(seen.Pool, t.expand(values).Tags))
 	d.SetId(seen.Pool.Name)
 	return diag.FromErr(values.Store(d))
 }
@@ -198,9 +172,12 @@ func (t poolType) locate(d *schema.ResourceData) (ocm.PoolRef, error) {
 	return ocm.PoolRef{Kind: t.kind, Cluster: parts[0], Name: parts[1]}, nil
 }
 
-func limit(want Spec, usual time.Duration) deadline.Limit {
-	if want.WaitForUpgrade {
+func defaultLimit(operation deadline.Operation, object cty.Value) deadline.Limit {
+	switch {
+	case operation != deadline.Delete && attr.At(object, waitForUpgradeKey).Bool():
 		return deadline.Limit{Duration: upgradeLimit}
+	case operation == deadline.Create:
+		return deadline.Limit{Duration: createLimit}
 	}
-	return deadline.Limit{Duration: usual}
+	return deadline.Limit{Duration: changeLimit}
 }

@@ -40,19 +40,19 @@ func commonSchema() map[string]*schema.Schema {
 		},
 		labelsKey: {
 			Type:        schema.TypeMap,
-			Description: "Kubernetes labels of every node. Unset and empty both mean none.",
+			Description: "Kubernetes labels of the nodes. Unset and empty both mean none.",
 			Optional:    true,
 			Elem:        attr.StringElem(),
 		},
 		taintsKey: {
 			Type: schema.TypeList,
-			Description: "Kubernetes taints of every node, written `taints = [{ key = ..., value = ..., schedule_type = ... }]`. " +
-				"The value may be empty; the type is `NoSchedule`, `PreferNoSchedule` or `NoExecute`. Unset and empty both mean none.",
+			Description: "Kubernetes taints of the nodes, written `taints = [{ key = ..., value = ..., schedule_type = ... }]`. " +
+				"The value may be empty or null; the type is `NoSchedule`, `PreferNoSchedule` or `NoExecute`. Unset and empty both mean none.",
 			Optional:   true,
 			ConfigMode: schema.SchemaConfigModeAttr,
 			Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 				taintKeyKey:    {Type: schema.TypeString, Description: "The taint's key.", Required: true},
-				taintValueKey:  {Type: schema.TypeString, Description: "The taint's value, which may be empty.", Required: true},
+				taintValueKey:  {Type: schema.TypeString, Description: "The taint's value, which may be empty or null.", Optional: true},
 				taintEffectKey: {Type: schema.TypeString, Description: "The taint's effect.", Required: true, DiffSuppressFunc: attr.SameParsed(taintEffects.Parse)},
 			}},
 		},
@@ -64,7 +64,7 @@ func commonSchema() map[string]*schema.Schema {
 		},
 		ignoreDeleteKey: {
 			Type:        schema.TypeBool,
-			Description: "Whether a delete that fails only warns and drops the pool from state, leaving it running. It must be applied before the destroy.",
+			Description: "Whether a delete that fails only warns and drops the pool from state, leaving it running. It must be applied before the destroy, and does not hold for a replacement or a rotation.",
 			Optional:    true,
 			Default:     false,
 		},
@@ -91,11 +91,12 @@ func spotPriceSchema() *schema.Schema {
 	}
 }
 
-// sameItems hides a list's change of order, which must not replace a pool.
-func sameItems(locate func(attr.Config) attr.Config) schema.SchemaDiffSuppressFunc {
+// sameGroups hides a change of order or of blanks in the security groups, which must not replace a pool.
+func sameGroups(locate func(attr.Config) attr.Config) schema.SchemaDiffSuppressFunc {
 	return func(_, _, _ string, d *schema.ResourceData) bool {
 		config, state := locate(attr.NewConfig(d.GetRawConfig())), attr.NewConfig(d.GetRawState())
-		return d.Id() != "" && state.IsSet() && config.Value().IsWhollyKnown() && ocm.SameItems(rawStrings(config), rawStrings(locate(state)))
+		return d.Id() != "" && state.IsSet() && config.Value().IsWhollyKnown() &&
+			ocm.SameItems(securityGroups(rawStrings(config)), securityGroups(rawStrings(locate(state))))
 	}
 }
 

@@ -1,13 +1,14 @@
 // Package rosa holds the machine pools of Red Hat OpenShift Service on AWS, classic and hosted.
 //
-// The work is in plain functions over a [Spec]: createPool, takeOver, updatePool
-// and deletePool. The resource files only translate to and from the SDK.
+// The work is in plain functions over a [Spec]: createPool, takeOver and
+// updatePool. resource.go only translates to and from the SDK.
 package rosa
 
 import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
@@ -18,11 +19,11 @@ type Spec struct {
 	ocm.Pool
 	// MultiZone is a classic pool's multi_availability_zone, if it is set.
 	MultiZone *bool
-	// KeepDrain leaves an existing pool's drain period as it is.
-	KeepDrain bool
+	// UpgradeAt is zero for an upgrade as soon as may be.
+	UpgradeAt time.Time
 	// Acknowledged is the MAJOR.MINOR whose upgrade gates the user accepts.
-	Acknowledged                 string
-	WaitForReady, WaitForUpgrade bool
+	Acknowledged                     string
+	WaitForUpgrade, ExternallyScaled bool
 }
 
 // Seen is the server's copy of a pool, with the cluster that it inherits from.
@@ -30,8 +31,8 @@ type Seen struct {
 	Cluster *ocm.Cluster
 	// Pool is nil after a write that certainly did not land.
 	Pool *ocm.Pool
-	// Ready says that the pool has settled.
-	Ready bool
+	// Upgrade is the one to the wanted version, while wait_for_upgrade waits for it.
+	Upgrade *ocm.Upgrade
 }
 
 var idForm = importid.Form{Parts: []string{"CLUSTER_ID", "POOL"}, Separator: ","}

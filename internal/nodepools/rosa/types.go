@@ -25,31 +25,43 @@ const (
 	MachineTypesName = "fleetpool_rosa_machine_types"
 )
 
+const noun = "machine pool"
+
 // Types registers what this package serves.
 func Types() []lifecycle.Type {
 	return []lifecycle.Type{
 		{
-			Name:       ClassicName,
-			Resource:   func() *schema.Resource { return classic().resource() },
-			DataSource: dataSourceClassic,
-			ID:         idForm,
-			List:       listPools(ocm.Classic),
-			Vendor:     lifecycle.Vendor{Type: "rhcs_machine_pool"},
-			IDFrom:     []string{clusterKey, nameKey},
-			Marks:      []string{labelsKey}, // Tags are fixed at creation.
-			Size:       &lifecycle.Size{Count: replicasKey, Autoscaled: autoscalingEnabledKey, Min: minReplicasKey, Max: maxReplicasKey},
-			Pool:       &lifecycle.Pool{MaxName: classicMaxName, ShowsNoReadiness: true},
+			Name:          ClassicName,
+			Resource:      func() *schema.Resource { return classic().resource() },
+			DataSource:    dataSourceClassic,
+			Noun:          noun,
+			ID:            idForm,
+			DefaultLimit:  defaultLimit,
+			Irreplaceable: irreplaceable(ocm.Classic),
+			List:          listPools(ocm.Classic),
+			Vendor:        lifecycle.Vendor{Type: "rhcs_machine_pool"},
+			IDFrom:        []string{clusterKey, nameKey},
+			Marks:         []string{labelsKey}, // Tags are fixed at creation.
+			Size:          &lifecycle.Size{Count: replicasKey, Autoscaled: autoscalingEnabledKey, Min: minReplicasKey, Max: maxReplicasKey},
+			Pool:          &lifecycle.Pool{MaxName: classicMaxName, StandIns: standIns(ocm.Classic), Inherit: inheritClassic, ShowsNoReadiness: true},
 		},
 		{
-			Name:       HostedName,
-			Resource:   func() *schema.Resource { return hosted().resource() },
-			DataSource: dataSourceHosted,
-			ID:         idForm,
-			List:       listPools(ocm.Hosted),
-			Vendor:     lifecycle.Vendor{Type: "rhcs_hcp_machine_pool"},
-			Resettable: []string{rolloutKey},
-			IDFrom:     []string{clusterKey, nameKey},
-			Marks:      []string{labelsKey},
+			Name:          HostedName,
+			Resource:      func() *schema.Resource { return hosted().resource() },
+			DataSource:    dataSourceHosted,
+			Noun:          noun,
+			ID:            idForm,
+			DefaultLimit:  defaultLimit,
+			Status:        []string{statusKey},
+			Irreplaceable: irreplaceable(ocm.Hosted),
+			ReplacesNodes: replacesNodes,
+			Warn:          warnHosted,
+			List:          listPools(ocm.Hosted),
+			Vendor:        lifecycle.Vendor{Type: "rhcs_hcp_machine_pool"},
+			RealZero:      func(path string) bool { return path == nodePoolKey+"."+drainKey },
+			Resettable:    []string{rolloutKey, managementKey},
+			IDFrom:        []string{clusterKey, nameKey},
+			Marks:         []string{labelsKey},
 			Size: &lifecycle.Size{
 				Count:      replicasKey,
 				Autoscaled: autoscalingKey + "." + enabledKey,
@@ -57,7 +69,7 @@ func Types() []lifecycle.Type {
 				Max:        autoscalingKey + "." + maxReplicasKey,
 				Running:    statusKey + "." + currentReplicasKey,
 			},
-			Pool: &lifecycle.Pool{MaxName: hostedMaxName},
+			Pool: &lifecycle.Pool{MaxName: hostedMaxName, StandIns: standIns(ocm.Hosted), Inherit: inheritHosted},
 		},
 		{Name: MachineTypesName, DataSource: dataSourceMachineTypes},
 	}
@@ -68,11 +80,11 @@ type poolType struct {
 	kind              ocm.Kind
 	name, description string
 	attributes        map[string]*schema.Schema
-	// unreported are the arguments with a default that no server reports; status changes with any update.
-	unreported, status []string
-	check              func(attr.Config) diag.Diagnostics
-	expand             func(attr.Block) Spec
-	flatten            func(seen Seen, prior attr.Block) attr.Block
+	// unreported are the arguments with a default that no server reports.
+	unreported []string
+	check      func(attr.Config) diag.Diagnostics
+	expand     func(attr.Block) Spec
+	flatten    func(seen Seen, prior attr.Block) attr.Block
 }
 
 func classic() poolType {
@@ -99,7 +111,6 @@ func hosted() poolType {
 			"The timeouts default to 90 minutes for create and 60 for update and delete, or 4 hours for a create or update with `wait_for_upgrade`.",
 		attributes: hostedSchema(),
 		unreported: []string{ignoreDeleteKey, waitForUpgradeKey},
-		status:     []string{statusKey},
 		check:      checkHosted,
 		expand:     expandHosted,
 		flatten:    flattenHosted,
@@ -109,7 +120,7 @@ func hosted() poolType {
 func (t poolType) keys() []string { return slices.Collect(maps.Keys(t.attributes)) }
 
 func (t poolType) object(ref ocm.PoolRef) advice.Object {
-	return advice.Object{Noun: "machine pool", ID: importID(ref)}
+	return advice.Object{Noun: noun, ID: importID(ref)}
 }
 
 // connected gives an operation its client, and adds what OCM said in headers to the result.
@@ -128,6 +139,20 @@ func connected(operate func(context.Context, *schema.ResourceData, *ocm.Client) 
 	}
 }
 
+func standIns(kind ocm.Kind) func(ctx context.Context, meta any, id, mark string) ([]string, error) {
+	return func(ctx context.Context, meta any, id, mark string) ([]string, error) {
+		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
+		if err != nil {
+			return nil, err
+		}
+		parts, err := idForm.Split(id)
+		if err != nil {
+			return nil, err
+		}
+		return c.FindPools(ctx, kind, parts[0], func(p *ocm.Pool) string { return p.Labels[lifecycle.StandInMark] }, mark)
+	}
+}
+
 func listPools(kind ocm.Kind) listing.Func {
 	return func(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
 		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
@@ -143,6 +168,7 @@ func listPools(kind ocm.Kind) listing.Func {
 			if err != nil && !errors.Is(err, client.ErrNotFound) {
 				return nil, fmt.Errorf("listing the machine pools of cluster %s: %w", cluster.ID, err)
 			}
+			pools = slices.DeleteFunc(pools, (*ocm.Pool).Deleting)
 			listed := make([]listing.Object, len(pools))
 			for i, pool := range pools {
 				listed[i] = listing.Object{ID: importID(pool.PoolRef), Name: pool.Name, Cluster: cluster.Name}

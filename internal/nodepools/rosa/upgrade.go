@@ -9,7 +9,9 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 var (
@@ -53,62 +55,144 @@ func checkNoDowngrade(from, to, running string) error {
 	return nil
 }
 
-// settleVersion leaves the pool with an upgrade to the wanted version if it
-// needs one, and with no other. from is the version that was wanted before.
-func settleVersion(ctx context.Context, c *ocm.Client, from string, want Spec, live Seen) (_ *ocm.Upgrade, scheduledNow bool, err error) {
+// parseTime reads a time that has its offset, since runners differ in their zone.
+func parseTime(text string) (time.Time, error) {
+	clean := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if at, err := time.Parse(layout, clean); err == nil {
+			return at.UTC().Truncate(time.Second), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf(`must be a time with its offset, such as "2027-03-06T02:00:00Z" or "2027-03-06T03:00:00+01:00", not %q`, text)
+}
+
+// needsUpgrades says whether a pool's upgrades bear on its state or health. It may show its new version before the upgrade ends.
+func needsUpgrades(want Spec, pool *ocm.Pool, finished bool) bool {
+	return compareVersions(want.Version, pool.Version) > 0 || (want.WaitForUpgrade && want.Version != "" && !finished)
+}
+
+// upgradeTo finds the open upgrade to a version. A schedule counts only while it runs: until then its version can change.
+func upgradeTo(version string, open []ocm.Upgrade) *ocm.Upgrade {
+	for _, upgrade := range open {
+		if upgrade.Version == version && (upgrade.Running() || !upgrade.Recurring()) {
+			return &upgrade
+		}
+	}
+	return nil
+}
+
+// upgradeDrift is what state must hold for an upgrade to be planned again that has failed, or was cancelled or moved elsewhere.
+func upgradeDrift(want Spec, running string, upgrade *ocm.Upgrade) attr.Block {
+	switch {
+	case compareVersions(want.Version, running) <= 0:
+	case upgrade == nil:
+		return attr.Block{versionKey: running}
+	case !want.UpgradeAt.IsZero() && !upgrade.Running() && !startsAt(*upgrade, want.UpgradeAt):
+		return attr.Block{upgradeAtKey: upgrade.NextRun.UTC().Format(time.RFC3339)}
+	}
+	return nil
+}
+
+// startsAt allows for a server that keeps no seconds.
+func startsAt(upgrade ocm.Upgrade, at time.Time) bool {
+	return upgrade.NextRun.Sub(at).Abs() < time.Minute
+}
+
+// upgradeSteps is what a change does to a pool's open upgrades.
+type upgradeSteps struct {
+	keep     *ocm.Upgrade
+	cancel   []ocm.Upgrade
+	schedule bool
+}
+
+// changesUpgrade reports whether going from one spec to the other asks for an upgrade, moves one or withdraws one.
+func changesUpgrade(from, want Spec, running string) bool {
+	if compareVersions(want.Version, running) > 0 {
+		return want.Version != from.Version || !want.UpgradeAt.Equal(from.UpgradeAt)
+	}
+	return want.Version == running && compareVersions(from.Version, running) > 0
+}
+
+// decideUpgrade leaves the pool with an upgrade to the wanted version if it needs one, and with no other of ours.
+func decideUpgrade(from, want Spec, running string, open []ocm.Upgrade, now time.Time) (steps upgradeSteps, _ error) {
+	if !changesUpgrade(from, want, running) {
+		return upgradeSteps{keep: upgradeTo(want.Version, open)}, nil
+	}
+	needed := want.Version != running
+	for _, upgrade := range open {
+		onTime := startsAt(upgrade, want.UpgradeAt) || (want.UpgradeAt.IsZero() && upgrade.NextRun.Sub(now) <= ocm.UpgradeLead)
+		switch {
+		// Setting the version back withdraws only the upgrade that it had asked for.
+		case !needed && upgradeTo(from.Version, []ocm.Upgrade{upgrade}) == nil:
+		case upgrade.Version == want.Version && (upgrade.Running() || (onTime && !upgrade.Recurring())):
+			steps.keep = &upgrade
+		case upgrade.Running():
+			return steps, errorAt(versionKey, "cannot be %s now: an upgrade to %s is in progress; set that version, or apply again when it has ended", want.Version, upgrade.Version)
+		case upgrade.Recurring():
+			return steps, errorAt(versionKey, "cannot be raised to %s: the pool has the recurring upgrade schedule %q (policy %s), which would have to be deleted; "+
+				"leave version out and let the schedule upgrade the pool, or first delete the schedule in OCM", want.Version, upgrade.Schedule, upgrade.ID)
+		default:
+			steps.cancel = append(steps.cancel, upgrade)
+		}
+	}
+	if steps.schedule = needed && steps.keep == nil; steps.schedule {
+		return steps, checkUpgradeTime(want, now)
+	}
+	return steps, nil
+}
+
+// checkUpgradeTime never lets an upgrade run outside its window.
+func checkUpgradeTime(want Spec, now time.Time) error {
+	if at := want.UpgradeAt; !at.IsZero() && (at.Before(now.Add(ocm.MinUpgradeLead)) || at.After(now.AddDate(0, ocm.MaxUpgradeMonths, 0))) {
+		return errorAt(upgradeAtKey, "must be from %.0f minutes to %d months ahead for the upgrade to %s, not %s; set another time, or leave it out to upgrade now",
+			ocm.MinUpgradeLead.Minutes(), ocm.MaxUpgradeMonths, want.Version, at.Format(time.RFC3339))
+	}
+	return nil
+}
+
+// settleVersion carries out [decideUpgrade]. It returns the upgrade to the wanted version,
+// if one is open, and whether it has scheduled or withdrawn one.
+func settleVersion(ctx context.Context, c *ocm.Client, from, want Spec, live Seen) (_ *ocm.Upgrade, changed bool, _ error) {
 	running := live.Pool.Version
-	if err := checkNoDowngrade(from, want.Version, running); err != nil {
+	if err := checkNoDowngrade(from.Version, want.Version, running); err != nil {
 		return nil, false, err
 	}
-	needed := compareVersions(want.Version, running) > 0
-	// Unless the version was set back, an upgrade that someone else scheduled is not ours to cancel.
-	if withdrawn := want.Version == running && compareVersions(from, running) > 0; !needed && !withdrawn {
+	finished := lifecycle.Finished(ctx) && want.Version == from.Version
+	if !changesUpgrade(from, want, running) && (!want.WaitForUpgrade || !needsUpgrades(want, live.Pool, finished)) {
 		return nil, false, nil
+	}
+	if end, limited := ctx.Deadline(); limited && want.WaitForUpgrade && want.UpgradeAt.After(end) && compareVersions(want.Version, running) > 0 {
+		return nil, false, errorAt(upgradeAtKey, "is after this update's time limit, so %s would wait in vain; turn that off, or raise timeouts.update", waitForUpgradeKey)
 	}
 
 	open, err := c.OpenUpgrades(ctx, want.PoolRef)
 	if err != nil {
 		return nil, false, err
 	}
-	keep, cancel, err := sortUpgrades(open, want.Version)
-	if err == nil && needed && keep == nil {
+	steps, err := decideUpgrade(from, want, running, open, time.Now())
+	if err == nil && steps.schedule {
 		err = checkAvailable(ctx, c, want.Version, live)
 	}
 	if err != nil {
 		return nil, false, err
 	}
-	for _, upgrade := range cancel {
+	for _, upgrade := range steps.cancel {
 		if err := c.CancelUpgrade(ctx, want.PoolRef, upgrade.ID); err != nil {
 			return nil, false, fmt.Errorf("cancelling the upgrade to %s: %w", upgrade.Version, err)
 		}
 	}
-	if keep != nil || !needed {
-		return keep, false, nil
+	if !steps.schedule {
+		return steps.keep, changesUpgrade(from, want, running), nil
 	}
 
 	if err := passGates(ctx, c, want); err != nil {
 		return nil, false, err
 	}
-	upgrade, err := c.ScheduleUpgrade(ctx, want.PoolRef, want.Version)
+	upgrade, err := c.ScheduleUpgrade(ctx, want.PoolRef, want.Version, want.UpgradeAt)
 	if err != nil {
 		return nil, false, fmt.Errorf("scheduling the upgrade to %s: %w", want.Version, err)
 	}
 	return &upgrade, true, nil
-}
-
-// sortUpgrades picks the open upgrade that soon leads to the version, and those in its way.
-func sortUpgrades(open []ocm.Upgrade, to string) (keep *ocm.Upgrade, cancel []ocm.Upgrade, err error) {
-	for _, upgrade := range open {
-		switch {
-		case upgrade.Version == to && (upgrade.Running() || time.Until(upgrade.NextRun) <= ocm.UpgradeLead):
-			keep = &upgrade
-		case upgrade.Running():
-			return nil, nil, fmt.Errorf("an upgrade to %s is in progress; apply again when it has ended", upgrade.Version)
-		default:
-			cancel = append(cancel, upgrade)
-		}
-	}
-	return keep, cancel, nil
 }
 
 func checkAvailable(ctx context.Context, c *ocm.Client, to string, live Seen) error {
@@ -144,17 +228,4 @@ func passGates(ctx context.Context, c *ocm.Client, want Spec) error {
 		}
 	}
 	return nil
-}
-
-// versionInForce is the wanted version, or the running one if the upgrade
-// between them has failed or was cancelled, so that it is planned again.
-func versionInForce(ctx context.Context, c *ocm.Client, wanted string, pool *ocm.Pool) (string, error) {
-	if compareVersions(wanted, pool.Version) <= 0 {
-		return wanted, nil
-	}
-	open, err := c.OpenUpgrades(ctx, pool.PoolRef)
-	if err != nil || slices.ContainsFunc(open, func(u ocm.Upgrade) bool { return u.Version == wanted }) {
-		return wanted, err
-	}
-	return pool.Version, nil
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -51,11 +52,10 @@ func TestUpgradeAgreesToGatesThenSchedules(t *testing.T) {
 				for _, r := range writes {
 					steps = append(steps, fmt.Sprint(r.Method, " ", path.Base(r.Path), " ", r.Status))
 				}
-				require.Equal(t, []string{"POST upgrade_policies 400", "POST gate_agreements 201", "POST upgrade_policies 201", "PATCH batch 200"}, steps)
+				require.Equal(t, []string{"POST upgrade_policies 400", "POST gate_agreements 201", "POST upgrade_policies 201"}, steps)
 				assert.Equal(t, "true", writes[0].Query["dryRun"])
 				assert.JSONEq(t, `{"kind":"VersionGateAgreement","version_gate":{"kind":"VersionGate","id":"g1"}}`, string(writes[1].Body))
 				assert.Contains(t, string(writes[2].Body), `"version":"4.17.5"`)
-				assert.NotContains(t, string(writes[3].Body), "version")
 				assert.Equal(t, []string{"4.17.5 scheduled"}, f.upgrades(batch))
 				f.holds(batch.address(), map[string]any{"version": "4.17.5", "current_version": "4.17.3"})
 				f.PlansNothing()
@@ -71,7 +71,10 @@ func TestUpgradesThatCannotBeAreRefused(t *testing.T) {
 		f.ocm.SetPolicy("hosted", "busy", "4.17.4", "started", time.Now())
 		f.ocm.SetPolicy("hosted", "lost", "4.17.4", "scheduled", time.Now().Add(time.Hour))
 
-		f.refused(f.planning, refusal{busy.with(`version = "4.17.1"`), "the pool already runs the newer 4.17.3"})
+		f.refused(f.planning,
+			refusal{busy.with(`version = "4.17.1"`), "the pool already runs the newer 4.17.3"},
+			refusal{lost.with(to, `upgrade_at = "2020-01-01T00:00:00Z"`), "upgrade_at must be from 6 minutes to 6 months ahead"},
+		)
 		f.refused(f.applying,
 			refusal{busy.with(to, "replicas = 5"), "an upgrade to 4.17.4 is in progress"},
 			refusal{lost.with(`version = "4.17.99"`), "OCM offers upgrades to [4.17.4 4.17.5"},
@@ -138,5 +141,76 @@ func TestWaitForUpgradeEndsWithTheUpgrade(t *testing.T) {
 		assert.Empty(t, f.Requests().Writes(), "the rerun waits for the upgrade that is there")
 		assert.Equal(t, "4.17.5", f.Output("runs"))
 		f.PlansNothing()
+	})
+}
+
+func TestRecurringScheduleIsNamedAndNeverDeleted(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		batch := hosted("batch", from)
+		f.use(batch).Apply()
+		f.use(batch.with(to)).Must("plan", "-out=raise")
+		f.ocm.AddSchedule("hosted", "batch", "2 5 * * *")
+		schedule := f.ocm.Policies("hosted", "batch")
+
+		named := `the recurring upgrade schedule "2 5 * * *" (policy ` + schedule[0].ID
+		f.Start("apply", "raise").Fails(named)
+		assert.Empty(t, f.Requests().Writes())
+		f.refused(f.planning, refusal{batch.with(to), named})
+
+		f.use(batch.with("version", "replicas = 5")).Apply() // As the error advises.
+		assert.Equal(t, schedule, f.ocm.Policies("hosted", "batch"))
+	})
+}
+
+func TestUpgradeWaitsForItsWindow(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		window := time.Now().Add(48 * time.Hour).Truncate(time.Second)
+		at := func(when time.Time) string { return fmt.Sprintf("upgrade_at = %q", when.Format(time.RFC3339)) }
+		scheduledFor := func(when time.Time) {
+			t.Helper()
+			policies := f.ocm.Policies("hosted", "batch")
+			require.Len(t, policies, 1)
+			assert.Equal(t, []string{"scheduled", when.UTC().Format(time.RFC3339)}, []string{policies[0].State.Value, policies[0].NextRun})
+		}
+		batch := hosted("batch", from, at(time.Unix(0, 0))) // A past window does no harm while nothing is to be upgraded.
+		f.use(batch).Apply()
+		f.refused(f.applying, refusal{batch.with(to, at(window), "wait_for_upgrade = true"), "upgrade_at is after this update's time limit"})
+
+		f.use(batch.with(to, at(window.In(time.FixedZone("", 5*3600+1800))))).Apply()
+		scheduledFor(window)
+		f.use(batch.with(to, at(window.UTC()))).PlansNothing()
+
+		// The window is moved here, and then elsewhere.
+		window = window.Add(time.Hour)
+		f.use(batch.with(to, at(window))).Apply()
+		scheduledFor(window)
+		f.ocm.SetPolicy("hosted", "batch", "4.17.5", "scheduled", window.Add(time.Hour))
+		f.Apply()
+		scheduledFor(window)
+		f.holds(batch.address(), map[string]any{"current_version": "4.17.3"})
+	})
+}
+
+func TestUpgradeWhoseApplyFailsCanBeRevertedOrAwaited(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		f.upgradesTake(time.Hour)
+		batch := hosted("batch", from, "wait_for_upgrade = true")
+		f.use(batch).Apply()
+		f.use(batch.with(to, `tuning_configs = ["nope"]`)).ApplyFails("does not exist for cluster")
+		require.Equal(t, []string{"4.17.5 scheduled"}, f.upgrades(batch))
+		f.use(batch).Apply()
+		require.Empty(t, f.upgrades(batch))
+
+		killed := f.use(batch.with(to)).StartApply("-lock=false")
+		acctest.Await(t, "the upgrade", func() bool { return len(f.upgrades(batch)) > 0 })
+		killed.Signal(syscall.SIGKILL)
+		killed.Wait()
+
+		// The pool shows its new version while nodes are still being replaced.
+		f.ocm.AddNodePool("hosted", nodePool("batch", 4))
+		f.ocm.SetPolicy("hosted", "batch", "4.17.5", "started", time.Now())
+		f.use(batch.with(to, `timeouts.update = "3s"`)).ApplyFails("timed out after 3s", "the upgrade to 4.17.5 is started")
+		assert.Empty(t, f.Requests().Writes())
+		f.Plans(batch.address(), acctest.Update)
 	})
 }

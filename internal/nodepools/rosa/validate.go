@@ -1,7 +1,6 @@
 package rosa
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -39,7 +38,7 @@ func checkClassic(c attr.Config) diag.Diagnostics {
 		checkTaints(c.Attr(taintsKey)),
 		checkRange(c.Attr(diskSizeKey), classicMinDiskGiB, maxDiskGiB),
 		checkSpot(c),
-		checkIDs(c.Attr(awsSecurityGroupsKey)),
+		checkIDs(groupItems(c.Attr(awsSecurityGroupsKey))),
 		checkTags(c.Attr(awsTagsKey)),
 	)
 	if zone.String() != "" && subnet.String() != "" {
@@ -61,17 +60,17 @@ func checkHosted(c attr.Config) diag.Diagnostics {
 		checkScaling(c.Attr(replicasKey), scaling.Attr(enabledKey), scaling.Attr(minReplicasKey), scaling.Attr(maxReplicasKey), hostedMaxNodes),
 		checkLabels(c.Attr(labelsKey)),
 		checkTaints(c.Attr(taintsKey)),
-		checkIDs(c.Attr(tuningConfigsKey)),
+		checkIDs(c.Attr(tuningConfigsKey).Items()),
 		checkRange(aws.Attr(diskSizeKey), hostedMinDiskGiB, maxDiskGiB),
 		checkRange(aws.Attr(drainKey), 0, maxDrainMinutes),
 		checkSpot(aws),
 		checkReservation(aws),
-		checkIDs(aws.Attr(securityGroupsKey)),
+		checkIDs(groupItems(aws.Attr(securityGroupsKey))),
 		checkTags(aws.Attr(nodeTagsKey)),
-		checkRollout(c.Block(rolloutKey)),
+		checkRollouts(c),
 	)
-	if groups := aws.Attr(securityGroupsKey); len(groups.Items()) > maxSecurityGroups {
-		diags = append(diags, groups.Errorf("must hold at most %d groups, not %d", maxSecurityGroups, len(groups.Items()))...)
+	if groups := aws.Attr(securityGroupsKey); len(groupItems(groups)) > maxSecurityGroups {
+		diags = append(diags, groups.Errorf("must hold at most %d groups, not %d", maxSecurityGroups, len(groupItems(groups)))...)
 	}
 	return diags
 }
@@ -122,6 +121,9 @@ func checkLabels(c attr.Config) (diags diag.Diagnostics) {
 		if len(validation.IsQualifiedName(key)) > 0 {
 			diags = append(diags, c.Errorf("has the key %q, which must be %s", key, labelKeyRule)...)
 		}
+		if key == ocm.DeletingLabel {
+			diags = append(diags, c.Errorf("has the key %q, which the provider keeps for a pool that it deletes", key)...)
+		}
 		if len(validation.IsValidLabelValue(labels[key])) > 0 {
 			diags = append(diags, c.Errorf("has the value %q for %q, which must be %s", labels[key], key, labelValueRule)...)
 		}
@@ -145,9 +147,14 @@ func checkTaints(c attr.Config) (diags diag.Diagnostics) {
 	return diags
 }
 
-func checkIDs(list attr.Config) (diags diag.Diagnostics) {
+// groupItems leaves out the blanks, as [securityGroups] does.
+func groupItems(list attr.Config) []attr.Config {
+	return slices.DeleteFunc(list.Items(), func(item attr.Config) bool { return item.IsSet() && item.String() == "" })
+}
+
+func checkIDs(items []attr.Config) (diags diag.Diagnostics) {
 	seen := map[string]bool{}
-	for _, item := range list.Items() {
+	for _, item := range items {
 		if !item.Known() {
 			continue
 		}
@@ -205,20 +212,4 @@ func checkTags(c attr.Config) (diags diag.Diagnostics) {
 		}
 	}
 	return diags
-}
-
-func checkRollout(block attr.Config) diag.Diagnostics {
-	if !block.IsSet() || !block.Value().IsWhollyKnown() {
-		return nil
-	}
-	surge, errSurge := parseShare(cmp.Or(block.Attr(maxSurgeKey).String(), ocm.DefaultMaxSurge))
-	unavailable, errUnavailable := parseShare(cmp.Or(block.Attr(maxUnavailableKey).String(), ocm.DefaultMaxUnavailable))
-	switch {
-	case errSurge != nil || errUnavailable != nil: // The attribute's own validator reports it.
-	case surge.percent != unavailable.percent:
-		return block.Errorf("must have two counts or two percentages, not %s %q and %s %q", maxSurgeKey, surge, maxUnavailableKey, unavailable)
-	case surge.amount+unavailable.amount == 0:
-		return block.Errorf("must have %s or %s above zero", maxSurgeKey, maxUnavailableKey)
-	}
-	return nil
 }

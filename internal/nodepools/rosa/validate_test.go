@@ -86,7 +86,11 @@ func TestBadConfigurationsFailValidation(t *testing.T) {
 		bad("version must be a whole version", h.with(`version = "4.17"`))
 		bad("upgrade_acknowledgements_for must be MAJOR.MINOR", h.with(`upgrade_acknowledgements_for = "4.17.5"`))
 		bad("above zero", h.with("management_upgrade.max_surge = 0"))
-		bad(`two counts or two percentages, not max_surge "10%" and max_unavailable "0"`, h.with(`management_upgrade.max_surge = "10%"`))
+		bad(`two counts or two percentages, not max_surge "1" and max_unavailable "10%"`, h.with(`management.max_unavailable = "10%"`))
+		bad("conflicts with management_upgrade", h.with("management.max_surge = 2", "management_upgrade.max_surge = 2"))
+		bad("type must be one of Replace", h.with(`management.type = "Recreate"`))
+		bad("upgrade_at must be a time with its offset", h.with(`upgrade_at = "2027-03-06T02:00:00"`))
+		bad("which the provider keeps for a pool that it deletes", h.with(`labels = { fleetpool-deleting = "true" }`))
 		bad("max_surge must be a number of nodes", h.with(`management_upgrade.max_surge = "101%"`))
 		bad("max_unavailable must be a number of nodes", h.with("management_upgrade.max_unavailable = -1"))
 

@@ -4,23 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
 // pollShare lets the waiters of one tick share a read of their cluster.
 const pollShare = 200 * time.Millisecond
-
-// write is what went before a wait.
-type write int
-
-const (
-	wroteNothing write = iota
-	wroteCreate
-	wroteUpdate
-)
 
 // waitCluster waits until a cluster can take the pool.
 func waitCluster(ctx context.Context, c *ocm.Client, ref ocm.PoolRef) (*ocm.Cluster, error) {
@@ -44,95 +38,136 @@ func waitCluster(ctx context.Context, c *ocm.Client, ref ocm.PoolRef) (*ocm.Clus
 	return cluster, err
 }
 
-// nodesProgress says whether a pool has its nodes. OCM has no marker of failure.
-func nodesProgress(p *ocm.Pool) client.Progress {
-	if p.Kind == ocm.Classic {
-		return client.Progress{Done: true, Status: "OCM shows no nodes of a classic pool"}
+func watch(c *ocm.Client, ref ocm.PoolRef) client.Watch[*ocm.Pool] {
+	return client.Watch[*ocm.Pool]{
+		Subject: "machine pool " + importID(ref),
+		Get: func(ctx context.Context, fresh client.Freshness) (*ocm.Pool, error) {
+			return c.GetPool(ctx, ref, fresh)
+		},
 	}
-	nodes := p.Status.Nodes
-	status := fmt.Sprintf("%d of %d nodes", nodes, p.Size.Min)
-	if p.Size.Autoscaled {
-		status = fmt.Sprintf("%d nodes, for autoscaling from %d to %d", nodes, p.Size.Min, p.Size.Max)
-	}
-	if p.Status.Message != "" {
-		return client.Progress{Status: status + ": " + p.Status.Message}
-	}
-	return client.Progress{Done: p.Size.Min <= nodes && nodes <= p.Size.Max, Status: status}
 }
 
-// poolProgress is the settle rule. A copy that lacks the write is stale, and so is its status.
-func poolProgress(want Spec, got *ocm.Pool, sinceWrite time.Duration) (client.Progress, error) {
-	unshown := ocm.Differences(got, &want.Pool)
+// poolWait is the wait of a create or an update.
+type poolWait struct {
+	// from is nil for a create.
+	from  *ocm.Pool
+	want  Spec
+	goal  health.Goal
+	wrote bool
+	last  Seen
+	// fixed is the [fixedPart] of the first read. The reply to a write need not have all of it.
+	fixed string
+	// upgradeListed is when the upgrade in last was last found.
+	upgradeListed time.Time
+}
+
+// run waits until a read shows the write and meets the goal. It returns the last copy that it saw, also with an error.
+func (w *poolWait) run(ctx context.Context, c *ocm.Client) (Seen, error) {
+	started := time.Now()
+	w.upgradeListed = started
+	progress, err := w.progress(0)
+	if err != nil {
+		return w.last, err
+	}
+	// A write's reply may only echo the request, so a read has the last word.
+	progress.Done = progress.Done && !w.wrote
+
+	pools := watch(c, w.want.PoolRef)
+	if w.from == nil {
+		pools.MayBeUnseen = client.UnseenFor(ocm.StaleLimit)
+	}
+	err = pools.Until(ctx, progress, func(ctx context.Context, pool *ocm.Pool) (client.Progress, error) {
+		if err := w.see(ctx, c, pool); err != nil {
+			return client.Progress{}, err
+		}
+		return w.progress(time.Since(started))
+	})
+	return w.last, err
+}
+
+// see keeps a read, unless it is of a namesake.
+func (w *poolWait) see(ctx context.Context, c *ocm.Client, pool *ocm.Pool) error {
+	if w.fixed == "" && pool.InstanceType == w.want.InstanceType {
+		w.fixed = fixedPart(pool)
+	}
+	if fixedPart(pool) != w.fixed {
+		return fmt.Errorf("%w, and another pool has its name", client.ErrDeletedMeanwhile)
+	}
+	if !maps.Equal(pool.Tags, w.last.Pool.Tags) {
+		// Or a tag that the cluster has just got would pass for the pool's own.
+		cluster, err := c.GetCluster(ctx, pool.Cluster, pollShare)
+		if err != nil {
+			return err
+		}
+		w.last.Cluster = cluster
+	}
+	if w.last.Pool = pool; w.last.Upgrade == nil {
+		return nil
+	}
+	return w.seeUpgrade(ctx, c)
+}
+
+func (w *poolWait) seeUpgrade(ctx context.Context, c *ocm.Client) error {
+	pool := w.last.Pool
+	arrived := compareVersions(pool.Version, w.want.Version) >= 0
+	now, err := c.GetUpgrade(ctx, pool.PoolRef, w.last.Upgrade.ID)
+	// A policy that has ended may be taken off the list.
+	switch gone := errors.Is(err, client.ErrNotFound); {
+	case err != nil && !gone:
+		return err
+	case arrived && !now.Running() && !now.Failed():
+		w.last.Upgrade = nil
+	case !gone:
+		w.last.Upgrade, w.upgradeListed = &now, time.Now()
+	case time.Since(w.upgradeListed) >= ocm.StaleLimit:
+		return fmt.Errorf("the upgrade to %s was removed, and the pool still runs %s", w.want.Version, pool.Version)
+	}
+	return nil
+}
+
+// progress is the settle rule. A copy that lacks the write is stale, or about someone else's write, and so is its status.
+func (w *poolWait) progress(sinceWrite time.Duration) (client.Progress, error) {
+	h, unshown := healthOf(w.last), w.unshown()
 	switch {
+	case h.State == health.Deleting:
+		return client.Progress{}, errBeingDeleted
+	case h.Failed:
+		return client.Progress{}, errors.New(h.Reason)
 	case len(unshown) > 0 && sinceWrite >= ocm.StaleLimit:
-		return client.Progress{}, fmt.Errorf("OCM accepted the change but shows other values for %s", joinFields(unshown))
+		return client.Progress{}, fmt.Errorf("OCM accepted the change but shows other values for %s; someone else may have changed the pool", joinFields(unshown))
 	case len(unshown) > 0:
 		return client.Progress{Status: "accepted, not yet showing " + joinFields(unshown)}, nil
 	}
-	progress := nodesProgress(got)
-	progress.Done = progress.Done || !want.WaitForReady
-	return progress, nil
+	// wait_for_upgrade holds without wait_for_ready too.
+	return client.Progress{Done: w.goal.Met(h) && w.last.Upgrade == nil, Status: h.String()}, nil
 }
 
-// waitPool waits until a read shows the write and, if wanted, the nodes. It
-// returns the last copy that it saw, also with an error.
-func waitPool(ctx context.Context, c *ocm.Client, want Spec, last Seen, wrote write) (Seen, error) {
-	started := time.Now()
-	progress, err := poolProgress(want, last.Pool, 0)
-	if err != nil {
-		return last, err
+// unshown lists the written fields that the last read lacks.
+func (w *poolWait) unshown() []ocm.Field {
+	got, want := w.last.Pool, &w.want.Pool
+	fields, before := ocm.Differences(got, want), map[string]string{}
+	if w.from != nil {
+		fields, before = among(fields, ocm.Differences(w.from, want)), w.from.Labels
 	}
-	// A write's reply may only echo the request, so a read has the last word.
-	progress.Done = progress.Done && wrote == wroteNothing
-
-	visible := wrote != wroteCreate
-	err = client.Wait(ctx, "machine pool "+importID(want.PoolRef), progress, func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
-		if !visible {
-			fresh = fresh.JustCreated(started)
-		}
-		pool, err := c.GetPool(ctx, want.PoolRef, fresh)
-		switch {
-		case err == nil:
-			visible, last.Pool = true, pool
-			return poolProgress(want, pool, time.Since(started))
-		case !errors.Is(err, client.ErrNotFound):
-			return client.Progress{}, err
-		case !visible && time.Since(started) < ocm.StaleLimit:
-			return client.Progress{Status: "accepted, not yet visible"}, nil
-		}
-		return client.Progress{}, fmt.Errorf("it was deleted during the wait: %w", err)
+	return slices.DeleteFunc(fields, func(field ocm.Field) bool {
+		return (field == ocm.FieldSize && w.from == nil && w.want.ExternallyScaled) ||
+			(field == ocm.FieldLabels && showsChangedLabels(got.Labels, before, want.Labels))
 	})
-	last.Ready = err == nil && nodesProgress(last.Pool).Done
-	return last, err
 }
 
-// waitUpgrade waits until the pool runs the upgrade's version. It returns the
-// last copy that it saw, also with an error.
-func waitUpgrade(ctx context.Context, c *ocm.Client, pool *ocm.Pool, upgrade ocm.Upgrade) (*ocm.Pool, error) {
-	subject := "the upgrade to " + upgrade.Version
-	lastListed := time.Now()
-	err := client.Wait(ctx, "machine pool "+importID(pool.PoolRef), client.Progress{Status: subject + " is " + upgrade.Describe()},
-		func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
-			read, err := c.GetPool(ctx, pool.PoolRef, fresh)
-			if err != nil {
-				return client.Progress{}, err
+// showsChangedLabels ignores the keys that the write left as they were.
+func showsChangedLabels(got, before, after map[string]string) bool {
+	agree := func(a, b map[string]string, key string) bool {
+		x, inA := a[key]
+		y, inB := b[key]
+		return x == y && inA == inB
+	}
+	for _, labels := range []map[string]string{before, after} {
+		for key := range labels {
+			if !agree(before, after, key) && !agree(got, after, key) {
+				return false
 			}
-			pool = read
-			arrived := compareVersions(pool.Version, upgrade.Version) >= 0
-			now, err := c.GetUpgrade(ctx, pool.PoolRef, upgrade.ID)
-			// A policy that has ended may be taken off the list.
-			switch gone := errors.Is(err, client.ErrNotFound); {
-			case gone && (arrived || time.Since(lastListed) < ocm.StaleLimit):
-				return client.Progress{Done: arrived, Status: subject + " is no longer listed"}, nil
-			case gone:
-				return client.Progress{}, fmt.Errorf("%s was removed, and the pool still runs %s", subject, pool.Version)
-			case err != nil:
-				return client.Progress{}, err
-			case now.Failed():
-				return client.Progress{}, fmt.Errorf("%s ended as %s", subject, now.Describe())
-			}
-			lastListed = time.Now()
-			return client.Progress{Done: arrived && !now.Running(), Status: subject + " is " + now.Describe()}, nil
-		})
-	return pool, err
+		}
+	}
+	return true
 }

@@ -1,0 +1,120 @@
+package ocm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+)
+
+// siblingGrace is how long Terraform gets to start another pool's operation. With -parallelism=1 it never does.
+const siblingGrace = 10 * time.Second
+
+// Siblings follows the work of this process that adds nodes to one cluster,
+// for the writes that OCM refuses until those nodes are there.
+type Siblings struct {
+	mu sync.Mutex
+	siblingWork
+}
+
+type siblingWork struct {
+	begun, underWay, gains int
+	// changed is closed when a count changes.
+	changed chan struct{}
+}
+
+// Siblings returns the work in a cluster.
+func (c *Client) Siblings(cluster string) *Siblings {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.siblings[cluster] == nil {
+		c.siblings[cluster] = newSiblings()
+	}
+	return c.siblings[cluster]
+}
+
+func newSiblings() *Siblings {
+	return &Siblings{siblingWork: siblingWork{changed: make(chan struct{})}}
+}
+
+// Begin announces work that leads to more nodes. Its end says whether the cluster has gained them.
+func (s *Siblings) Begin() (end func(gained bool)) {
+	s.change(func() {
+		s.begun++
+		s.underWay++
+	})
+	return func(gained bool) {
+		s.change(func() {
+			if s.underWay--; gained {
+				s.gains++
+			}
+		})
+	}
+}
+
+// Any reports whether such work has begun, which it never does in a destroy.
+func (s *Siblings) Any() bool { return s.now().begun > 0 }
+
+// Retry repeats a write that fails with [ErrNeeded] each time a sibling has got its nodes.
+// OCM would take it as soon as the sibling's write, but then no node might be running.
+func (s *Siblings) Retry(ctx context.Context, write func() error) error {
+	for {
+		gains := s.now().gains
+		err := write()
+		if !errors.Is(err, ErrNeeded) {
+			return err
+		}
+		tflog.Info(ctx, "waiting for another pool to get its nodes", map[string]any{"error": err.Error()})
+		if s.awaitGain(ctx, gains) {
+			continue
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("%w; last error: %w", client.Stopped(ctx), err)
+		}
+		return err
+	}
+}
+
+func (s *Siblings) awaitGain(ctx context.Context, gains int) bool {
+	for work := s.now(); work.gains == gains; work = s.now() {
+		var idle <-chan time.Time
+		if work.underWay == 0 {
+			idle = time.After(graceWithin(ctx))
+		}
+		select {
+		case <-work.changed:
+		case <-idle:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// graceWithin leaves the caller time to act on the refusal.
+func graceWithin(ctx context.Context) time.Duration {
+	if end, ok := ctx.Deadline(); ok {
+		return min(siblingGrace, time.Until(end)/2)
+	}
+	return siblingGrace
+}
+
+func (s *Siblings) now() siblingWork {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.siblingWork
+}
+
+func (s *Siblings) change(edit func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}

@@ -1,0 +1,194 @@
+package rosa
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+// unmarkLimit is the most time that a delete keeps back for taking its label off again.
+const unmarkLimit = 3 * time.Second
+
+func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
+	ref, err := t.locate(d)
+	if err != nil {
+		return diag.FromErr(err)
+	}
+	object, del := t.object(ref), deletion{c: c, ref: ref}
+	// A plan shows the provider neither taint nor -replace.
+	if lifecycle.Replacing(ctx) && isDefault(ref) {
+		diags := object.Failed("replacing", errors.New("a default pool cannot be made again once it is deleted"))
+		diags[0].Detail = "Nothing was deleted. To keep the pool, leave out -replace, and remove its label " + ocm.DeletingLabel + " in OCM if a killed destroy has left one. " +
+			"To delete it with its nodes, remove the resource. If it is tainted, run:" + advice.Command("untaint")
+		return diags
+	}
+	if err = del.run(ctx); err == nil {
+		return nil
+	}
+
+	needed, mayLetGo := errors.Is(err, ocm.ErrNeeded), !lifecycle.Replacing(ctx) && !errors.Is(context.Cause(ctx), context.Canceled)
+	var diags diag.Diagnostics
+	switch {
+	case mayLetGo && needed && !c.Siblings(ref.Cluster).Any() && c.Indispensable(ctx, ref):
+		diags = letGo(object, err, "It goes when the cluster does.")
+	case mayLetGo && attr.Values(d, ignoreDeleteKey).Bool(ignoreDeleteKey):
+		diags = letGo(object, err, "This is only a warning because "+ignoreDeleteKey+" is set.")
+	case needed:
+		diags = object.Failed("deleting", err)
+		diags[0].Detail = "The pool still runs and stays in state. If this run has added, replaced or deleted other pools of the cluster, run the same command again. " +
+			"Otherwise first give the cluster enough other nodes without taints, or revert the change.\n\n" +
+			"To replace a pool that the cluster cannot spare, set temporary_name_for_rotation, or give the new pool another name and create_before_destroy."
+	default:
+		diags = object.NotDeleted(err)
+	}
+	if del.stillMarked != nil {
+		diags = append(diags, diag.Diagnostic{
+			Severity: diag.Warning,
+			Summary:  fmt.Sprintf("%s may still have the label %s", object, ocm.DeletingLabel),
+			Detail: fmt.Sprintf("Taking it off failed: %s\n\nWith that label the pool counts as being deleted, and a plan replaces it. "+
+				"To keep the pool, remove the label in OCM before the next plan.", del.stillMarked),
+		})
+	}
+	return diags
+}
+
+func letGo(object advice.Object, cause error, why string) diag.Diagnostics {
+	return diag.Diagnostics{{
+		Severity: diag.Warning,
+		Summary:  fmt.Sprintf("%s still runs, but is no longer in state", object),
+		Detail:   fmt.Sprintf("It was not deleted: %s\n\n%s To manage it again, put it in the configuration and run:%s", cause, why, advice.ImportCommand(object.ID)),
+	}}
+}
+
+// deletion is the delete of one pool.
+type deletion struct {
+	c   *ocm.Client
+	ref ocm.PoolRef
+	// first is the pool as the first attempt found it.
+	first *ocm.Pool
+	// stillMarked is why a pool that was not deleted could not be rid of its label.
+	stillMarked error
+}
+
+// run returns when the pool is gone.
+func (del *deletion) run(ctx context.Context) error {
+	siblings := del.c.Siblings(del.ref.Cluster)
+	err := siblings.Retry(ctx, func() error { return del.attempt(ctx) })
+	if errors.Is(err, client.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if lifecycle.Replacing(ctx) {
+		// A sibling's delete may be waiting for this pool's successor.
+		defer siblings.Begin()(false)
+	}
+	return watch(del.c, del.ref).UntilGone(ctx, func(_ context.Context, pool *ocm.Pool) (client.Progress, error) {
+		if del.isNamesake(pool) {
+			return client.Progress{Done: true, Status: "gone, and another pool has its name"}, nil
+		}
+		if pool.Kind == ocm.Classic {
+			return client.Progress{Status: "delete accepted, still listed"}, nil
+		}
+		return client.Progress{Status: fmt.Sprintf("delete accepted, still listed with %d nodes", pool.Status.Nodes)}, nil
+	})
+}
+
+func (del *deletion) isNamesake(pool *ocm.Pool) bool {
+	// A copy that shows the label stays the deleted pool, whatever else a teardown changes in it.
+	return del.first != nil && fixedPart(pool) != fixedPart(del.first) && !pool.Deleting()
+}
+
+// attempt leaves a hosted pool with the label only if OCM takes the delete.
+func (del *deletion) attempt(ctx context.Context) error {
+	pool, err := del.c.GetPool(ctx, del.ref, client.Freshness{})
+	switch {
+	case errors.Is(err, client.ErrNotFound):
+		return del.c.DeletePool(ctx, del.ref) // The pool may be too new for reads.
+	case err != nil:
+		return err
+	case del.first == nil:
+		del.first = pool
+	case del.isNamesake(pool):
+		return errChangedMeanwhile
+	}
+	if del.ref.Kind == ocm.Classic {
+		return del.c.DeletePool(ctx, del.ref)
+	}
+
+	early, cancel := endEarly(ctx)
+	defer cancel()
+	marked := pool.Marked || del.mark(early, pool)
+	if err = del.c.DeletePool(early, del.ref); err == nil {
+		return nil
+	}
+	ranOut := early.Err() != nil
+	if marked {
+		del.stillMarked = del.unmark(ctx, pool)
+	}
+	if ranOut {
+		<-ctx.Done() // Only then does it tell which limit has passed.
+		return fmt.Errorf("%w: %w", client.Stopped(ctx), err)
+	}
+	return err
+}
+
+// mark reports whether the label may be on the pool. A failure does not stop the delete.
+func (del *deletion) mark(ctx context.Context, pool *ocm.Pool) bool {
+	if err := del.c.SetMarked(ctx, pool, true); err != nil {
+		return client.Uncertain(err)
+	}
+	// Reads lag, and one that follows the delete must not take the pool for a live one.
+	w, started := watch(del.c, del.ref), time.Now()
+	w.LookFirst = true
+	labelling := client.Progress{Status: "accepted, not yet showing the label " + ocm.DeletingLabel}
+	_ = w.Until(ctx, labelling, func(_ context.Context, pool *ocm.Pool) (client.Progress, error) { // The delete meets the same failure.
+		return client.Progress{Done: pool.Marked || time.Since(started) >= ocm.StaleLimit, Status: labelling.Status}, nil
+	})
+	return true
+}
+
+// unmark runs after Ctrl-C too, but never past the deadline.
+func (del *deletion) unmark(ctx context.Context, before *ocm.Pool) error {
+	end, limited := ctx.Deadline()
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = client.LastLook(ctx)
+		defer cancel()
+	}
+	if limited {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, end)
+		defer cancel()
+	}
+	pool, err := del.c.GetPool(ctx, del.ref, client.Freshness{})
+	if err == nil && fixedPart(pool) == fixedPart(before) {
+		err = del.c.SetMarked(ctx, pool, false)
+	}
+	if errors.Is(err, client.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+var errNotAccepted = errors.New("OCM has not accepted the delete")
+
+// endEarly keeps back the last of ctx's time.
+func endEarly(ctx context.Context) (context.Context, context.CancelFunc) {
+	end, limited := ctx.Deadline()
+	if !limited {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadlineCause(ctx, end.Add(-min(unmarkLimit, time.Until(end)/4)), errNotAccepted)
+}

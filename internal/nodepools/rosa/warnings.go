@@ -1,0 +1,89 @@
+package rosa
+
+import (
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+)
+
+func isDefaultState(kind ocm.Kind, state cty.Value) bool {
+	return isDefault(ocm.PoolRef{Kind: kind, Name: attr.At(state, nameKey).String()})
+}
+
+func irreplaceable(kind ocm.Kind) func(cty.Value) string {
+	return func(state cty.Value) string {
+		if !isDefaultState(kind, state) {
+			return ""
+		}
+		return "It is a default pool, which cannot be made again once it is deleted. Revert the change, or add a pool of another name and then remove this resource, " +
+			"which deletes the pool and its nodes. If the cluster itself is being replaced, first take the pool out of state, which leaves it running."
+	}
+}
+
+// replacesNodes gives the changes that make OCM replace a hosted pool's nodes.
+func replacesNodes(prior, planned cty.Value) []attr.Config {
+	changed := lifecycle.ChangeOf(kubeletConfigsKey)(prior, planned)
+	if tuning := attr.At(planned, tuningConfigsKey); !tuning.Value().IsWhollyKnown() || !ocm.SameItems(rawStrings(tuning), rawStrings(attr.At(prior, tuningConfigsKey))) {
+		changed = append(changed, tuning)
+	}
+	for _, version := range lifecycle.ChangeOf(versionKey)(prior, planned) {
+		if !version.Known() || againstRunning(version, prior) > 0 {
+			changed = append(changed, version)
+		}
+	}
+	return changed
+}
+
+func againstRunning(version attr.Config, prior cty.Value) int {
+	wanted, _ := parseVersion(version.String()) // What is not a version compares as equal.
+	return compareVersions(wanted, attr.At(prior, currentVersionKey).String())
+}
+
+func warnHosted(prior, planned cty.Value, replaces bool) (diags diag.Diagnostics) {
+	if planned.IsNull() {
+		return nil
+	}
+	rotates := !attr.At(planned, nodepools.PendingKey).Known()
+	replaces = replaces || rotates
+	if version := attr.At(planned, versionKey); replaces && againstRunning(version, prior) < 0 {
+		diags = version.Warnf("puts the new pool on %s, although the old one has been upgraded to %s", version.String(), attr.At(prior, currentVersionKey).String())
+		diags[0].Detail = "To stay on the newer version, set it or leave version out."
+	}
+	if replaces || attr.At(prior, statusKey+"."+currentReplicasKey).Float() == 0 {
+		return diags
+	}
+
+	how := "To replace the nodes, set temporary_name_for_rotation, and change rotation_trigger from one value to another."
+	if isDefaultState(ocm.Hosted, prior) {
+		how = "A default pool cannot rotate. Move its workloads to a new pool, or edit its nodes with kubectl label and kubectl taint."
+	}
+	labels, taints := attr.At(planned, labelsKey), attr.At(planned, taintsKey)
+	for _, change := range []struct {
+		attr.Config
+		same bool
+	}{
+		{labels, attr.Same(labels.Value(), attr.At(prior, labelsKey).Value())},
+		{taints, ocm.SameItems(rawTaints(taints), rawTaints(attr.At(prior, taintsKey)))},
+	} {
+		// The plan at apply warns of what is unknown now.
+		if !change.same && change.Value().IsWhollyKnown() {
+			warning := change.Warnf("of %s change only on new nodes; those that run now keep the old ones", attr.At(prior, nameKey).String())
+			warning[0].Detail = "OCM gives a hosted pool's node its labels and taints once, when it is created. " + how
+			diags = slices.Concat(diags, warning)
+		}
+	}
+	return diags
+}
+
+func rawTaints(list attr.Config) (taints []ocm.Taint) {
+	for _, t := range list.Items() {
+		taints = append(taints, ocm.Taint{Key: t.Attr(taintKeyKey).String(), Value: t.Attr(taintValueKey).String(), Effect: taintEffects.Clean(t.Attr(taintEffectKey).String())})
+	}
+	return taints
+}
