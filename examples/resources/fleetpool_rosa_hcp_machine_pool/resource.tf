@@ -21,8 +21,7 @@ resource "fleetpool_rosa_hcp_machine_pool" "web" {
     tags                     = { team = "shop" }
   }
 
-  management_upgrade {
-    max_surge       = "20%"
-    max_unavailable = "0%"
+  management {
+    max_surge = "20%"
   }
 }

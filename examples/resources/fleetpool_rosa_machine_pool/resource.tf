@@ -22,4 +22,7 @@ resource "fleetpool_rosa_machine_pool" "default" {
   name         = "worker"
   machine_type = "m5.xlarge"
   replicas     = 6
+
+  # Once deleted, it cannot be made again.
+  deletion_protection = true
 }
