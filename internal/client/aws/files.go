@@ -88,7 +88,7 @@ func (f *sharedFiles) prepare(paths []string, argument, variable, fallback strin
 
 // pathOfText copies credentials only when the file does not hold that text as it stands.
 func (f *sharedFiles) pathOfText(path string, text []byte) (string, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(text)) {
+	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(text)) { //nolint:gosec // The user names the file.
 		return path, nil
 	}
 	file, err := os.CreateTemp("", "fleetpool-aws-")
