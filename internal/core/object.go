@@ -30,6 +30,7 @@ type object struct {
 	identity    string
 	fingerprint string
 	marks       marks
+	cutShort    bool
 }
 
 func (o object) is(state health.State) bool { return o.Exists() && o.health.State == state }
@@ -95,7 +96,7 @@ func proposal(from, want cty.Value) steps.Change {
 }
 
 func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
-	o := object{Object: result, health: call.Health, identity: call.Identity}
+	o := object{Object: result, health: call.Health, identity: call.Identity, cutShort: call.CutShort}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)

@@ -44,6 +44,8 @@ func (r *Resource) finishedByWrite(prior cty.Value, call lifecycle.Call, written
 	case failed:
 		refused := written.health.State == "" // The resource got as far as no wait.
 		return call.Finished && refused
+	case written.cutShort:
+		return false
 	case call.Waits:
 		return written.is(health.Ready) || call.Finished
 	}

@@ -24,11 +24,12 @@ type Call struct {
 	// Replacing says that a delete makes way for a successor, so the object must really go.
 	Replacing bool
 
-	// The resource fills these in, through [Report] and [Replace].
+	// The resource fills these in, through [Report], [Replace] and [CutShort].
 
 	Health   health.Health
 	Identity string
 	Replaced []string
+	CutShort bool
 }
 
 type callKey struct{}
@@ -51,6 +52,9 @@ func Report(ctx context.Context, h health.Health, identity string) {
 	c := callIn(ctx)
 	c.Health, c.Identity = h, identity
 }
+
+// CutShort says that a wait ended before its goal, although the resource gives no error for that.
+func CutShort(ctx context.Context) { callIn(ctx).CutShort = true }
 
 // Goal says what a create or update is to wait for. An update that needs no new
 // nodes does not wait for trouble that it found, unless the object is unfinished.
