@@ -75,6 +75,14 @@ func (a *API) storeClassPool(c *cluster, doc ClassPool) *classPool {
 func (a *API) fillClassPool(c *cluster, spec *ClassPoolSpec) {
 	spec.Image = cmp.Or(spec.Image, defaultImage)
 	a.class(c.topology.Class).fill(spec.Overrides)
+	a.scale(spec, spec.Replicas)
+}
+
+// scale stands in for the autoscaler, which keeps a count inside the bounds.
+func (a *API) scale(spec *ClassPoolSpec, count int) {
+	if bounds := spec.AutoScaling; bounds.Enabled && !a.switches.HideScaledReplicas {
+		spec.Replicas = min(max(count, bounds.Min), bounds.Max)
+	}
 }
 
 // decodeClassPool reads a POST or PUT, and checks it against its cluster.
@@ -94,6 +102,8 @@ func (a *API) decodeClassPool(r *http.Request) (ClassPool, *failure) {
 		return doc, fail(invalidArgument, "ClusterClass %q has no worker class %q", class.Name, doc.Spec.Class)
 	case doc.Spec.Replicas < 0 || int64(doc.Spec.Replicas) > a.switches.MaxNodes:
 		return doc, fail(invalidArgument, "replicas must be from 0 to %d", a.switches.MaxNodes)
+	case doc.Spec.AutoScaling.Min < 0 || doc.Spec.AutoScaling.Min > doc.Spec.AutoScaling.Max:
+		return doc, fail(invalidArgument, "autoScaling.minCount must be from 0 to maxCount")
 	}
 	return doc, cmp.Or(a.checkName(name.Name), class.checkNames(doc.Spec.Overrides), a.refuseIfBusy(name.parent()))
 }
@@ -171,7 +181,7 @@ func (a *API) updateClassPool(r *http.Request) (any, *failure) {
 	p.staleUntil, p.staleStatusUntil = fromNow(a.switches.StaleReads), fromNow(a.switches.StaleReady)
 	stamp(&p.doc.Meta)
 	resized := p.before.Spec
-	resized.Replicas = next.Spec.Replicas
+	resized.Replicas, resized.AutoScaling = next.Spec.Replicas, next.Spec.AutoScaling
 	if !reflect.DeepEqual(resized, next.Spec) {
 		a.begin(&p.progress, "UPDATING")
 	} else if next.Spec.Replicas != p.before.Spec.Replicas {
@@ -213,13 +223,18 @@ func (a *API) ClassPool(name ClassPoolName) *ClassPool {
 	return nil
 }
 
+// Autoscale has the scaler of a pool, if it is on, ask for that many nodes.
+func (a *API) Autoscale(name ClassPoolName, count int) {
+	a.EditClassPool(name, func(p *ClassPool) { a.scale(&p.Spec, count) })
+}
+
 // EditClassPool is [API.EditPool] for a pool of a ClusterClass cluster.
 func (a *API) EditClassPool(name ClassPoolName, edit func(*ClassPool)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	_, p, _ := a.findClassPool(name)
 	edit(&p.doc)
+	stamp(&p.doc.Meta)
 	p.force(p.doc.Status.Phase)
 	p.doc.Status = PoolStatus{}
-	stamp(&p.doc.Meta)
 }

@@ -104,6 +104,6 @@ func (a *API) EditTopology(name ClusterName, edit func(*Topology)) {
 	defer a.mu.Unlock()
 	c := a.findCluster(name)
 	edit(&c.topology)
-	c.force("")
 	stamp(&c.doc.Meta)
+	c.force("")
 }

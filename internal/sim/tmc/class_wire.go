@@ -83,12 +83,20 @@ func (n ClassPoolName) parent() ClusterName { return PoolName(n).parent() }
 
 // ClassPoolSpec is what a [ClassPool] should be.
 type ClassPoolSpec struct {
-	Class         string     `json:"class,omitempty"`
-	Replicas      int        `json:"replicas,omitempty"`
-	FailureDomain string     `json:"failureDomain,omitempty"`
-	Image         Image      `json:"osImage,omitzero"`
-	Metadata      Metadata   `json:"metadata,omitzero"`
-	Overrides     []Variable `json:"overrides,omitempty"`
+	Class         string      `json:"class,omitempty"`
+	Replicas      int         `json:"replicas,omitempty"`
+	FailureDomain string      `json:"failureDomain,omitempty"`
+	Image         Image       `json:"osImage,omitzero"`
+	Metadata      Metadata    `json:"metadata,omitzero"`
+	Overrides     []Variable  `json:"overrides,omitempty"`
+	AutoScaling   AutoScaling `json:"autoScaling,omitzero"`
+}
+
+// AutoScaling bounds the size of a [ClassPool].
+type AutoScaling struct {
+	Enabled bool `json:"enabled,omitempty"`
+	Min     int  `json:"minCount,omitempty"`
+	Max     int  `json:"maxCount,omitempty"`
 }
 
 type classClusterEnvelope struct {

@@ -35,6 +35,7 @@ func builtinClasses() []Class {
 		effect  = `{"type":"string","enum":["NoSchedule","PreferNoSchedule","NoExecute"]}`
 		taints  = `{"type":"array","items":{"type":"object","required":["key","effect"],"properties":{"key":` + text + `,"value":` + text + `,"effect":` + effect + `}}}`
 		open    = `{"type":"object","x-kubernetes-preserve-unknown-fields":true}`
+		renewal = `{"type":"object","properties":{"activate":{"type":"boolean","default":true},"daysBefore":{"type":"integer","default":90,"minimum":7}}}`
 		machine = `{"type":"object","properties":{"network":` + open + `,"machine":{"type":"object","properties":{` +
 			`"numCPUs":{"type":"integer","default":2},"memoryMiB":{"type":"integer","default":8192},"diskGiB":{"type":"integer","default":40}}}}}`
 	)
@@ -44,14 +45,15 @@ func builtinClasses() []Class {
 	return []Class{
 		{Name: defaultClass, Workers: []string{"node-pool"}, Variables: []ClassVariable{
 			{"vmClass", true, name}, {"storageClass", true, name}, {"defaultStorageClass", false, text}, {"ntp", false, text},
-			{"storageClasses", false, `{"type":"array","items":` + text + `}`},
-			{"controlPlaneCertificateRotation", false, `{"type":"object","properties":{"activate":{"type":"boolean","default":true},"daysBefore":{"type":"integer","default":90,"minimum":7}}}`},
+			{"defaultVolumeSnapshotClass", false, text}, {"storageClasses", false, `{"type":"array","items":` + text + `}`},
+			{"controlPlaneCertificateRotation", false, renewal},
 			{"nodePoolLabels", false, labels}, {"nodePoolTaints", false, taints},
 			{"nodePoolVolumes", false, volumes(`{"type":"object","properties":{"storage":` + text + `}}`)},
 		}},
 		{Name: "tkg-vsphere-default-v1.1.0", Workers: []string{"tkg-worker"}, Variables: []ClassVariable{
 			{"vcenter", true, open}, {"identityRef", false, open}, {"user", false, open}, {"network", false, open},
 			{"nodePoolLabels", false, labels}, {"controlPlane", false, machine}, {"worker", false, machine},
+			{"aviAPIServerHAProvider", false, `{"type":"boolean"}`}, {"vipNetworkInterface", false, text}, {"controlPlaneCertificateRotation", false, renewal},
 		}},
 		{Name: "builtin-generic-v3.2.0", Workers: []string{"node-pool"}, Variables: []ClassVariable{
 			{"vmClass", true, name}, {"storageClass", true, name}, {"volumes", false, volumes(text)},

@@ -49,6 +49,8 @@ type view struct {
 	doc      Cluster
 	topology Topology
 	status   PoolStatus
+	// running is the Kubernetes version in the status.
+	running string
 }
 
 // Seed adds what the command starts with.
@@ -66,6 +68,7 @@ func (a *API) AddCluster(name ClusterName, kind Kind) {
 	c.doc.Spec = sampleSpec(kind)
 	c.created = c.created.Add(-time.Hour)
 	c.doc.Meta.CreationTime = c.created.UTC().Format(time.RFC3339)
+	c.doc.Meta.UpdateTime = c.doc.Meta.CreationTime
 	if kind == KindClass {
 		c.topology = sampleTopology()
 		a.fillTopology(&c.topology)
@@ -108,6 +111,7 @@ func (a *API) allClusters() []*cluster {
 // now is the cluster as it really is.
 func (a *API) now(c *cluster) *view {
 	v := &view{doc: sim.Clone(c.doc), topology: sim.Clone(c.topology), status: a.status(&c.progress)}
+	v.running = cmp.Or(v.topology.Version, v.doc.Spec.release().Version, "v1.30.0")
 	switch {
 	case c.work == deleting:
 	case c.unconnected:
@@ -122,7 +126,7 @@ func (a *API) now(c *cluster) *view {
 func (a *API) afterWrite(c *cluster) *view {
 	v := a.now(c)
 	if time.Now().Before(c.staleStatusUntil) {
-		v.status = c.before.status
+		v.status, v.running = c.before.status, c.before.running
 	}
 	return v
 }
@@ -164,6 +168,9 @@ func (a *API) common(c *cluster, v *view) Cluster {
 	default:
 		s.Type, s.Infrastructure = "TANZU_KUBERNETES_GRID_SERVICE", "VMWARE_VSPHERE"
 	}
+	if s.Provider.Type = "VMWARE_" + s.Type; c.kind == KindAttached {
+		s.Provider.Type = "KUBERNETES_PROVIDER_UNSPECIFIED"
+	}
 	switch s.Phase {
 	case "UPDATING": // This route has no such phase.
 		s.Phase = phaseReady
@@ -172,9 +179,9 @@ func (a *API) common(c *cluster, v *view) Cluster {
 		return doc
 	}
 	s.Health, s.NodeCount = cmp.Or(a.switches.Health, "HEALTHY"), strconv.Itoa(c.nodeCount())
-	s.Version = cmp.Or(v.topology.Version, doc.Spec.release().Version, "v1.30.0")
+	s.Version = v.running
 	if c.kind != KindAttached {
-		s.Provider.Type, s.Provider.Version = "VMWARE_"+s.Type, s.Version
+		s.Provider.Version = s.Version
 	}
 	return doc
 }
@@ -207,9 +214,9 @@ func (a *API) EditCluster(name ClusterName, edit func(*Cluster)) {
 	defer a.mu.Unlock()
 	c := a.findCluster(name)
 	edit(&c.doc)
+	stamp(&c.doc.Meta)
 	c.force(c.doc.Status.Phase)
 	c.doc.Status = ClusterStatus{}
-	stamp(&c.doc.Meta)
 }
 
 func (a *API) refuseIfBusy(name ClusterName) *failure {

@@ -140,14 +140,14 @@ func (a *API) Pools(name ClusterName) []string {
 }
 
 // EditPool changes a pool as someone else would. A phase set in its status
-// stands: ERROR until the next write, a busy one for an hour.
+// stands: ERROR until the next write, WARNING until READY is set, a busy one for an hour.
 func (a *API) EditPool(name PoolName, edit func(*Pool)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	p := a.find(name)
 	p.doc = sim.Clone(p.doc)
 	edit(&p.doc)
+	stamp(&p.doc.Meta)
 	p.force(p.doc.Status.Phase)
 	p.doc.Status = PoolStatus{}
-	stamp(&p.doc.Meta)
 }

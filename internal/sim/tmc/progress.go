@@ -13,6 +13,7 @@ const (
 	creatorLabel = "tmc.cloud.vmware.com/creator"
 	deleting     = "DELETING"
 	phaseReady   = "READY"
+	phaseWarning = "WARNING"
 )
 
 // progress is the work on a pool or cluster. Its status is worked out from the clock when it is read.
@@ -25,28 +26,35 @@ type progress struct {
 	work    string
 	due     time.Time
 	failure string
+	// sick turns READY into WARNING, and no write cures it.
+	sick bool
+	// transition is when the Ready condition last changed, or is due to.
+	transition time.Time
 }
 
 // begin records a write that sets the object working.
 func (a *API) begin(p *progress, work string) {
 	p.work, p.due, p.failure = work, time.Now().Add(a.server.Settle), ""
+	p.transition = p.due
 	if reason, fails := a.server.TakeFailure(System, p.name); fails {
 		p.failure = reason
 	}
 }
 
-// force sets a phase from outside: ERROR stands until the next write, a busy one for an hour.
+// force sets a phase from outside: ERROR stands until the next write, WARNING until READY is set, a busy one for an hour.
 func (p *progress) force(phase string) {
 	switch phase {
 	case "":
 	case phaseReady:
-		p.work, p.failure = "", ""
+		p.work, p.failure, p.sick = "", "", false
+	case phaseWarning:
+		p.work, p.failure, p.sick = "", "", true
 	case "ERROR":
 		p.work, p.failure = "", "nodes stopped answering"
 	default:
 		p.work, p.due = phase, time.Now().Add(time.Hour)
 	}
-	p.staleUntil, p.staleStatusUntil = time.Time{}, time.Time{}
+	p.staleUntil, p.staleStatusUntil, p.transition = time.Time{}, time.Time{}, time.Now()
 }
 
 func (p *progress) stale() bool { return time.Now().Before(p.staleUntil) }
@@ -64,6 +72,9 @@ func (a *API) status(p *progress) PoolStatus {
 	case a.working(p) && p.work == deleting:
 		return PoolStatus{Phase: deleting}
 	case a.working(p):
+		if time.Now().After(p.transition) { // A fault holds it past its time.
+			p.transition = time.Now()
+		}
 		phase = cmp.Or(a.switches.BusyPhase, p.work)
 		if !a.switches.ConditionsBeforeReady {
 			return PoolStatus{Phase: phase}
@@ -75,6 +86,12 @@ func (a *API) status(p *progress) PoolStatus {
 			phase = "UPGRADE_FAILED"
 		}
 		ready.Status, ready.Severity, ready.Message = "FALSE", "ERROR", p.failure
+	case p.sick:
+		phase = phaseWarning
+		ready.Status, ready.Severity, ready.Message = "FALSE", "WARNING", "a node is not ready"
+	}
+	if !a.working(p) && !p.transition.IsZero() && !a.switches.NoTransitionTimes {
+		ready.LastTransitionTime = p.transition.UTC().Format(time.RFC3339Nano)
 	}
 	return PoolStatus{Phase: phase, Conditions: map[string]Condition{"Ready": ready}}
 }

@@ -16,6 +16,8 @@ type Switches struct {
 	StaleReads sim.Duration `json:"stale_reads"`
 	// StaleReady is how long a pool keeps its old status after an update, in the reply too.
 	StaleReady sim.Duration `json:"stale_ready"`
+	// NoTransitionTimes leaves lastTransitionTime out of conditions.
+	NoTransitionTimes bool `json:"no_transition_times"`
 	// ReuseDeletingName lets a create take the name of a pool that is still being deleted.
 	ReuseDeletingName bool `json:"reuse_deleting_name"`
 	// AcceptBadCluster takes a pool for a missing, attached or other-kind cluster, and fails it later.
@@ -68,6 +70,8 @@ type Switches struct {
 	DeleteLastClassPool bool `json:"delete_last_class_pool"`
 	// ReversePools lists a ClusterClass cluster's newest pool first.
 	ReversePools bool `json:"reverse_pools"`
+	// HideScaledReplicas makes an autoscaled pool show the count that was last written, not the scaler's.
+	HideScaledReplicas bool `json:"hide_scaled_replicas"`
 	// BlankVariables are the variables that replies give as "".
 	BlankVariables []string `json:"blank_variables"`
 	// TokenLifetime is how long a login lasts.
