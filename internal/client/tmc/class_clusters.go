@@ -1,12 +1,13 @@
 package tmc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
@@ -90,19 +91,21 @@ func (c *Client) CreateClassCluster(ctx context.Context, want *ClassCluster) (*C
 	return created, err
 }
 
-// UpdateClassCluster changes what differs between from and to. A write carries
-// only the variables of to: the server adds its own again.
+// UpdateClassCluster changes what differs between from and to, and nothing else.
 func (c *Client) UpdateClassCluster(ctx context.Context, from, to *ClassCluster) (Update[ClassCluster], error) {
 	defer c.wroteCluster(to.FullName)
-	bare := func(cluster ClassCluster) *ClassCluster {
+	mergeable := func(cluster ClassCluster) *ClassCluster {
 		cluster.Spec.Topology.Variables, cluster.Spec.Topology.ControlPlane.Overrides = nil, nil
 		return &cluster
 	}
 	was, want := from.Spec.Topology, to.Spec.Topology
-	update, err := c.classCluster(to.FullName).update(ctx, bare(*from), bare(*to), func(current *ClassCluster, body object) bool {
+	update, err := c.classCluster(to.FullName).update(ctx, from.Meta.UID, mergeable(*from), mergeable(*to), func(current *ClassCluster, body object) bool {
 		topology, has := within(body, "spec", "topology"), current.Spec.Topology
-		topology["variables"] = want.Variables
-		within(topology, "controlPlane")["overrides"] = want.ControlPlane.Overrides
+		topology["variables"] = c.definedByClass(ctx, to.FullName, cmp.Or(want.Class, has.Class), has.Variables).withChange(was.Variables, want.Variables)
+		within(topology, "controlPlane")["overrides"] = has.ControlPlane.Overrides.withChange(was.ControlPlane.Overrides, want.ControlPlane.Overrides)
+		if !slices.Equal(was.CoreAddons, want.CoreAddons) {
+			topology["coreAddons"] = withOtherAddons(want.CoreAddons, has.CoreAddons)
+		}
 		return has.Variables.needWrite(was.Variables, want.Variables) ||
 			has.ControlPlane.Overrides.needWrite(was.ControlPlane.Overrides, want.ControlPlane.Overrides)
 	})
@@ -112,10 +115,34 @@ func (c *Client) UpdateClassCluster(ctx context.Context, from, to *ClassCluster)
 	return update, err
 }
 
+// definedByClass drops the variables that only the server can have set, which it sets again
+// after every write. If the class cannot be read, it keeps them all.
+func (c *Client) definedByClass(ctx context.Context, cluster ClusterName, name string, variables Variables) Variables {
+	classes, err := c.Classes(ctx, cluster, name)
+	at := slices.IndexFunc(classes, func(class *Class) bool { return class.FullName.Name == name })
+	if err != nil || at < 0 {
+		return variables
+	}
+	defined := Variables{}
+	for _, variable := range classes[at].Spec.Variables {
+		if value, ok := variables[variable.Name]; ok {
+			defined[variable.Name] = value
+		}
+	}
+	return defined
+}
+
+// withOtherAddons adds the server's add-ons of the types that are not listed.
+func withOtherAddons(listed, server []CoreAddon) []CoreAddon {
+	return slices.Concat(listed, slices.DeleteFunc(slices.Clone(server), func(addon CoreAddon) bool {
+		return slices.ContainsFunc(listed, func(mine CoreAddon) bool { return mine.Type == addon.Type })
+	}))
+}
+
 // DeleteClassCluster asks for a cluster to be deleted, with its pools.
-func (c *Client) DeleteClassCluster(ctx context.Context, name ClusterName) error {
+func (c *Client) DeleteClassCluster(ctx context.Context, name ClusterName, uid string) error {
 	defer c.wroteCluster(name)
-	return c.classCluster(name).delete(ctx, url.Values{"force": {"false"}})
+	return c.classCluster(name).delete(ctx, uid, url.Values{"force": {"false"}})
 }
 
 // Classes returns the classes of a cluster's provisioner that match a name, or
@@ -128,90 +155,4 @@ func (c *Client) Classes(ctx context.Context, cluster ClusterName, name string) 
 		}
 		return sorted(list(ctx, c, req, "clusterClasses", func(class *Class) string { return class.FullName.Name }))
 	})
-}
-
-// GetClassPool reads a pool. It returns [client.ErrNotFound] if the pool or its cluster is gone.
-func (c *Client) GetClassPool(ctx context.Context, name ClassPoolName, fresh client.Freshness) (*ClassPool, error) {
-	return c.classPools.Get(ctx, name.Parent(), name.Name, fresh)
-}
-
-// ListClassPools returns a cluster's pools in the order of their names.
-func (c *Client) ListClassPools(ctx context.Context, cluster ClusterName) ([]*ClassPool, error) {
-	return sorted(c.listClassPools(ctx, cluster, client.ResendAlways))
-}
-
-func (c *Client) listClassPools(ctx context.Context, cluster ClusterName, resend client.Resend) (client.Listing[*ClassPool], error) {
-	req := request{path: c.classPool(cluster.ClassPool("")).collection, resend: resend}
-	return list(ctx, c, req, "nodepools", func(pool *ClassPool) string { return pool.FullName.Name })
-}
-
-// CreateClassPool creates a pool once. It returns [client.ErrExists] if the name is someone else's.
-func (c *Client) CreateClassPool(ctx context.Context, want *ClassPool) (*ClassPool, error) {
-	name := want.FullName
-	if err := c.outwaitGuard(ctx, name.Parent()); err != nil {
-		return nil, err
-	}
-	err := awaitFreeName(ctx, func() (Phase, error) {
-		existing, err := c.classPools.Probe(ctx, name.Parent(), name.Name)
-		if err != nil {
-			return "", err
-		}
-		return existing.Status.Phase, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer c.classPools.Wrote(name.Parent(), name.Name)
-	return c.classPool(name).create(ctx, want, func(found *ClassPool) bool {
-		return found.Spec.Replicas == want.Spec.Replicas && found.Meta.Description == want.Meta.Description
-	})
-}
-
-// outwaitGuard returns once the cluster is old enough to take a pool.
-func (c *Client) outwaitGuard(ctx context.Context, name ClusterName) error {
-	born, err := c.born.get(ctx, name, func() (time.Time, error) {
-		cluster, err := c.KnownClassCluster(ctx, name)
-		if err != nil {
-			return time.Time{}, err
-		}
-		// A time that is missing, or ahead of our clock, counts as now.
-		if at, err := time.Parse(time.RFC3339, cluster.Meta.CreationTime); err == nil && at.Before(time.Now()) {
-			return at, nil
-		}
-		return time.Now(), nil
-	})
-	left := time.Until(born.Add(c.poolGuard))
-	if err != nil || left <= 0 {
-		return err
-	}
-	tflog.Info(ctx, "cluster "+name.String()+" is too new to take a pool", map[string]any{"pause": left.Round(time.Millisecond).String()})
-	if client.Sleep(ctx, left) != nil {
-		return fmt.Errorf("%w; the cluster takes no pool until it is %s old", context.Cause(ctx), c.poolGuard)
-	}
-	return nil
-}
-
-// UpdateClassPool changes what differs between from and to. A write carries only the overrides of to.
-func (c *Client) UpdateClassPool(ctx context.Context, from, to *ClassPool) (Update[ClassPool], error) {
-	name := to.FullName
-	defer c.classPools.Wrote(name.Parent(), name.Name)
-	bare := func(pool ClassPool) *ClassPool {
-		pool.Spec.Overrides = nil
-		return &pool
-	}
-	return c.classPool(name).update(ctx, bare(*from), bare(*to), func(current *ClassPool, body object) bool {
-		spec := within(body, "spec")
-		spec["overrides"] = to.Spec.Overrides
-		// The server leaves a count of zero out of its replies.
-		if spec["replicas"] == nil {
-			spec["replicas"] = 0
-		}
-		return current.Spec.Overrides.needWrite(from.Spec.Overrides, to.Spec.Overrides)
-	})
-}
-
-// DeleteClassPool asks for a pool to be deleted. A pool that is already gone is no error.
-func (c *Client) DeleteClassPool(ctx context.Context, name ClassPoolName) error {
-	defer c.classPools.Wrote(name.Parent(), name.Name)
-	return c.classPool(name).delete(ctx, nil)
 }

@@ -75,6 +75,18 @@ type ClassPoolSpec struct {
 	Machines
 	WorkerClass   string `json:"class,omitempty"`
 	FailureDomain string `json:"failureDomain,omitempty"`
+	// AutoScaling is nil where it is left to the server.
+	AutoScaling *AutoScaling `json:"autoScaling,omitempty"`
+}
+
+// Autoscales reports whether the count is the scaler's.
+func (s ClassPoolSpec) Autoscales() bool { return s.AutoScaling != nil && s.AutoScaling.Enabled }
+
+// AutoScaling bounds the size of a [ClassPool]. The zero value turns it off.
+type AutoScaling struct {
+	Enabled  bool `json:"enabled,omitempty"`
+	MinCount int  `json:"minCount,omitempty"`
+	MaxCount int  `json:"maxCount,omitempty"`
 }
 
 // ClassPoolName identifies a [ClassPool].

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -60,6 +61,8 @@ type Client struct {
 	born      perKey[ClusterName, time.Time]
 	families  perKey[string, bool]
 	classes   perKey[ClusterName, []*Class]
+
+	deletedUIDs sync.Map
 }
 
 // New returns a client. It sends nothing until it is used.

@@ -9,6 +9,7 @@ type Health string
 // The verdicts that matter. A server may send others.
 const (
 	Healthy      Health = "HEALTHY"
+	Warning      Health = "WARNING"
 	Unhealthy    Health = "UNHEALTHY"
 	Disconnected Health = "DISCONNECTED"
 )

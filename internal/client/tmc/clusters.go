@@ -102,14 +102,14 @@ func (c *Client) CreateCluster(ctx context.Context, want *Cluster) (*Cluster, er
 // UpdateCluster changes what differs between from and to, and nothing else.
 func (c *Client) UpdateCluster(ctx context.Context, from, to *Cluster) (Update[Cluster], error) {
 	defer c.wroteCluster(to.FullName)
-	return c.cluster(to.FullName).update(ctx, from, to, nil)
+	return c.cluster(to.FullName).update(ctx, from.Meta.UID, from, to, nil)
 }
 
 // DeleteCluster asks for a cluster to be deleted or detached. With force, TMC
 // drops its record without waiting for the cluster.
-func (c *Client) DeleteCluster(ctx context.Context, name ClusterName, force bool) error {
+func (c *Client) DeleteCluster(ctx context.Context, name ClusterName, uid string, force bool) error {
 	defer c.wroteCluster(name)
-	return c.cluster(name).delete(ctx, url.Values{"force": {strconv.FormatBool(force)}})
+	return c.cluster(name).delete(ctx, uid, url.Values{"force": {strconv.FormatBool(force)}})
 }
 
 func (c *Client) wroteCluster(name ClusterName) { c.clusters.Wrote(name.provisioner(), name.Name) }

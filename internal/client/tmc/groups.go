@@ -54,11 +54,11 @@ func (c *Client) CreateGroup(ctx context.Context, want *Group) (*Group, error) {
 // UpdateGroup changes what differs between from and to, and nothing else.
 func (c *Client) UpdateGroup(ctx context.Context, from, to *Group) (Update[Group], error) {
 	defer c.groups.Wrote(struct{}{}, to.FullName.Name)
-	return c.group(to.FullName.Name).update(ctx, from, to, nil)
+	return c.group(to.FullName.Name).update(ctx, from.Meta.UID, from, to, nil)
 }
 
 // DeleteGroup deletes a group. One that is already gone is no error.
-func (c *Client) DeleteGroup(ctx context.Context, name string) error {
+func (c *Client) DeleteGroup(ctx context.Context, name, uid string) error {
 	defer c.groups.Wrote(struct{}{}, name)
-	return c.group(name).delete(ctx, nil)
+	return c.group(name).delete(ctx, uid, nil)
 }

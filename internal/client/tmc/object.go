@@ -1,6 +1,7 @@
 package tmc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,10 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
-var errStillDeleting = errors.New("an earlier object of this name is still being deleted")
+var (
+	errStillDeleting = errors.New("an earlier object of this name is still being deleted")
+	errMadeAnew      = errors.New("it was deleted and made anew by someone else before the write")
+)
 
 // route is where one object lives. Every kind of TMC object takes the same four calls.
 type route[T any] struct {
@@ -101,18 +105,23 @@ type Update[T any] struct {
 	After *T
 }
 
-// update changes what differs between from and to, and nothing else. finish,
-// if set, has the last word on the body and may call for a write of its own.
-func (r route[T]) update(ctx context.Context, from, to *T, finish func(current *T, body object) (write bool)) (Update[T], error) {
+// update changes what differs between from and to, and nothing else, in the object with that
+// uid or else the one that it first reads. finish, if set,
+// has the last word on the body and may call for a write of its own.
+func (r route[T]) update(ctx context.Context, uid string, from, to *T, finish func(current *T, body object) (write bool)) (Update[T], error) {
 	var update Update[T]
 	err := r.guard(ctx, func() error {
 		current, raw, err := r.read(ctx)
 		if err != nil {
 			return err
 		}
-		if update.After = current; update.Before == nil {
-			update.Before = current
+		if update.Before == nil {
+			update.Before, uid = current, cmp.Or(uid, uidIn(raw))
 		}
+		if uidIn(raw) != uid {
+			return errMadeAnew
+		}
+		update.After = current
 		edited, changed, err := edit(raw, from, to)
 		if err != nil {
 			return err
@@ -132,18 +141,35 @@ func (r route[T]) update(ctx context.Context, from, to *T, finish func(current *
 	return update, err
 }
 
-// delete asks for the object to be deleted. One that is already gone is no error.
-func (r route[T]) delete(ctx context.Context, options url.Values) error {
+// delete asks for the object with that uid to be deleted. One that is already gone is no error.
+// The request has only the name, so each repeat first looks whether the name has passed to another.
+func (r route[T]) delete(ctx context.Context, uid string, options url.Values) error {
 	query := url.Values{}
 	maps.Copy(query, r.query)
 	maps.Copy(query, options)
+	repeat := false
 	err := r.guard(ctx, func() error {
+		if repeat && uid != "" {
+			if _, raw, err := r.read(ctx); err != nil || uidIn(raw) != uid {
+				return err
+			}
+		}
+		repeat = true
 		return r.client.do(ctx, request{method: http.MethodDelete, path: r.path(), query: query}, nil)
 	})
-	if errors.Is(err, client.ErrNotFound) {
-		return nil
+	if err != nil && !errors.Is(err, client.ErrNotFound) {
+		return err
 	}
-	return err
+	r.client.deletedUIDs.Store(uid, true)
+	return nil
+}
+
+func uidIn(raw json.RawMessage) string {
+	var found struct {
+		Meta Meta `json:"meta"`
+	}
+	_ = json.Unmarshal(raw, &found) // The whole object has been decoded before.
+	return found.Meta.UID
 }
 
 // list reads every page of a GET whose reply has the items under key.

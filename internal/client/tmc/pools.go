@@ -70,7 +70,7 @@ func (c *Client) CreatePool(ctx context.Context, want *Pool) (*Pool, error) {
 func (c *Client) UpdatePool(ctx context.Context, from, to *Pool) (Update[Pool], error) {
 	name := to.FullName
 	defer c.pools.Wrote(name.Parent(), name.Name)
-	return c.pool(name).update(ctx, from, to, func(_ *Pool, body object) bool {
+	return c.pool(name).update(ctx, from.Meta.UID, from, to, func(_ *Pool, body object) bool {
 		// The server leaves a count of zero out of its replies.
 		if spec := within(body, "spec"); spec["workerNodeCount"] == nil {
 			spec["workerNodeCount"] = "0"
@@ -79,8 +79,13 @@ func (c *Client) UpdatePool(ctx context.Context, from, to *Pool) (Update[Pool], 
 	})
 }
 
-// DeletePool asks for a pool to be deleted. A pool that is already gone is no error.
-func (c *Client) DeletePool(ctx context.Context, name PoolName) error {
+// DeletePool asks for a pool to be deleted. A pool that is already gone is no error, and the last one may give a [LastPoolError].
+func (c *Client) DeletePool(ctx context.Context, name PoolName, uid string) error {
 	defer c.pools.Wrote(name.Parent(), name.Name)
-	return c.pool(name).delete(ctx, nil)
+	return deletePool(ctx, name, func() error { return c.pool(name).delete(ctx, uid, nil) }, c.PoolStates)
+}
+
+// FindPools names a cluster's pools that have the annotation. Every caller must pass the same key.
+func (c *Client) FindPools(ctx context.Context, cluster ClusterName, key, value string) ([]string, error) {
+	return c.pools.Find(ctx, cluster, func(pool *Pool) string { return pool.Meta.Annotations[key] }, value)
 }

@@ -1,6 +1,8 @@
 package tmc
 
-import "encoding/json"
+import (
+	"encoding/json"
+)
 
 // Phase is where a pool or cluster is in its life.
 type Phase string
@@ -12,6 +14,7 @@ const (
 	PhaseWaiting       Phase = "WAITING"
 	PhaseCreating      Phase = "CREATING"
 	PhaseReady         Phase = "READY"
+	PhaseWarning       Phase = "WARNING"
 	PhaseResizing      Phase = "RESIZING"
 	PhaseUpdating      Phase = "UPDATING"
 	PhaseUpgrading     Phase = "UPGRADING"
@@ -46,15 +49,17 @@ type Meta struct {
 	Labels          map[string]string `json:"labels,omitempty"`
 	Annotations     map[string]string `json:"annotations,omitempty"`
 	CreationTime    string            `json:"creationTime,omitempty"`
+	UpdateTime      string            `json:"updateTime,omitempty"`
 }
 
 // Condition is one aspect of a status.
 type Condition struct {
-	Type     string `json:"type"`
-	Status   string `json:"status"`
-	Severity string `json:"severity"`
-	Reason   string `json:"reason"`
-	Message  string `json:"message"`
+	Type               string `json:"type"`
+	Status             string `json:"status"`
+	Severity           string `json:"severity"`
+	Reason             string `json:"reason"`
+	Message            string `json:"message"`
+	LastTransitionTime string `json:"lastTransitionTime"`
 }
 
 // Pool is a node pool.

@@ -88,6 +88,28 @@ func (v Variables) needWrite(from, to Variables) bool {
 	return !from.Equal(to) && (!from.Limited(to).Equal(from) || !v.Limited(to).Equal(to))
 }
 
+// withChange is the server's variables, v, with the difference between from and to carried into them.
+func (v Variables) withChange(from, to Variables) Variables {
+	changed := Variables{}
+	maps.Copy(changed, v)
+	for key := range from {
+		delete(changed, key)
+	}
+	for key, want := range to {
+		theirs, has := v[key]
+		fields, isObject := want.(object)
+		switch {
+		case isObject && as[object](theirs) != nil:
+			changed[key] = object(Variables(as[object](theirs)).withChange(as[object](from[key]), fields))
+		case has && reflect.DeepEqual(from[key], want) && !reflect.DeepEqual(projectValue(theirs, want, true), want):
+			changed[key] = theirs
+		default: // Also where it is unchanged, since the server gives some values back empty.
+			changed[key] = want
+		}
+	}
+	return changed
+}
+
 func project(server, own object, forgiveEmpty bool) object {
 	kept := object{}
 	for key, mine := range own {

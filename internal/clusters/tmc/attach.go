@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hashicorp/go-cty/cty"
+
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
@@ -17,9 +19,12 @@ func hasKubeconfig(values attr.Block) bool {
 }
 
 // connectedByUser reports whether this is an attached cluster that we have no access to.
-func connectedByUser(d attr.Getter) bool {
-	values := attr.Values(d, managementClusterKey, attachKey)
-	return values.String(managementClusterKey) == api.AttachedName && !hasKubeconfig(values)
+func connectedByUser(cluster cty.Value) bool {
+	attach := attr.NewConfig(cluster).Block(attachKey)
+	blank := func(key string) bool {
+		return attach.Attr(key).Known() && strings.TrimSpace(attach.Attr(key).String()) == ""
+	}
+	return attr.At(cluster, managementClusterKey).String() == api.AttachedName && blank(kubeconfigFileKey) && blank(kubeconfigRawKey)
 }
 
 // attachTarget returns a client of the cluster that is to be attached, or nil
@@ -29,7 +34,7 @@ func attachTarget(c *api.Client, d attr.Getter) (*kube.Client, error) {
 	if !hasKubeconfig(values) {
 		return nil, nil
 	}
-	key, config := kubeconfigFileKey, kube.Config{Paths: []string{values.Block(attachKey).String(kubeconfigFileKey)}}
+	key, config := kubeconfigFileKey, kube.Config{Paths: []string{values.Block(attachKey).String(kubeconfigFileKey)}, PathsSetting: "the value"}
 	if raw := values.Block(attachKey).String(kubeconfigRawKey); strings.TrimSpace(raw) != "" {
 		key, config = kubeconfigRawKey, kube.Config{Kubeconfig: []byte(raw)}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classrules"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 )
 
 // checkClassCluster holds the rules that span attributes and need no server.
@@ -23,10 +24,12 @@ func checkClassCluster(config attr.Config) diag.Diagnostics {
 	}
 	topology := spec.Block(topologyKey)
 	var names []attr.Config
+	var diags diag.Diagnostics
 	for _, pool := range topology.Attr(nodePoolKey).Items() {
 		names = append(names, pool.Attr(nameKey))
+		diags = append(diags, classspec.CheckPool(pool.Block(specKey))...)
 	}
-	diags := checkDistinct(names, "")
+	diags = append(diags, checkDistinct(names, "")...)
 	if description := topology.Block(controlPlaneKey).Block(metaKey).Attr(descriptionKey); description.String() != "" {
 		diags = append(diags, description.Warnf("has no effect: TMC's API has no description for a control plane")...)
 	}
@@ -52,11 +55,11 @@ func checkAgainstClass(ctx context.Context, d *schema.ResourceDiff, meta any) er
 
 	inUse := expandClassCluster(attr.Prior(d, clusterKeys...)).Spec.Topology.Class
 	name := cmp.Or(class.String(), inUse)
-	rules, err := pools.LoadClass(ctx, c, expandName(attr.Values(d, nameKeys...)), name)
+	rules, err := classrules.Load(ctx, c, expandName(attr.Values(d, nameKeys...)), name)
 	switch {
-	case errors.Is(err, pools.ErrNoClass) && name == inUse:
+	case errors.Is(err, classrules.ErrNoClass) && name == inUse:
 		return nil // It was withdrawn after the cluster was built.
-	case errors.Is(err, pools.ErrNoClass):
+	case errors.Is(err, classrules.ErrNoClass):
 		return fmt.Errorf("%s: %w", class.Name(), err)
 	case rules == nil:
 		return err

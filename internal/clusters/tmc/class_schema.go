@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
@@ -15,7 +16,8 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 )
 
 const (
@@ -52,7 +54,7 @@ func classClusterSchema() attributes {
 		importedPoolsKey:          importedPoolsSchema(),
 		lifecycle.WaitForReadyKey: lifecycle.WaitForReadySchema(),
 		lifecycle.ReadyKey:        lifecycle.ReadySchema(),
-		metaKey:                   pools.MetaSchema(),
+		metaKey:                   objectmeta.Schema(),
 		timeoutPolicyKey:          timeoutPolicySchema(),
 		specKey: attr.OptionalBlock("What the cluster is. It must be given. Every argument changes in place, if TMC takes the change.", attributes{
 			groupNameKey:     groupNameSchema(),
@@ -77,10 +79,10 @@ func classTopologySchema() *schema.Schema {
 		variablesKey: {
 			Type: schema.TypeString,
 			Description: "JSON object with a value for each variable of the class that you set. It is checked at plan against the class's schema, and what the server adds causes no diff. " +
-				"An update of the cluster sends these variables and no others.",
+				"A change may make the platform replace nodes.",
 			Required:         true,
 			ValidateDiagFunc: attr.Valid(parseClusterVariables),
-			DiffSuppressFunc: pools.SameVariables,
+			DiffSuppressFunc: classspec.SameVariables,
 		},
 		controlPlaneKey: classControlPlaneSchema(),
 		networkKey:      classNetworkSchema(),
@@ -106,20 +108,20 @@ func classTopologySchema() *schema.Schema {
 					ValidateDiagFunc: attr.Valid(attr.ParseName),
 				},
 				descriptionKey: {Type: schema.TypeString, Description: "Free text shown in the TMC console.", Optional: true},
-				specKey:        pools.ClassPoolSpecSchema(),
+				specKey:        classspec.PoolSchema(),
 			}},
 		},
 	})
 }
 
 func classControlPlaneSchema() *schema.Schema {
-	machines := pools.MachinesSchema()
-	machines[pools.ReplicasKey].Description = "Number of control plane nodes, usually 1 or 3."
-	machines[pools.ReplicasKey].ValidateFunc = validation.IntBetween(1, math.MaxInt32)
+	machines := classspec.MachinesSchema()
+	machines[classspec.ReplicasKey].Description = "Number of control plane nodes, usually 1 or 3."
+	machines[classspec.ReplicasKey].ValidateFunc = validation.IntBetween(1, math.MaxInt32)
 	const unused = "Always empty, because the API has no such field here."
 	maps.Copy(nested(machines[metaKey]), attributes{
-		"uid":                    {Type: schema.TypeString, Description: unused, Computed: true},
-		pools.ResourceVersionKey: {Type: schema.TypeString, Description: unused, Computed: true},
+		"uid":                         {Type: schema.TypeString, Description: unused, Computed: true},
+		objectmeta.ResourceVersionKey: {Type: schema.TypeString, Description: unused, Computed: true},
 		descriptionKey: {
 			Type:        schema.TypeString,
 			Description: "Has no effect, because the API has no such field here. It is accepted, with a warning, so that existing configurations work.",
@@ -184,16 +186,22 @@ func parseClusterVariables(text string) (api.Variables, error) {
 
 // timeoutPolicy is the timeout_policy block, or its defaults.
 type timeoutPolicy struct {
-	limit                            deadline.Limit
 	waitForKubeconfig, failOnTimeout bool
 }
 
 func expandPolicy(d attr.Getter) timeoutPolicy {
-	policy := timeoutPolicy{deadline.Limit{Duration: defaultLimit, Setting: timeoutPolicyKey + "." + timeoutKey}, true, true}
-	if values := attr.Values(d, timeoutPolicyKey); values.Has(timeoutPolicyKey) {
-		b := values.Block(timeoutPolicyKey)
-		policy.limit.Duration = time.Duration(cmp.Or(b.Int(timeoutKey), maxMinutes)) * time.Minute
-		policy.waitForKubeconfig, policy.failOnTimeout = b.Bool(waitForKubeconfigKey), b.Bool(failOnTimeoutKey)
+	values := attr.Values(d, timeoutPolicyKey)
+	if !values.Has(timeoutPolicyKey) {
+		return timeoutPolicy{waitForKubeconfig: true, failOnTimeout: true}
 	}
-	return policy
+	b := values.Block(timeoutPolicyKey)
+	return timeoutPolicy{waitForKubeconfig: b.Bool(waitForKubeconfigKey), failOnTimeout: b.Bool(failOnTimeoutKey)}
+}
+
+func classClusterLimit(_ deadline.Operation, cluster cty.Value) deadline.Limit {
+	limit := deadline.Limit{Duration: defaultLimit, Setting: timeoutPolicyKey + "." + timeoutKey}
+	if minutes := attr.At(cluster, limit.Setting); minutes.IsSet() {
+		limit.Duration = time.Duration(cmp.Or(minutes.Float(), maxMinutes)) * time.Minute
+	}
+	return limit
 }

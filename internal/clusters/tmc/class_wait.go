@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -14,90 +15,112 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/status"
 )
 
-func classSubject(c *api.Client, name api.ClusterName) pools.Subject[api.ClassCluster] {
-	return pools.Subject[api.ClassCluster]{
+func classClusterToSettle(c *api.Client, name api.ClusterName) settle.Object[api.ClassCluster] {
+	return settle.Object[api.ClassCluster]{
 		Name: "cluster " + name.String(),
 		Get: func(ctx context.Context, _ client.Freshness) (*api.ClassCluster, error) {
 			return c.GetClassCluster(ctx, name)
 		},
-		Look: func(cluster *api.ClassCluster) (api.Meta, pools.Observation) {
-			return cluster.Meta, pools.Observe(cluster.Status)
+		Judge: func(cluster *api.ClassCluster) status.Reading {
+			return status.Of(cluster.Meta, cluster.Status, time.Now())
 		},
 		Unshown: unshownInClassCluster,
-		SetsToWork: func(w pools.Write[api.ClassCluster]) bool {
-			topology := func(cluster *api.ClassCluster) *api.ClassCluster {
-				return &api.ClassCluster{Spec: api.ClassClusterSpec{Topology: cluster.Spec.Topology}}
-			}
-			return !reflect.DeepEqual(topology(w.Before), topology(w.Reply)) || len(unshownInClassCluster(topology(w.From), topology(w.To), w.Before)) > 0
+		Effect: func(from, to *api.ClassCluster) settle.Effect {
+			a, b := from.Spec.Topology, to.Spec.Topology
+			return settle.EffectOf(!reflect.DeepEqual(a, b), a.Version != b.Version || a.Class != b.Class || !a.Variables.Equal(b.Variables) ||
+				a.ControlPlane.Replicas < b.ControlPlane.Replicas || classspec.Rebuilds(a.ControlPlane, b.ControlPlane))
 		},
 	}
 }
 
-// classRun is a create or update after the cluster's own write. However far it
+// classApply is a create or update after the cluster's own write. However far it
 // gets, it holds what state should.
-type classRun struct {
+type classApply struct {
 	client     *api.Client
-	write      pools.Write[api.ClassCluster]
+	write      settle.Write[api.ClassCluster]
 	policy     timeoutPolicy
-	cluster    *api.ClassCluster
-	inline     *roster[api.ClassPool]
+	cluster    settle.Seen[api.ClassCluster]
+	common     *api.Cluster
+	inline     *inlinePools[api.ClassPool]
 	kubeconfig string
-	ready      bool
+}
+
+func newClassApply(c *api.Client, policy timeoutPolicy, write settle.Write[api.ClassCluster], members []*inlinePool[api.ClassPool]) *classApply {
+	name := write.To.FullName
+	return &classApply{client: c, write: write, policy: policy, cluster: classClusterToSettle(c, name).See(write.After), inline: newInlineClassPools(c, name, members)}
 }
 
 // settle waits for the cluster's phase and its pools together, then for its
 // health, which only the common route reports, and then for its kubeconfig.
-func (r *classRun) settle(ctx context.Context) error {
+func (r *classApply) settle(ctx context.Context) error {
 	name := r.write.To.FullName
 	err := r.inline.settle(ctx, func(ctx context.Context) (err error) {
-		r.cluster, err = classSubject(r.client, name).Wait(ctx, r.write)
+		r.cluster, err = classClusterToSettle(r.client, name).Wait(ctx, r.write)
 		return err
 	})
-	if err != nil || r.write.ShownIsEnough {
+	if err != nil {
 		return err
 	}
-	if err := awaitHealthy(ctx, r.client, name, new(*api.Cluster)); err != nil {
+	goal := r.write.Goal
+	if r.inline.effect() > r.write.Effect {
+		goal = settle.Goal(ctx, r.inline.effect())
+	}
+	if goal.NoWait {
+		r.common, err = readCommon(ctx, r.client, r.cluster.Copy)
 		return err
 	}
-	if err := r.awaitKubeconfig(ctx); err != nil {
+	current, err := r.client.GetCluster(ctx, name, client.Freshness{})
+	if err != nil {
 		return err
 	}
-	r.ready = true
-	return nil
+	seen, err := clusterToSettle(r.client, name).Await(ctx, current, goal)
+	if r.common = seen.Copy; err != nil {
+		return err
+	}
+	return r.awaitKubeconfig(ctx)
 }
 
 // awaitKubeconfig keeps one that state has: the plan promised it, and a refresh renews it.
-func (r *classRun) awaitKubeconfig(ctx context.Context) error {
+func (r *classApply) awaitKubeconfig(ctx context.Context) error {
 	if r.kubeconfig != "" {
 		return nil
 	}
 	name := r.write.To.FullName
-	poll := func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
-		answer, err := r.client.GetKubeconfig(ctx, name)
-		status := "kubeconfig " + strings.TrimSuffix(answer.Status+": "+answer.Message, ": ")
+	watch := client.Watch[api.Kubeconfig]{
+		Subject:   "cluster " + name.String(),
+		LookFirst: true,
+		Get: func(ctx context.Context, _ client.Freshness) (api.Kubeconfig, error) {
+			return r.client.GetKubeconfig(ctx, name)
+		},
+	}
+	if !r.policy.waitForKubeconfig {
+		answer, _ := watch.Get(ctx, client.Freshness{}) // The user can do without it.
 		r.kubeconfig = answer.Content
-		switch {
-		case !r.policy.waitForKubeconfig:
-			return client.Progress{Done: true, Status: status}, nil
-		case err == nil && answer.Unavailable():
-			err = fmt.Errorf("%s; set %s.%s = false to do without", status, timeoutPolicyKey, waitForKubeconfigKey)
+		return nil
+	}
+	return watch.Until(ctx, client.Progress{Status: "kubeconfig asked for"}, func(_ context.Context, answer api.Kubeconfig) (client.Progress, error) {
+		text := "kubeconfig " + strings.TrimSuffix(answer.Status+": "+answer.Message, ": ")
+		if r.kubeconfig = answer.Content; answer.Unavailable() {
+			return client.Progress{}, fmt.Errorf("%s; set %s.%s = false to do without", text, timeoutPolicyKey, waitForKubeconfigKey)
 		}
-		return client.Progress{Done: answer.Ready(), Status: status}, err
-	}
-	first, err := poll(ctx, client.Freshness{})
-	if err != nil {
-		return err
-	}
-	return client.Wait(ctx, "cluster "+name.String(), first, poll)
+		return client.Progress{Done: answer.Ready(), Status: text}, nil
+	})
 }
 
 // finish stores the outcome, and words a failure with unsettled unless it is a timeout that the user forgives.
-func (r *classRun) finish(ctx context.Context, d *schema.ResourceData, err error, unsettled func(error) diag.Diagnostics) diag.Diagnostics {
-	values := flattenOwnClassCluster(r.cluster, r.inline.members, r.kubeconfig, attr.Values(d, clusterKeys...))
-	values[importedPoolsKey], values[lifecycle.ReadyKey] = attr.StringList(nil), r.ready
+func (r *classApply) finish(ctx context.Context, d *schema.ResourceData, err error, unsettled func(error) diag.Diagnostics) diag.Diagnostics {
+	h := r.inline.health(classClusterHealth(r.cluster.Health, r.common, r.kubeconfig == "" && r.policy.waitForKubeconfig))
+	if r.forgives(ctx, err) {
+		lifecycle.CutShort(ctx)
+	}
+	lifecycle.Report(ctx, h, r.cluster.Meta.UID)
+	values := flattenClassClusterAsWritten(r.cluster.Copy, r.inline.members, r.kubeconfig, attr.Values(d, clusterKeys...))
+	values[importedPoolsKey] = attr.StringList(nil)
 	diags := diag.FromErr(values.Store(d))
 	switch {
 	case err == nil:
@@ -113,22 +136,18 @@ func (r *classRun) finish(ctx context.Context, d *schema.ResourceData, err error
 }
 
 // forgives reports whether the operation's own time ran out, and the user asked for a warning then.
-func (r *classRun) forgives(ctx context.Context, err error) bool {
+func (r *classApply) forgives(ctx context.Context, err error) bool {
 	return !r.policy.failOnTimeout && errors.Is(err, context.DeadlineExceeded) && errors.Is(ctx.Err(), context.DeadlineExceeded)
 }
 
-// classHealth joins the cluster's own phase with the health on the common route.
-func classHealth(ctx context.Context, c *api.Client, cluster *api.ClassCluster) (lifecycle.Health, error) {
-	own := pools.PhaseHealth(cluster.Status.Phase)
-	if own != lifecycle.Settled {
-		return own, nil
+// readCommon reads the copy for [classClusterHealth], which matters only once the cluster's own phase is READY.
+func readCommon(ctx context.Context, c *api.Client, cluster *api.ClassCluster) (*api.Cluster, error) {
+	if cluster.Status.Phase != api.PhaseReady {
+		return nil, nil
 	}
 	common, err := c.GetCluster(ctx, cluster.FullName, client.Recent())
 	if errors.Is(err, client.ErrNotFound) {
-		return lifecycle.Pending, nil
+		return nil, nil
 	}
-	if err != nil {
-		return lifecycle.Pending, err
-	}
-	return clusterHealth(common.Status), nil
+	return common, err
 }

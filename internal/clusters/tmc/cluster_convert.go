@@ -7,7 +7,8 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )
 
 // kindIn names the kind block of a cluster's or a pool's spec, or gives "".
@@ -55,7 +56,7 @@ func blocks[T any](items []T, flatten func(T) attr.Block) []any {
 func expandCluster(b attr.Block) *api.Cluster {
 	in := b.Block(specKey)
 	spec := api.ClusterSpec{Group: cmp.Or(in.String(groupKey), defaultGroup), Proxy: in.String(proxyKey), ImageRegistry: in.String(imageRegistryKey)}
-	return &api.Cluster{FullName: expandName(b), Meta: pools.ExpandMeta(b.Block(metaKey)), Spec: withKind(spec, kindIn(in), expandTKG(in.Block(kindIn(in))))}
+	return &api.Cluster{FullName: expandName(b), Meta: objectmeta.Expand(b.Block(metaKey)), Spec: withKind(spec, kindIn(in), expandTKG(in.Block(kindIn(in))))}
 }
 
 // expandTKG reads any kind: what a kind does not declare reads as zero.
@@ -73,13 +74,13 @@ func expandTKG(b attr.Block) api.TKG {
 			HighAvailability: plane.Bool(highAvailabilityKey),
 			Class:            plane.String(classKey),
 			StorageClass:     plane.String(storageClassKey),
-			Volumes:          pools.ExpandVolumes(plane.Blocks(volumesKey)),
+			Volumes:          poolspec.ExpandVolumes(plane.Blocks(volumesKey)),
 			Zones:            plane.Strings(zonesKey),
 			InstanceType:     plane.String(instanceTypeKey),
 		}},
 	}
 	if plane.Has(vmConfigKey) {
-		tkg.Topology.ControlPlane.VM = new(pools.ExpandVM(plane.Block(vmConfigKey)))
+		tkg.Topology.ControlPlane.VM = new(poolspec.ExpandVM(plane.Block(vmConfigKey)))
 	}
 	for _, setting := range b.Blocks(advancedKey) {
 		tkg.AdvancedConfigs = append(tkg.AdvancedConfigs, api.AdvancedConfig{Key: setting.String(keyKey), Value: setting.String(valueKey)})
@@ -150,9 +151,9 @@ func flattenSpec(spec api.ClusterSpec, members []*inlinePool[api.Pool]) attr.Blo
 	switch kind {
 	case serviceVsphereKey:
 		controlPlane[classKey], controlPlane[storageClassKey] = plane.Class, plane.StorageClass
-		controlPlane[volumesKey] = attr.List(pools.FlattenVolumes(plane.Volumes)...)
+		controlPlane[volumesKey] = attr.List(poolspec.FlattenVolumes(plane.Volumes)...)
 	case vsphereKey:
-		controlPlane[vmConfigKey] = attr.List(pools.FlattenVM(*cmp.Or(plane.VM, &api.VM{})))
+		controlPlane[vmConfigKey] = attr.List(poolspec.FlattenVM(*cmp.Or(plane.VM, &api.VM{})))
 	case awsKey:
 		controlPlane[zonesKey], controlPlane[instanceTypeKey] = attr.StringList(plane.Zones), plane.InstanceType
 	}

@@ -10,13 +10,14 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/blockdiff"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )
 
 // checkCluster holds the rules that span attributes.
@@ -38,7 +39,7 @@ func checkCluster(config attr.Config) diag.Diagnostics {
 	}
 
 	kind, configs := poolConfigs(config)
-	diags := pools.CheckVolumes(spec.Block(kind).Block(topologyKey).Block(controlPlaneKey).Attr(volumesKey))
+	diags := poolspec.CheckVolumes(spec.Block(kind).Block(topologyKey).Block(controlPlaneKey).Attr(volumesKey))
 	for _, name := range []attr.Config{config.Attr(managementClusterKey), config.Attr(provisionerKey)} {
 		if name.Known() && cmp.Or(name.String(), api.AttachedName) == api.AttachedName {
 			diags = append(diags, name.Errorf("must say where to build a %s cluster; unset means %q", kind, api.AttachedName)...)
@@ -49,7 +50,7 @@ func checkCluster(config attr.Config) diag.Diagnostics {
 		if nodes := pool.Block(specKey).Block(kind); nodes.Known() && !nodes.IsSet() {
 			diags = append(diags, pool.Errorf("must have a spec block with a %s block in it", kind)...)
 		}
-		diags = append(diags, pools.CheckVolumes(pool.Block(specKey).Block(kind).Attr(volumesKey))...)
+		diags = append(diags, poolspec.CheckVolumes(pool.Block(specKey).Block(kind).Attr(volumesKey))...)
 		names = append(names, pool.Block(infoKey).Attr(nameKey))
 	}
 	return append(diags, checkDistinct(names, defaultPoolName)...)
@@ -78,12 +79,7 @@ func planCluster(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	if err := errors.Join(refuseFixed(d, config), refuseFixedInPools(d, config)); err != nil {
 		return err
 	}
-	// A cluster that someone else connects may be PENDING for good, and there is no wait to resume.
-	timeouts := func(raw cty.Value) cty.Value { return attr.NewConfig(raw).Attr(schema.TimeoutsConfigKey).Value() }
-	if connectedByUser(d) && len(d.GetChangedKeysPrefix("")) == 0 && timeouts(d.GetRawState()).RawEquals(timeouts(d.GetRawPlan())) {
-		return nil
-	}
-	return customdiff.Sequence(planAfterImport(statusKey), lifecycle.PlanReady(statusKey))(ctx, d, meta)
+	return planAfterImport(ctx, d, meta)
 }
 
 // checkNewCluster is not a rule for imports: TMC also lists clusters of other services, with no kind.
@@ -130,7 +126,7 @@ func refuseFixed(d *schema.ResourceDiff, config attr.Config) error {
 			from.TKG().Distribution.Version = to.TKG().Distribution.Version
 		}
 		flat := func(spec api.ClusterSpec) attr.Block { return attr.Block{specKey: attr.List(flattenSpec(spec, nil))} }
-		changed = pools.Changed(flat(alignedWith(from, to)), flat(to))
+		changed = blockdiff.Changed(flat(alignedWith(from, to)), flat(to))
 	} else {
 		changed = []string{specKey + "[0]." + cmp.Or(kindOf(to), kindOf(from))}
 	}
@@ -144,8 +140,9 @@ func refuseFixed(d *schema.ResourceDiff, config attr.Config) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s cannot be changed on a cluster that exists. Put back the value that the cluster has, or run `terraform taint` on this resource to have the whole cluster replaced",
-		strings.Join(changed, ", "))
+	return fmt.Errorf("%s cannot be changed on a cluster that exists. Put back the value that the cluster has. "+
+		"Only a new cluster can have another. To have the next apply destroy this one with %s and make it anew, run:%s",
+		strings.Join(changed, ", "), clusterObject(d.Id()).Holds, advice.Command("taint"))
 }
 
 func unknownPaths(config attr.Config) (paths []string) {
@@ -172,7 +169,7 @@ func refuseFixedInPools(d *schema.ResourceDiff, config attr.Config) error {
 		for _, key := range fixedChanges(from.pool.Spec, to.pool.Spec) {
 			if value := pool.Block(specKey).Block(kind).Attr(key); value.Value().IsWhollyKnown() {
 				errs = append(errs, fmt.Errorf("%s cannot be changed this way on pool %q, which exists. Give the pool another name: the new one is made before the old one is deleted, "+
-					"and the cluster stays, which it would not with `terraform taint`", value.Name(), to.name))
+					"and the cluster stays", value.Name(), to.name))
 			}
 		}
 	}

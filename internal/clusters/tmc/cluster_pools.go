@@ -10,7 +10,8 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
 )
 
 const (
@@ -51,11 +52,11 @@ func nodePoolsSchema(kind string) *schema.Schema {
 		name.Required, name.Optional, name.Default = false, true, defaultPoolName
 		spec[nodeLabelKey] = &schema.Schema{Type: schema.TypeMap, Description: "Kubernetes labels put on each node.", Optional: true, Elem: attr.StringElem()}
 		spec[cloudLabelKey] = &schema.Schema{Type: schema.TypeMap, Description: "Labels put on the machines in vSphere.", Optional: true, Elem: attr.StringElem()}
-		spec[kind] = inPlace(pools.NodePoolTkgServiceVsphere())
+		spec[kind] = inPlace(poolspec.NodePoolTkgServiceVsphere())
 		nested(spec[kind])[failureDomainKey].Description += fixedInPool
 		nested(spec[kind])[volumesKey].Description += " To add or remove one, give the pool another name."
 	case vsphereKey:
-		spec[kind] = inPlace(pools.NodePoolTkgVsphere())
+		spec[kind] = inPlace(poolspec.NodePoolTkgVsphere())
 	case awsKey:
 		spec[kind] = awsPoolSchema()
 	}
@@ -106,12 +107,17 @@ func nested(s *schema.Schema) attributes {
 	return nil
 }
 
-func newRoster(c *api.Client, cluster api.ClusterName, members []*inlinePool[api.Pool]) *roster[api.Pool] {
-	return &roster[api.Pool]{
-		subject: func(name string) pools.Subject[api.Pool] { return pools.PoolSubject(c, cluster.Pool(name)) },
-		create:  c.CreatePool,
-		update:  c.UpdatePool,
-		delete:  func(ctx context.Context, name string) error { return c.DeletePool(ctx, cluster.Pool(name)) },
+func newInlinePools(c *api.Client, cluster api.ClusterName, members []*inlinePool[api.Pool]) *inlinePools[api.Pool] {
+	return &inlinePools[api.Pool]{
+		object: func(name string) settle.Object[api.Pool] { return settle.Pool(c, cluster.Pool(name)) },
+		create: c.CreatePool,
+		update: c.UpdatePool,
+		delete: func(ctx context.Context, name, uid string) error { return c.DeletePool(ctx, cluster.Pool(name), uid) },
+		asPrior: func(live, want *api.Pool) *api.Pool {
+			spec := poolspec.AsWritten(live.Spec, want.Spec)
+			spec.Vsphere, spec.AWS = nil, nil // What want leaves unset in these stays as the server chose it.
+			return &api.Pool{FullName: want.FullName, Meta: api.Meta{Description: live.Meta.Description}, Spec: spec}
+		},
 		members: members,
 	}
 }
@@ -154,9 +160,9 @@ func expandPool(cluster api.ClusterName, b attr.Block) *api.Pool {
 	}
 	switch kind := spec.Block(kindIn(spec)); kindIn(spec) {
 	case serviceVsphereKey:
-		pool.Spec.ServiceVsphere = pools.ExpandServiceVsphere(kind)
+		pool.Spec.ServiceVsphere = poolspec.ExpandServiceVsphere(kind)
 	case vsphereKey:
-		pool.Spec.Vsphere = &api.VspherePool{VM: pools.ExpandVM(kind.Block(vmConfigKey))}
+		pool.Spec.Vsphere = &api.VspherePool{VM: poolspec.ExpandVM(kind.Block(vmConfigKey))}
 	case awsKey:
 		aws := &api.AWSPool{InstanceType: kind.String(instanceTypeKey), Version: kind.String(versionKey), AvailabilityZone: kind.String(zoneKey), SubnetID: kind.String(poolSubnetKey)}
 		for _, placement := range kind.Blocks(placementKey) {
@@ -169,14 +175,14 @@ func expandPool(cluster api.ClusterName, b attr.Block) *api.Pool {
 
 // flattenPool shows a pool of a cluster of the kind as the user who wrote its block sees it.
 func flattenPool(kind string, member *inlinePool[api.Pool]) attr.Block {
-	own := pools.OwnSpec(member.pool.Spec, expandPool(api.ClusterName{}, member.block).Spec)
+	own := poolspec.AsWritten(member.pool.Spec, expandPool(api.ClusterName{}, member.block).Spec)
 	spec := attr.Block{nodeCountKey: strconv.FormatInt(own.WorkerNodeCount, 10)}
 	switch {
 	case kind == serviceVsphereKey && own.ServiceVsphere != nil:
 		spec[nodeLabelKey], spec[cloudLabelKey] = attr.Map(own.NodeLabels), attr.Map(own.CloudLabels)
-		spec[kind] = attr.List(pools.FlattenServiceVsphere(own.ServiceVsphere))
+		spec[kind] = attr.List(poolspec.FlattenServiceVsphere(own.ServiceVsphere))
 	case kind == vsphereKey && own.Vsphere != nil:
-		spec[kind] = attr.List(attr.Block{vmConfigKey: attr.List(pools.FlattenVM(own.Vsphere.VM))})
+		spec[kind] = attr.List(attr.Block{vmConfigKey: attr.List(poolspec.FlattenVM(own.Vsphere.VM))})
 	case kind == awsKey && own.AWS != nil:
 		spec[kind] = attr.List(attr.Block{
 			instanceTypeKey: own.AWS.InstanceType,
@@ -229,14 +235,14 @@ func inheritSpec(planned *api.PoolSpec, was api.PoolSpec, config attr.Config) {
 		planned.WorkerNodeCount = was.WorkerNodeCount
 	}
 	if planned.Vsphere != nil {
-		size, before := config.Block(vsphereKey).Block(vmConfigKey), pools.FlattenVM(cmp.Or(was.Vsphere, &api.VspherePool{}).VM)
-		after := pools.FlattenVM(planned.Vsphere.VM)
+		size, before := config.Block(vsphereKey).Block(vmConfigKey), poolspec.FlattenVM(cmp.Or(was.Vsphere, &api.VspherePool{}).VM)
+		after := poolspec.FlattenVM(planned.Vsphere.VM)
 		for key := range after {
 			if size.Attr(key).String() == "" {
 				after[key] = before[key]
 			}
 		}
-		planned.Vsphere.VM = pools.ExpandVM(after)
+		planned.Vsphere.VM = poolspec.ExpandVM(after)
 	}
 	if planned.AWS != nil {
 		before := cmp.Or(was.AWS, &api.AWSPool{})

@@ -12,7 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 )
 
 const (
@@ -63,14 +63,14 @@ func clusterSchema() map[string]*schema.Schema {
 		},
 		readyWaitTimeoutKey: {
 			Type:             schema.TypeString,
-			Description:      "Limit on each create, update and delete, retries included, such as `\"90m\"`. `\"default\"` means 60 minutes. A value in `timeouts` wins over it.",
+			Description:      "Limit on each create, update and delete, retries included, such as `\"90m\"`. `\"default\"` means 60 minutes. `\"0s\"` makes create and update return without waiting, as `wait_for_ready = false` does, and leaves the limit at 60 minutes. A value in `timeouts` wins over it.",
 			Optional:         true,
 			Default:          "default",
 			ValidateDiagFunc: attr.Valid(parseReadyWait),
 		},
 		forceDeleteKey: {
 			Type:        schema.TypeBool,
-			Description: "Whether a delete makes TMC drop its record without waiting for the cluster, whose machines or agents may then be left running. Apply it before you destroy.",
+			Description: "Whether a delete makes TMC drop its record without waiting for the cluster, whose machines or agents may then be left running. Apply it before you destroy. For a delete that has already begun, set `" + forceDeleteVariable + "` to the cluster's ID.",
 			Optional:    true,
 			Default:     false,
 		},
@@ -84,7 +84,7 @@ func clusterSchema() map[string]*schema.Schema {
 		importedPoolsKey:          importedPoolsSchema(),
 		lifecycle.WaitForReadyKey: lifecycle.WaitForReadySchema(),
 		lifecycle.ReadyKey:        lifecycle.ReadySchema(),
-		metaKey:                   pools.MetaSchema(),
+		metaKey:                   objectmeta.Schema(),
 		attachKey:                 attachSchema(),
 		specKey:                   specSchema(),
 	}
@@ -171,6 +171,9 @@ func groupNameSchema() *schema.Schema {
 func parseReadyWait(text string) (time.Duration, error) {
 	if strings.EqualFold(strings.TrimSpace(text), "default") {
 		return defaultLimit, nil
+	}
+	if wait, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(text))); err == nil && wait == 0 {
+		return 0, nil
 	}
 	return attr.ParseDuration(text)
 }

@@ -5,20 +5,22 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 	provisionerKey       = "provisioner_name"
 	nameKey              = "name"
 	descriptionKey       = "description"
-	metaKey              = pools.MetaKey
+	metaKey              = objectmeta.Key
 	specKey              = "spec"
 	topologyKey          = "topology"
 	controlPlaneKey      = "control_plane"
@@ -36,6 +38,7 @@ const (
 	imageRegistryKey     = "image_registry"
 	importedPoolsKey     = "imported_pools"
 
+	clusterNoun  = "cluster"
 	defaultGroup = "default"
 	defaultLimit = time.Hour
 )
@@ -44,8 +47,7 @@ var (
 	clusterIDForm = importid.Form{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONER", "NAME"}, Separator: "/"}
 	nameKeys      = []string{managementClusterKey, provisionerKey, nameKey}
 	// clusterKeys are the top-level attributes that describe a cluster of either family.
-	clusterKeys     = []string{managementClusterKey, provisionerKey, nameKey, metaKey, specKey}
-	volatileVersion = []lifecycle.Nested{{Block: metaKey, Attribute: pools.ResourceVersionKey}}
+	clusterKeys = []string{managementClusterKey, provisionerKey, nameKey, metaKey, specKey}
 )
 
 func expandName(b attr.Block) api.ClusterName {
@@ -73,47 +75,26 @@ func listCluster(_ context.Context, _ *api.Client, cluster *api.Cluster) ([]list
 	return []listing.Object{{ID: cluster.FullName.String(), Name: cluster.FullName.Name}}, nil
 }
 
-func ownMeta(server api.Meta, user attr.Block) []any {
-	return attr.List(pools.FlattenMeta(pools.OwnMeta(server, pools.ExpandMeta(user.Block(metaKey)))))
+// clusterObject words the failures of a cluster of either family.
+func clusterObject(id string) advice.Object {
+	holds := "all its nodes and workloads, and every node pool, standalone ones too,"
+	if strings.HasPrefix(id, api.AttachedName+"/") {
+		holds = "its agent and policies, but not its nodes or workloads,"
+	}
+	return advice.Object{Noun: clusterNoun, ID: id, Holds: holds}
 }
 
-// keepPrior is for a write that may or may not have landed: the next plan shows
+// writeUncertain is for a write that may or may not have landed: the next plan shows
 // the change again if it did not, and waits if it did.
-func keepPrior(d *schema.ResourceData, keys ...string) diag.Diagnostics {
-	values := attr.Prior(d, append(keys, metaKey, specKey, importedPoolsKey)...)
-	values[lifecycle.ReadyKey] = false
-	return diag.FromErr(values.Store(d))
+func writeUncertain(ctx context.Context, d *schema.ResourceData, err error, computed ...string) diag.Diagnostics {
+	lifecycle.Report(ctx, health.Health{State: health.Working}, lifecycle.FoundIdentity(ctx))
+	diags := diag.FromErr(attr.Prior(d, append(computed, metaKey, specKey, importedPoolsKey)...).Store(d))
+	return append(diags, clusterObject(d.Id()).UpdateUnsettled(err)...)
 }
 
-// worst is the health of a whole whose parts have these.
-func worst(parts ...lifecycle.Health) lifecycle.Health {
-	for _, health := range []lifecycle.Health{lifecycle.Failed, lifecycle.Pending} {
-		if slices.Contains(parts, health) {
-			return health
-		}
-	}
-	return lifecycle.Settled
-}
-
-func clusterHealth(status api.ClusterStatus) lifecycle.Health {
-	switch {
-	case status.Phase != api.PhaseReady || status.Health == api.Healthy:
-		return pools.PhaseHealth(status.Phase)
-	case status.Health == api.Unhealthy || status.Health == api.Disconnected:
-		return lifecycle.Failed
-	}
-	return lifecycle.Pending
-}
-
-func observeCluster(status api.ClusterStatus) pools.Observation {
-	o := pools.Observation{Phase: status.Phase, Reason: pools.Reason(status.Conditions)}
-	if status.Health != api.Healthy {
-		o.Unhealthy = "health " + cmp.Or(string(status.Health), "not reported")
-	}
-	if o.Unhealthy != "" || status.Phase.Failed() {
-		o.Reason = cmp.Or(o.Reason, status.HealthDetails.Message)
-	}
-	return o
+func adoptsExisting(meta any) bool {
+	configured, ok := meta.(*lifecycle.Meta)
+	return ok && configured.AdoptExisting
 }
 
 // together runs waits side by side. The first failure ends the rest, except

@@ -6,12 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
@@ -21,11 +22,11 @@ func TestAnyOptionalObjectMayBeAbsent(t *testing.T) {
 		var cluster api.Cluster
 		require.NoError(t, json.Unmarshal([]byte(`{"fullName":{"name":"c"},"status":{"kubernetesProvider":null},"spec":`+spec+`}`), &cluster))
 		d := resourceCluster().Data(nil)
-		require.NoError(t, flattenOwnCluster(&cluster, []*inlinePool[api.Pool]{{name: "p", pool: &api.Pool{}}}, nil).Store(d), spec)
+		require.NoError(t, flattenClusterAsWritten(&cluster, []*inlinePool[api.Pool]{{name: "p", pool: &api.Pool{}}}, nil).Store(d), spec)
 		assert.Equal(t, kindOf(cluster.Spec), kindOf(expandCluster(attr.Values(d, clusterKeys...)).Spec), spec)
 	}
 	d := resourceClassCluster().Data(nil)
-	require.NoError(t, flattenOwnClassCluster(&api.ClassCluster{}, []*inlinePool[api.ClassPool]{{pool: &api.ClassPool{}}}, "", nil).Store(d))
+	require.NoError(t, flattenClassClusterAsWritten(&api.ClassCluster{}, []*inlinePool[api.ClassPool]{{pool: &api.ClassPool{}}}, "", nil).Store(d))
 	assert.Equal(t, defaultGroup, d.Get("spec.0.cluster_group_name"))
 }
 
@@ -70,17 +71,20 @@ func TestInstallCommandKeepsTheLinkOneWord(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	for text, want := range map[string]time.Duration{"default": time.Hour, " Default\n": time.Hour, "90M": 90 * time.Minute} {
-		d := schema.TestResourceDataRaw(t, clusterSchema(), map[string]any{readyWaitTimeoutKey: text})
-		assert.Equal(t, want, clusterLimit(d).Duration)
+	attached := func(wait string) cty.Value {
+		return cty.ObjectVal(map[string]cty.Value{readyWaitTimeoutKey: cty.StringVal(wait)})
 	}
-	policy := func(blocks ...attr.Block) timeoutPolicy {
-		return expandPolicy(schema.TestResourceDataRaw(t, classClusterSchema(), map[string]any{timeoutPolicyKey: attr.List(blocks...)}))
+	for text, want := range map[string]time.Duration{"default": time.Hour, " Default\n": time.Hour, "90M": 90 * time.Minute, "0s": time.Hour, "0": time.Hour} {
+		assert.Equal(t, want, clusterLimit(deadline.Delete, attached(text)).Duration, text)
+		assert.Equal(t, text[0] == '0', ClusterType().NothingToWaitFor(attached(text)), text)
 	}
-	assert.Equal(t, time.Hour, policy().limit.Duration)
-	assert.Equal(t, policy(), policy(attr.Block{}))
-	assert.Equal(t, 30*time.Minute, policy(attr.Block{timeoutKey: 30}).limit.Duration)
-	assert.Greater(t, policy(attr.Block{timeoutKey: 0}).limit.Duration, 10*365*24*time.Hour)
+	limit := func(minutes int64) time.Duration {
+		policy := cty.ObjectVal(map[string]cty.Value{timeoutKey: cty.NumberIntVal(minutes)})
+		return classClusterLimit(deadline.Create, cty.ObjectVal(map[string]cty.Value{timeoutPolicyKey: cty.ListVal([]cty.Value{policy})})).Duration
+	}
+	assert.Equal(t, time.Hour, classClusterLimit(deadline.Create, cty.EmptyObjectVal).Duration)
+	assert.Equal(t, 30*time.Minute, limit(30))
+	assert.Greater(t, limit(0), 10*365*24*time.Hour)
 }
 
 func TestOnlyTheNamesForceAReplacement(t *testing.T) {

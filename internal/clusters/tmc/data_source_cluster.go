@@ -10,15 +10,18 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 )
 
 func dataSourceCluster() *schema.Resource {
 	attributes := readOnly(clusterSchema(), attachKey, forceDeleteKey)
 	attributes[readyWaitTimeoutKey] = &schema.Schema{
 		Type:             schema.TypeString,
-		Description:      "If set, wait this long for the cluster to be `READY` and healthy, and fail if it is not. Unset reads the cluster as it is.",
+		Description:      "If set, wait this long for the cluster to be `READY` and healthy, and fail if it is not. Unset or `\"0s\"` reads the cluster as it is.",
 		Optional:         true,
 		ValidateDiagFunc: attr.ValidOrEmpty(parseReadyWait),
 	}
@@ -52,12 +55,15 @@ func dataSourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any
 	if err != nil {
 		return object.Failed("reading", err)
 	}
-	if limit := clusterLimit(d); limit.Duration > 0 {
-		ctx, cancel := limit.Apply(ctx)
+	seen := clusterToSettle(c, name).See(cluster)
+	// The schema has validated it, and unset gives zero.
+	if wait, _ := parseReadyWait(attr.Values(d, readyWaitTimeoutKey).String(readyWaitTimeoutKey)); wait > 0 {
+		ctx, cancel := deadline.Limit{Duration: wait, Setting: readyWaitTimeoutKey}.Apply(ctx)
 		defer cancel()
-		if cluster, err = clusterSubject(c, name).Wait(ctx, pools.Unwritten(cluster)); err != nil {
+		if seen, err = clusterToSettle(c, name).Await(ctx, cluster, health.Goal{}); err != nil {
 			return object.Failed("waiting for", err)
 		}
+		cluster = seen.Copy
 	}
 	members, err := listPools(ctx, c, cluster)
 	if err != nil {
@@ -66,10 +72,10 @@ func dataSourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any
 
 	d.SetId(object.ID)
 	return diag.FromErr(attr.Block{
-		metaKey:            attr.List(pools.FlattenMeta(cluster.Meta)),
+		metaKey:            attr.List(objectmeta.Flatten(cluster.Meta)),
 		specKey:            attr.List(flattenSpec(cluster.Spec, members)),
 		statusKey:          flattenStatus(cluster),
-		lifecycle.ReadyKey: clusterHealth(cluster.Status) == lifecycle.Settled,
+		lifecycle.ReadyKey: seen.Health.State == health.Ready,
 	}.Store(d))
 }
 
@@ -83,7 +89,7 @@ func dataSourceClassCluster() *schema.Resource {
 
 func dataSourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	name := expandName(attr.Values(d, nameKeys...))
-	object := classClusterObject(name.String())
+	object := clusterObject(name.String())
 	c, err := lifecycle.Connect[*api.Client](meta, api.System)
 	if err != nil {
 		return object.Failed("reading", err)
@@ -93,7 +99,7 @@ func dataSourceClassClusterRead(ctx context.Context, d *schema.ResourceData, met
 		return object.Failed("reading", err)
 	}
 	all, poolsErr := c.ListClassPools(ctx, name)
-	health, healthErr := classHealth(ctx, c, cluster)
+	common, healthErr := readCommon(ctx, c, cluster)
 	kubeconfig, kubeconfigErr := c.GetKubeconfig(ctx, name)
 	if err := cmp.Or(poolsErr, healthErr, kubeconfigErr); err != nil {
 		return object.Failed("reading", err)
@@ -101,10 +107,10 @@ func dataSourceClassClusterRead(ctx context.Context, d *schema.ResourceData, met
 
 	d.SetId(object.ID)
 	spec := flattenClassSpec(cluster.Spec)
-	spec[kubeconfigKey], spec.Block(topologyKey)[nodePoolKey] = kubeconfig.Content, blocks(all, pools.FlattenClassPool)
+	spec[kubeconfigKey], spec.Block(topologyKey)[nodePoolKey] = kubeconfig.Content, blocks(all, classspec.FlattenPool)
 	return diag.FromErr(attr.Block{
-		metaKey:            attr.List(pools.FlattenMeta(cluster.Meta)),
+		metaKey:            attr.List(objectmeta.Flatten(cluster.Meta)),
 		specKey:            attr.List(spec),
-		lifecycle.ReadyKey: health == lifecycle.Settled,
+		lifecycle.ReadyKey: classClusterHealth(classClusterToSettle(c, name).Judge(cluster).Health, common, false).State == health.Ready,
 	}.Store(d))
 }

@@ -13,19 +13,22 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/blockdiff"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/status"
 )
 
 // GroupResourceName is the type name of the cluster group.
 const GroupResourceName = "fleetpool_tmc_cluster_group"
 
-var (
-	groupIDForm = importid.Form{Parts: []string{"NAME"}}
-	groupLimit  = deadline.Limit{Duration: 10 * time.Minute}
-)
+const groupNoun = "cluster group"
+
+var groupIDForm = importid.Form{Parts: []string{"NAME"}}
 
 // GroupType registers the cluster group.
 func GroupType() lifecycle.Type {
@@ -35,14 +38,16 @@ func GroupType() lifecycle.Type {
 		DataSource: dataSourceGroup,
 		ID:         groupIDForm,
 		IDFrom:     []string{nameKey},
-		Marks:      pools.MetaMarks(),
+		Marks:      objectmeta.Marks(),
 		List:       listGroups,
 		Vendor: lifecycle.Vendor{
 			Type:  "tanzu-mission-control_cluster_group",
-			Adapt: func(state attr.Block) { pools.AdaptVendorState(state, state.String(nameKey)) }, // The vendor's is the uid.
+			Adapt: func(state attr.Block) { objectmeta.AdaptVendorState(state, state.String(nameKey)) }, // The vendor's is the uid.
 		},
-		Volatile:   volatileVersion,
-		Resettable: []string{metaKey},
+		Noun:         groupNoun,
+		DefaultLimit: deadline.Fixed(10 * time.Minute),
+		Status:       []string{objectmeta.ResourceVersionPath},
+		Resettable:   []string{metaKey},
 	}
 }
 
@@ -55,7 +60,7 @@ func groupSchema() map[string]*schema.Schema {
 			ForceNew:         true,
 			ValidateDiagFunc: attr.Valid(attr.ParseName),
 		},
-		metaKey: pools.MetaSchema(),
+		metaKey: objectmeta.Schema(),
 	}
 }
 
@@ -83,19 +88,23 @@ func dataSourceGroup() *schema.Resource {
 	}
 }
 
-// groupSubject lets a write wait until reads show it. A group has no phase.
-func groupSubject(c *api.Client, name string) pools.Subject[api.Group] {
-	return pools.Subject[api.Group]{
+// groupToSettle lets a write wait until reads show it. A group has no phase.
+func groupToSettle(c *api.Client, name string) settle.Object[api.Group] {
+	return settle.Object[api.Group]{
 		Name: groupObject(name).String(),
 		Get: func(ctx context.Context, fresh client.Freshness) (*api.Group, error) {
 			return c.GetGroup(ctx, name, fresh)
 		},
-		Look: func(group *api.Group) (api.Meta, pools.Observation) { return group.Meta, pools.Observation{} },
-		Unshown: func(from, to, got *api.Group) []string {
-			settable := func(group *api.Group) attr.Block { return attr.Block{metaKey: pools.SettableMeta(group.Meta, to.Meta)} }
-			return pools.Unshown(settable(from), settable(to), settable(got))
+		Judge: func(group *api.Group) status.Reading {
+			return status.Reading{Meta: group.Meta, Text: "present", Health: health.Health{State: health.Ready}}
 		},
-		SetsToWork: func(pools.Write[api.Group]) bool { return false },
+		Unshown: func(from, to, got *api.Group) []string {
+			settable := func(group *api.Group) attr.Block {
+				return attr.Block{metaKey: objectmeta.Settable(group.Meta, to.Meta)}
+			}
+			return blockdiff.Unshown(settable(from), settable(to), settable(got))
+		},
+		Effect: func(_, _ *api.Group) settle.Effect { return settle.NoWork },
 	}
 }
 
@@ -106,8 +115,6 @@ func resourceGroupCreate(ctx context.Context, d *schema.ResourceData, meta any) 
 	if err != nil {
 		return object.NotCreated(err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutCreate, groupLimit)
-	defer cancel()
 
 	created, err := c.CreateGroup(ctx, want)
 	if err != nil {
@@ -115,8 +122,8 @@ func resourceGroupCreate(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 	d.SetId(object.ID)
 
-	group, err := groupSubject(c, d.Id()).Wait(ctx, pools.Write[api.Group]{To: want, Reply: created, ShownIsEnough: true})
-	diags := storeGroup(d, group)
+	group, err := groupToSettle(c, d.Id()).Wait(ctx, settle.Created(ctx, want, created))
+	diags := storeGroup(ctx, d, group.Copy)
 	if err != nil {
 		return append(diags, object.CreateUnsettled(err)...)
 	}
@@ -132,7 +139,7 @@ func resourceGroupRead(ctx context.Context, d *schema.ResourceData, meta any) di
 	if err != nil {
 		return groupObject(d.Id()).Failed("reading", err)
 	}
-	return storeGroup(d, group)
+	return storeGroup(ctx, d, group)
 }
 
 func resourceGroupUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
@@ -141,30 +148,25 @@ func resourceGroupUpdate(ctx context.Context, d *schema.ResourceData, meta any) 
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutUpdate, groupLimit)
-	defer cancel()
 
 	from, to := expandGroup(attr.Prior(d, nameKey, metaKey)), expandGroup(attr.Values(d, nameKey, metaKey))
+	objectmeta.PinUID(ctx, &from.Meta, &to.Meta)
 	update, err := c.UpdateGroup(ctx, from, to)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
-	group, err := groupSubject(c, d.Id()).Wait(ctx, pools.Write[api.Group]{From: from, To: to, Before: update.Before, Reply: update.After, ShownIsEnough: true})
+	group := groupToSettle(c, d.Id())
+	seen, err := group.Wait(ctx, group.Updated(ctx, from, to, update))
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
-	return storeGroup(d, group)
+	return storeGroup(ctx, d, seen.Copy)
 }
 
 func resourceGroupDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, groupLimit)
-	defer cancel()
 	c, err := lifecycle.Connect[*api.Client](meta, api.System)
 	if err == nil {
-		err = c.DeleteGroup(ctx, d.Id())
-	}
-	if err == nil {
-		err = groupSubject(c, d.Id()).WaitGone(ctx, pools.UID(d))
+		err = groupToSettle(c, d.Id()).Delete(ctx, lifecycle.FoundIdentity(ctx), func(ctx context.Context, uid string) error { return c.DeleteGroup(ctx, d.Id(), uid) })
 	}
 	if err != nil {
 		return groupObject(d.Id()).Failed("deleting", err)
@@ -179,7 +181,7 @@ func dataSourceGroupRead(ctx context.Context, d *schema.ResourceData, meta any) 
 		return groupObject(name).Failed("reading", err)
 	}
 	d.SetId(name)
-	return diag.FromErr(attr.Block{metaKey: attr.List(pools.FlattenMeta(group.Meta))}.Store(d))
+	return diag.FromErr(attr.Block{metaKey: attr.List(objectmeta.Flatten(group.Meta))}.Store(d))
 }
 
 func readGroup(ctx context.Context, meta any, name string) (*api.Group, error) {
@@ -204,13 +206,14 @@ func listGroups(ctx context.Context, meta any, scope listing.Scope) (listed []li
 }
 
 func expandGroup(b attr.Block) *api.Group {
-	return &api.Group{FullName: api.GroupName{Name: b.String(nameKey)}, Meta: pools.ExpandMeta(b.Block(metaKey))}
+	return &api.Group{FullName: api.GroupName{Name: b.String(nameKey)}, Meta: objectmeta.Expand(b.Block(metaKey))}
 }
 
-func storeGroup(d *schema.ResourceData, group *api.Group) diag.Diagnostics {
-	return diag.FromErr(attr.Block{nameKey: d.Id(), metaKey: ownMeta(group.Meta, attr.Values(d, metaKey))}.Store(d))
+func storeGroup(ctx context.Context, d *schema.ResourceData, group *api.Group) diag.Diagnostics {
+	lifecycle.Report(ctx, health.Health{State: health.Ready}, group.Meta.UID)
+	return diag.FromErr(attr.Block{nameKey: d.Id(), metaKey: objectmeta.FlattenAsWritten(group.Meta, attr.Values(d, metaKey))}.Store(d))
 }
 
 func groupObject(name string) advice.Object {
-	return advice.Object{Noun: "cluster group", ID: name}
+	return advice.Object{Noun: groupNoun, ID: name, Holds: "the policies that are set on it"}
 }

@@ -1,11 +1,15 @@
 package tmc
 
 import (
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )
 
 const (
@@ -76,7 +80,7 @@ func serversChoice(description string) *schema.Schema {
 }
 
 func serviceVsphereSchema() *schema.Schema {
-	volumes := pools.VolumesSchema()
+	volumes := poolspec.VolumesSchema()
 	volumes.Description, volumes.ForceNew = "An extra disk on each control plane node.", false
 	return attr.OptionalBlock("A cluster on a vSphere Supervisor (TKG Service), before vSphere 8.", attributes{
 		settingsKey: requiredBlock("Network and storage."+fixed, attributes{
@@ -117,7 +121,7 @@ func vsphereSchema() *schema.Schema {
 			}),
 		}),
 		advancedKey: advancedSchema(),
-		topologyKey: topologySchema(vsphereKey, attributes{vmConfigKey: pools.VMConfigSchema()}),
+		topologyKey: topologySchema(vsphereKey, attributes{vmConfigKey: poolspec.VMConfigSchema()}),
 	})
 
 }
@@ -165,18 +169,32 @@ func providerNetworkSchema() *schema.Schema {
 			Optional:    true,
 			Computed:    true,
 			Elem: &schema.Resource{Schema: attributes{
-				zoneKey:     {Type: schema.TypeString, Description: "Zone of the subnet.", Optional: true},
-				subnetIDKey: {Type: schema.TypeString, Description: "ID of a subnet that exists.", Optional: true},
+				zoneKey:     {Type: schema.TypeString, Description: "Zone of the subnet.", Optional: true, DiffSuppressFunc: sameSubnet},
+				subnetIDKey: {Type: schema.TypeString, Description: "ID of a subnet that exists.", Optional: true, DiffSuppressFunc: sameSubnet},
 				publicKey:   {Type: schema.TypeBool, Description: "Whether it has a route to an internet gateway.", Optional: true, Default: false},
 				subnetCIDRKey: {
 					Type:             schema.TypeString,
 					Description:      "Address range of a subnet to create.",
 					Optional:         true,
 					ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseCIDR),
-					DiffSuppressFunc: attr.SameParsed(attr.ParseCIDR),
+					DiffSuppressFunc: sameSubnet,
 				},
 			}},
 		},
+	})
+}
+
+// sameSubnet hides what the server filled in, which state holds after an import or a move from the vendor's provider.
+func sameSubnet(key, _, _ string, d *schema.ResourceData) bool {
+	at, _ := strconv.Atoi(strings.Split(key[strings.LastIndex(key, subnetsKey):], ".")[1]) // The SDK wrote it.
+	const path = specKey + "." + awsKey + "." + settingsKey + "." + networkKey + "." + providerKey + "." + subnetsKey
+	stored, written := attr.At(d.GetRawState(), path).Items(), attr.At(d.GetRawConfig(), path).Items()
+	if d.Id() == "" || at >= min(len(stored), len(written)) || !written[at].Value().IsWhollyKnown() {
+		return false
+	}
+	return !slices.ContainsFunc([]string{zoneKey, subnetIDKey, subnetCIDRKey}, func(key string) bool {
+		text := written[at].Attr(key).String()
+		return text != "" && cleanCIDR(text) != cleanCIDR(stored[at].Attr(key).String())
 	})
 }
 

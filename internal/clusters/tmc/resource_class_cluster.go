@@ -5,34 +5,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/customdiff"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classrules"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/status"
 )
 
 // ClassClusterType registers the cluster that is built from a ClusterClass.
 func ClassClusterType() lifecycle.Type {
 	return lifecycle.Type{
-		Name:       pools.ClassClusterResourceName,
-		Resource:   resourceClassCluster,
-		DataSource: dataSourceClassCluster,
-		ID:         clusterIDForm,
-		IDFrom:     nameKeys,
-		Marks:      pools.MetaMarks(),
-		List:       pools.ListFamily(pools.ClassClusterResourceName, listCluster),
-		Vendor:     lifecycle.Vendor{Type: "tanzu-mission-control_tanzu_kubernetes_cluster", Adapt: adaptClassCluster},
-		Volatile:   volatileVersion,
-		Resettable: []string{metaKey},
+		Name:          family.ClassCluster,
+		Resource:      resourceClassCluster,
+		DataSource:    dataSourceClassCluster,
+		ID:            clusterIDForm,
+		IDFrom:        nameKeys,
+		Marks:         objectmeta.Marks(),
+		List:          family.List(family.ClassCluster, listCluster),
+		Vendor:        lifecycle.Vendor{Type: "tanzu-mission-control_tanzu_kubernetes_cluster", Adapt: adaptClassCluster},
+		Noun:          clusterNoun,
+		DefaultLimit:  classClusterLimit,
+		Status:        []string{objectmeta.ResourceVersionPath},
+		ReplacesNodes: classClusterReplacesNodes,
+		Resettable:    []string{metaKey},
 	}
 }
 
@@ -48,7 +55,7 @@ func resourceClassCluster() *schema.Resource {
 		DeleteWithoutTimeout:           resourceClassClusterDelete,
 		Importer:                       importid.Importer(clusterIDForm, attributes),
 		Timeouts:                       deadline.Timeouts(),
-		CustomizeDiff:                  customdiff.Sequence(checkAgainstClass, planAfterImport(), lifecycle.PlanReady()),
+		CustomizeDiff:                  customdiff.Sequence(checkAgainstClass, planAfterImport),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkClassCluster)},
 	}
 }
@@ -56,13 +63,11 @@ func resourceClassCluster() *schema.Resource {
 func resourceClassClusterCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	change, policy := expandClassChange(d), expandPolicy(d)
 	name := change.to.FullName
-	object := classClusterObject(name.String())
+	object := clusterObject(name.String())
 	c, err := lifecycle.Connect[*api.Client](meta, api.System)
 	if err != nil {
 		return object.NotCreated(err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutCreate, policy.limit)
-	defer cancel()
 
 	created, err := c.CreateClassCluster(ctx, change.to)
 	if err != nil {
@@ -70,18 +75,15 @@ func resourceClassClusterCreate(ctx context.Context, d *schema.ResourceData, met
 	}
 	d.SetId(object.ID) // Before any other call, so that a failure, a timeout or Ctrl-C still records the cluster.
 
-	run := classRun{
-		client: c, policy: policy, cluster: created, inline: newClassRoster(c, name, nil),
-		write: pools.Write[api.ClassCluster]{To: change.to, Reply: created, ShownIsEnough: !lifecycle.Waits(d)},
-	}
-	if err = run.inline.write(ctx, change.wanted, nil, lifecycle.Waits(d)); err == nil {
+	run := newClassApply(c, policy, settle.Created(ctx, change.to, created), nil)
+	if err = run.inline.write(ctx, change.wanted, nil); err == nil {
 		err = run.settle(ctx)
 	}
 	return run.finish(ctx, d, err, object.CreateUnsettled)
 }
 
 func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	object := classClusterObject(d.Id())
+	object := clusterObject(d.Id())
 	c, name, err := locate(d, meta)
 	if err != nil {
 		return object.Failed("reading", err)
@@ -89,7 +91,7 @@ func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta 
 	cluster, err := c.GetClassCluster(ctx, name)
 	if errors.Is(err, client.ErrNotFound) && importing(d) {
 		if _, err := c.GetCluster(ctx, name, client.Freshness{}); err == nil {
-			return object.Failed("importing", fmt.Errorf("it is not built from a ClusterClass; import it as %s", pools.ClusterResourceName))
+			return object.Failed("importing", fmt.Errorf("it is not built from a ClusterClass; import it as %s", family.Cluster))
 		}
 	}
 	if errors.Is(err, client.ErrNotFound) {
@@ -101,34 +103,33 @@ func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta 
 	}
 
 	user, imported := attr.Values(d, clusterKeys...), importedPools(d)
-	inline := newClassRoster(c, name, expandClassPools(user))
+	inline := newInlineClassPools(c, name, expandClassPools(user))
 	if importing(d) {
 		user, inline.members, err = importClassCluster(ctx, c, cluster)
-		imported = inline.names()
+		imported = namesOf(inline.members)
 	} else {
-		err = inline.refresh(ctx, false)
+		err = inline.refresh(ctx)
 	}
 	if err != nil {
 		return object.Failed("reading", err)
 	}
-	health, healthErr := classHealth(ctx, c, cluster)
+	common, healthErr := readCommon(ctx, c, cluster)
 	kubeconfig, kubeconfigErr := c.GetKubeconfig(ctx, name)
 	if err := cmp.Or(healthErr, kubeconfigErr); err != nil {
 		return object.Failed("reading", err)
 	}
 
 	content := cmp.Or(kubeconfig.Content, user.Block(specKey).String(kubeconfigKey))
-	if content == "" && expandPolicy(d).waitForKubeconfig {
-		health = worst(health, lifecycle.Pending)
-	}
-	values := flattenOwnClassCluster(cluster, inline.members, content, user)
-	values[importedPoolsKey], values[lifecycle.ReadyKey] = attr.StringList(imported), lifecycle.Refreshed(d, worst(health, inline.health()))
+	own := status.Of(cluster.Meta, cluster.Status, time.Now()).Health
+	lifecycle.Report(ctx, inline.health(classClusterHealth(own, common, content == "" && expandPolicy(d).waitForKubeconfig)), cluster.Meta.UID)
+	values := flattenClassClusterAsWritten(cluster, inline.members, content, user)
+	values[importedPoolsKey] = attr.StringList(imported)
 	return diag.FromErr(values.Store(d))
 }
 
 // importClassCluster returns what a user might have written for a cluster and all its pools.
 func importClassCluster(ctx context.Context, c *api.Client, cluster *api.ClassCluster) (user attr.Block, members []*inlinePool[api.ClassPool], err error) {
-	rules, err := pools.ClassInUse(ctx, c, cluster)
+	rules, err := classrules.InUse(ctx, c, cluster)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -138,65 +139,39 @@ func importClassCluster(ctx context.Context, c *api.Client, cluster *api.ClassCl
 	}
 	for _, pool := range all {
 		if !pool.Status.Phase.Leaving() {
-			members = append(members, &inlinePool[api.ClassPool]{name: pool.FullName.Name, pool: pool, block: pools.ImportClassPool(pool, rules)})
+			members = append(members, &inlinePool[api.ClassPool]{name: pool.FullName.Name, pool: pool, block: classrules.ImportPool(pool, rules)})
 		}
 	}
 	spec := cluster.Spec
-	spec.Topology.Variables, spec.Topology.ControlPlane = rules.Written(spec.Topology.Variables), pools.ImportMachines(spec.Topology.ControlPlane, rules)
+	spec.Topology.Variables, spec.Topology.ControlPlane = rules.Written(spec.Topology.Variables), classrules.ImportMachines(spec.Topology.ControlPlane, rules)
 	return attr.Block{specKey: attr.List(flattenClassSpec(spec))}, members, nil
 }
 
 func resourceClassClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	object := classClusterObject(d.Id())
+	object := clusterObject(d.Id())
 	c, name, err := locate(d, meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 	change, policy := expandClassChange(d), expandPolicy(d)
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutUpdate, policy.limit)
-	defer cancel()
 
+	objectmeta.PinUID(ctx, &change.from.Meta, &change.to.Meta)
 	update, err := c.UpdateClassCluster(ctx, change.from, change.to)
 	if client.Uncertain(err) {
-		return append(keepPrior(d), object.UpdateUnsettled(err)...)
+		return writeUncertain(ctx, d, err)
 	}
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
-	run := classRun{
-		client: c, policy: policy, cluster: update.After, inline: newClassRoster(c, name, change.priorPools),
-		kubeconfig: attr.Prior(d, specKey).Block(specKey).String(kubeconfigKey),
-		write:      pools.Write[api.ClassCluster]{From: change.from, To: change.to, Before: update.Before, Reply: update.After, ShownIsEnough: !lifecycle.Waits(d)},
-	}
-	err = run.inline.write(ctx, change.wanted, importedPools(d), lifecycle.Waits(d))
-	if err != nil && !run.inline.wrote && update.After == update.Before && !run.forgives(ctx, err) {
+	run := newClassApply(c, policy, classClusterToSettle(c, name).Updated(ctx, change.from, change.to, update), change.priorPools)
+	run.kubeconfig, run.inline.adopts = attr.Prior(d, specKey).Block(specKey).String(kubeconfigKey), adoptsExisting(meta)
+	err = run.inline.write(ctx, change.wanted, importedPools(d))
+	if err != nil && !run.inline.wrote && !run.write.Sent() && !run.forgives(ctx, err) {
 		return object.NotUpdated(d, err)
 	}
 	if err == nil {
 		err = run.settle(ctx)
 	}
 	return run.finish(ctx, d, err, object.UpdateUnsettled)
-}
-
-func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	object := classClusterObject(d.Id())
-	c, name, err := locate(d, meta)
-	if err != nil {
-		return object.NotDeleted(err)
-	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, expandPolicy(d).limit)
-	defer cancel()
-
-	if err := c.DeleteClassCluster(ctx, name); err != nil {
-		return object.NotDeleted(err)
-	}
-	if err := classSubject(c, name).WaitGone(ctx, pools.UID(d)); err != nil {
-		return object.NotDeleted(err)
-	}
-	return nil
-}
-
-func classClusterObject(id string) advice.Object {
-	return advice.Object{Noun: "cluster", ID: id}
 }

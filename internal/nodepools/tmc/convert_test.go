@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 )
 
 // drawPool draws a pool's attributes as a configuration could give them.
@@ -29,25 +30,25 @@ func drawPool(t *rapid.T) attr.Block {
 		return attr.List(blocks...)
 	}
 
-	spec := attr.Block{nodeCountKey: rapid.StringMatching(`0|[1-9][0-9]{0,3}`).Draw(t, "count"), nodeLabelsKey: labels(), cloudLabelsKey: labels()}
-	switch kind := rapid.SampledFrom([]string{serviceVsphereKey, vsphereKey, awsKey}).Draw(t, "kind"); kind {
-	case serviceVsphereKey:
-		spec[kind] = attr.List(attr.Block{classKey: text(), storageClassKey: text(), failureDomainKey: text(), volumesKey: some(func() attr.Block {
+	spec := attr.Block{"worker_node_count": rapid.StringMatching(`0|[1-9][0-9]{0,3}`).Draw(t, "count"), "node_labels": labels(), "cloud_labels": labels()}
+	switch kind := rapid.SampledFrom([]string{"tkg_service_vsphere", "tkg_vsphere", "tkg_aws"}).Draw(t, "kind"); kind {
+	case "tkg_service_vsphere":
+		spec[kind] = attr.List(attr.Block{"class": text(), "storage_class": text(), "failure_domain": text(), "volumes": some(func() attr.Block {
 			capacity := math.Round(rapid.Float64Range(0, 9999).Draw(t, "capacity")*100) / 100
-			return attr.Block{nameKey: text(), mountPathKey: text(), capacityKey: capacity, volumeClassKey: text()}
+			return attr.Block{nameKey: text(), "mount_path": text(), "capacity": capacity, "pvc_storage_class": text()}
 		})})
-	case vsphereKey:
-		spec[kind] = attr.List(attr.Block{vmConfigKey: attr.List(attr.Block{cpuKey: size(), memoryKey: size(), diskSizeKey: size()})})
+	case "tkg_vsphere":
+		spec[kind] = attr.List(attr.Block{"vm_config": attr.List(attr.Block{"cpu": size(), "memory": size(), "disk_size": size()})})
 	default:
 		spec[kind] = attr.List(attr.Block{
-			classKey: text(), storageClassKey: text(), versionKey: text(), zoneKey: text(), subnetKey: text(),
-			placementKey: some(func() attr.Block { return attr.Block{placementZoneKey: text()} }),
+			"class": text(), "storage_class": text(), "version": text(), "availability_zone": text(), "subnet_id": text(),
+			"node_placement": some(func() attr.Block { return attr.Block{"aws_availability_zone": text()} }),
 		})
 	}
 	return attr.Block{
 		managementClusterKey: text(), provisionerKey: text(), clusterKey: text(), nameKey: text(),
-		MetaKey: attr.List(attr.Block{descriptionKey: text(), labelsKey: labels(), annotationsKey: labels()}),
-		specKey: attr.List(spec),
+		objectmeta.Key: attr.List(attr.Block{descriptionKey: text(), "labels": labels(), annotationsKey: labels()}),
+		specKey:        attr.List(spec),
 	}
 }
 
@@ -64,7 +65,7 @@ func TestExpandThenFlattenReturnsWhatWentIn(t *testing.T) {
 		require.NoError(t, err)
 		var pool api.Pool
 		require.NoError(t, json.Unmarshal(wire, &pool))
-		require.Equal(t, in, throughSDK(t, flattenManagedPool(pool.FullName, &pool, in)))
+		require.Equal(t, in, throughSDK(t, flattenPoolAsWritten(pool.FullName, &pool, in)))
 	})
 }
 
@@ -79,7 +80,7 @@ func TestSparseRepliesFlatten(t *testing.T) {
 		var pool api.Pool
 		require.NoError(t, json.Unmarshal([]byte(reply), &pool))
 		d := ResourceNodePool().Data(nil)
-		require.NoError(t, flattenManagedPool(pool.FullName, &pool, nil).Store(d), reply)
+		require.NoError(t, flattenPoolAsWritten(pool.FullName, &pool, nil).Store(d), reply)
 		assert.Equal(t, "0", d.Get("spec.0.worker_node_count"), reply)
 	}
 }

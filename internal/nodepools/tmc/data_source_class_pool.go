@@ -9,12 +9,16 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
 )
 
 func dataSourceClassPool() *schema.Resource {
 	attributes := attr.ReadOnly(classPoolSchema(), poolNameKeys...)
 	delete(attributes, lifecycle.WaitForReadyKey)
+	delete(attributes, clusterUIDKey)
 	attributes[lifecycle.ReadyKey].Description = "Whether the pool's phase is `READY`."
 	attributes[annotationsKey].Description = "Annotations of the pool in TMC, with those that TMC added."
 	attributes[specKey].Description = "The pool's nodes, as described for the resource, with all that the server added."
@@ -27,7 +31,7 @@ func dataSourceClassPool() *schema.Resource {
 
 func dataSourceClassPoolRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	name := expandName(attr.Values(d, poolNameKeys...))
-	object := classPoolObject(poolID(name))
+	object := poolObject(poolID(name))
 	c, err := lifecycle.Connect[*api.Client](meta, api.System)
 	if err != nil {
 		return object.Failed("reading", err)
@@ -37,8 +41,8 @@ func dataSourceClassPoolRead(ctx context.Context, d *schema.ResourceData, meta a
 		return object.Failed("reading", err)
 	}
 	d.SetId(object.ID)
-	values := FlattenClassPool(pool)
+	values := classspec.FlattenPool(pool)
 	values[annotationsKey] = attr.Map(pool.Meta.Annotations)
-	values[phaseKey], values[lifecycle.ReadyKey] = string(pool.Status.Phase), pool.Status.Phase == api.PhaseReady
+	values[phaseKey], values[lifecycle.ReadyKey] = string(pool.Status.Phase), settle.ClassPool(c, pool.FullName).Judge(pool).Health.State == health.Ready
 	return diag.FromErr(values.Store(d))
 }

@@ -9,15 +9,20 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
 )
 
 // DataSourceClusterNodePool declares the node pool data source.
 func DataSourceClusterNodePool() *schema.Resource {
 	attributes := attr.ReadOnly(poolSchema(), managementClusterKey, provisionerKey, clusterKey, nameKey)
 	delete(attributes, lifecycle.WaitForReadyKey)
+	delete(attributes, clusterUIDKey)
 	attributes[lifecycle.ReadyKey].Description = "Whether the pool's phase is `READY`."
-	attributes[MetaKey].Description = "Metadata of the pool in TMC, with the labels and annotations that TMC added."
+	attributes[objectmeta.Key].Description = "Metadata of the pool in TMC, with the labels and annotations that TMC added."
 	attributes[specKey].Description = "The pool's nodes, as described for the resource."
 	attributes[readyWaitTimeoutKey] = &schema.Schema{
 		Type:             schema.TypeString,
@@ -43,16 +48,17 @@ func dataSourcePoolRead(ctx context.Context, d *schema.ResourceData, meta any) d
 	if err != nil {
 		return object.Failed("reading", err)
 	}
-	if limit := poolLimit(d); limit.Duration > 0 {
-		ctx, cancel := limit.Apply(ctx)
+	seen := settle.Pool(c, name).See(pool)
+	if limit, err := attr.ParseDuration(attr.Values(d, readyWaitTimeoutKey).String(readyWaitTimeoutKey)); err == nil {
+		ctx, cancel := deadline.Limit{Duration: limit, Setting: readyWaitTimeoutKey}.Apply(ctx)
 		defer cancel()
-		if pool, err = PoolSubject(c, name).Wait(ctx, Unwritten(pool)); err != nil {
+		if seen, err = settle.Pool(c, name).Await(ctx, pool, health.Goal{}); err != nil {
 			return object.Failed("waiting for", err)
 		}
 	}
 
 	d.SetId(object.ID)
-	values := flattenPool(name, pool)
-	values[lifecycle.ReadyKey] = pool.Status.Phase == api.PhaseReady
+	values := flattenPool(name, seen.Copy)
+	values[lifecycle.ReadyKey] = seen.Health.State == health.Ready
 	return diag.FromErr(values.Store(d))
 }

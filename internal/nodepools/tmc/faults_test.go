@@ -176,13 +176,14 @@ func TestOnlyARealNotFoundRemovesThePoolFromState(t *testing.T) {
 		}{
 			{sim.Fault{Kind: sim.Error, Status: http.StatusForbidden, Message: "not your pool"}, "not your pool (HTTP 403"},
 			{sim.Fault{Kind: sim.HTMLError, Status: http.StatusNotFound}, "<h1>404 Not Found</h1>"},
-			{sim.Fault{Kind: sim.Error, Status: http.StatusNotFound, Path: "/oauth2/"}, "logging in to TMC"},
+			{sim.Fault{Kind: sim.Error, Status: http.StatusNotFound, Path: "/oauth2/", Count: sim.Always}, "logging in to TMC"},
 			// A pause beyond the read's two minutes ends it at once.
 			{sim.Fault{Kind: sim.Error, RetryAfter: "600"}, "HTTP 500"},
 		} {
 			f.inject(c.fault)
 			f.ApplyFails(c.message)
 			assert.Contains(t, f.State(), address)
+			f.ClearFaults()
 		}
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: "workers"})
 		f.Plans(address, acctest.Create)

@@ -2,9 +2,11 @@
 package tmc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
@@ -15,10 +17,21 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
 )
 
 // ResourceName is the type name of the node pool resource and data source.
 const ResourceName = "fleetpool_tmc_cluster_node_pool"
+
+const (
+	poolNoun = "node pool"
+	maxName  = 63
+)
+
+var poolNameKeys = []string{managementClusterKey, provisionerKey, clusterKey, nameKey}
 
 var poolIDForm = importid.Form{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONER", "CLUSTER", "POOL"}, Separator: "/"}
 
@@ -29,18 +42,23 @@ func NodePoolType() lifecycle.Type {
 		Resource:   ResourceNodePool,
 		DataSource: DataSourceClusterNodePool,
 		ID:         poolIDForm,
-		List:       ListFamily(ClusterResourceName, listPools),
+		List:       family.List(family.Cluster, listPools),
 		Vendor: lifecycle.Vendor{
 			Type: "tanzu-mission-control_cluster_node_pool",
 			// The vendor's ID is NAME:CLUSTER, which does not say where the cluster is.
-			Adapt: func(state attr.Block) { AdaptVendorState(state, poolID(expandName(state))) },
+			Adapt: func(state attr.Block) { objectmeta.AdaptVendorState(state, poolID(expandName(state))) },
 		},
-		Volatile:   []lifecycle.Nested{{Block: MetaKey, Attribute: ResourceVersionKey}},
-		Resettable: []string{MetaKey},
-		IDFrom:     []string{managementClusterKey, provisionerKey, clusterKey, nameKey},
-		Marks:      []string{MetaKey + "." + annotationsKey},
-		Size:       &lifecycle.Size{Count: specKey + "." + nodeCountKey},
-		Pool:       &lifecycle.Pool{MaxName: 63},
+		Noun:         poolNoun,
+		DefaultLimit: poolLimit,
+		Status:       []string{statusKey, objectmeta.ResourceVersionPath},
+		Resettable:   []string{objectmeta.Key},
+		IDFrom:       poolNameKeys,
+		Marks:        objectmeta.Marks(),
+		Size:         &lifecycle.Size{Count: specKey + "." + poolspec.NodeCountKey},
+		Pool:         &lifecycle.Pool{MaxName: maxName, StandIns: standIns((*api.Client).FindPools), ClusterUID: clusterUIDKey, Inherit: poolspec.Inherit},
+		ReplacesNodes: func(prior, planned cty.Value) []attr.Config {
+			return poolspec.ReplacesNodes(attr.NewConfig(prior).Block(specKey), attr.NewConfig(planned).Block(specKey))
+		},
 	}
 }
 
@@ -50,15 +68,17 @@ func ResourceNodePool() *schema.Resource {
 	return &schema.Resource{
 		Description: "A node pool of a Tanzu Mission Control cluster that is not built from a ClusterClass. " +
 			"Create and update return when the pool is `READY` and shows the change; delete returns when it is gone.",
-		Schema:                         attributes,
-		CreateWithoutTimeout:           resourcePoolCreate,
-		ReadWithoutTimeout:             resourcePoolRead,
-		UpdateWithoutTimeout:           resourcePoolUpdate,
-		DeleteWithoutTimeout:           resourcePoolDelete,
-		Importer:                       importid.Importer(poolIDForm, attributes, readyWaitTimeoutKey),
-		Timeouts:                       deadline.Timeouts(),
-		CustomizeDiff:                  lifecycle.PlanReady(statusKey),
-		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkPool)},
+		Schema:               attributes,
+		CreateWithoutTimeout: resourcePoolCreate,
+		ReadWithoutTimeout:   resourcePoolRead,
+		UpdateWithoutTimeout: resourcePoolUpdate,
+		DeleteWithoutTimeout: resourcePoolDelete,
+		Importer:             importid.Importer(poolIDForm, attributes, readyWaitTimeoutKey),
+		Timeouts:             deadline.Timeouts(),
+		CustomizeDiff:        replaceWithCluster,
+		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{
+			attr.Check(func(config attr.Config) diag.Diagnostics { return poolspec.Check(config.Block(specKey)) }),
+		},
 	}
 }
 
@@ -69,8 +89,6 @@ func resourcePoolCreate(ctx context.Context, d *schema.ResourceData, meta any) d
 	if err != nil {
 		return object.NotCreated(err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutCreate, poolLimit(d))
-	defer cancel()
 
 	created, err := c.CreatePool(ctx, want)
 	if err != nil {
@@ -78,8 +96,8 @@ func resourcePoolCreate(ctx context.Context, d *schema.ResourceData, meta any) d
 	}
 	d.SetId(object.ID) // Before the wait, so that a timeout or Ctrl-C still records the pool.
 
-	pool, err := PoolSubject(c, want.FullName).Wait(ctx, Write[api.Pool]{To: want, Reply: created, ShownIsEnough: !lifecycle.Waits(d)})
-	diags := storePool(d, want.FullName, pool, err == nil && pool.Status.Phase == api.PhaseReady)
+	pool, err := settle.Pool(c, want.FullName).Wait(ctx, settle.Created(ctx, want, created))
+	diags := storePool(ctx, d, want.FullName, pool)
 	if err != nil {
 		return append(diags, object.CreateUnsettled(err)...)
 	}
@@ -88,7 +106,7 @@ func resourcePoolCreate(ctx context.Context, d *schema.ResourceData, meta any) d
 
 func resourcePoolRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	object := poolObject(d.Id())
-	c, name, err := locatePool(d, meta)
+	c, name, err := locatePool(d.Id(), meta)
 	if err != nil {
 		return object.Failed("reading", err)
 	}
@@ -100,32 +118,29 @@ func resourcePoolRead(ctx context.Context, d *schema.ResourceData, meta any) dia
 	if err != nil {
 		return object.Failed("reading", err)
 	}
-	return storePool(d, name, pool, lifecycle.Refreshed(d, PhaseHealth(pool.Status.Phase)))
+	return storePool(ctx, d, name, settle.Pool(c, name).See(pool))
 }
 
 func resourcePoolUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	object := poolObject(d.Id())
-	c, name, err := locatePool(d, meta)
+	c, name, err := locatePool(d.Id(), meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutUpdate, poolLimit(d))
-	defer cancel()
 
 	from, to := expandPool(attr.Prior(d, poolKeys...)), expandPool(attr.Values(d, poolKeys...))
+	objectmeta.PinUID(ctx, &from.Meta, &to.Meta)
 	update, err := c.UpdatePool(ctx, from, to)
 	if client.Uncertain(err) {
-		return append(storePool(d, name, update.Before, false), object.UpdateUnsettled(err)...)
+		return append(storePool(ctx, d, name, settle.Pool(c, name).See(update.Before)), object.UpdateUnsettled(err)...)
 	}
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
-	waits := lifecycle.Waits(d)
-	pool, err := PoolSubject(c, name).Wait(ctx, Write[api.Pool]{From: from, To: to, Before: update.Before, Reply: update.After, ShownIsEnough: !waits})
-	// Without a wait, READY after a write may be left from before it.
-	ready := err == nil && pool.Status.Phase == api.PhaseReady && (waits || update.After == update.Before)
-	diags := storePool(d, name, pool, ready)
+	pool := settle.Pool(c, name)
+	seen, err := pool.Wait(ctx, pool.Updated(ctx, from, to, update))
+	diags := storePool(ctx, d, name, seen)
 	if err != nil {
 		return append(diags, object.UpdateUnsettled(err)...)
 	}
@@ -133,32 +148,32 @@ func resourcePoolUpdate(ctx context.Context, d *schema.ResourceData, meta any) d
 }
 
 func resourcePoolDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	object := poolObject(d.Id())
-	c, name, err := locatePool(d, meta)
+	c, name, err := locatePool(d.Id(), meta)
 	if err != nil {
-		return object.NotDeleted(err)
+		return poolObject(d.Id()).NotDeleted(err)
 	}
-	ctx, cancel := lifecycle.Bound(ctx, d, schema.TimeoutDelete, poolLimit(d))
-	defer cancel()
-
-	if err := c.DeletePool(ctx, name); err != nil {
-		return object.NotDeleted(err)
-	}
-	if err := PoolSubject(c, name).WaitGone(ctx, UID(d)); err != nil {
-		return object.NotDeleted(err)
-	}
-	return nil
+	return deletePool(ctx, d.Id(), settle.Pool(c, name), func(ctx context.Context, uid string) error { return c.DeletePool(ctx, name, uid) })
 }
 
-func storePool(d *schema.ResourceData, name api.PoolName, pool *api.Pool, ready bool) diag.Diagnostics {
-	values := flattenManagedPool(name, pool, attr.Values(d, poolKeys...))
-	values[lifecycle.ReadyKey] = ready
-	return diag.FromErr(values.Store(d))
+func storePool(ctx context.Context, d *schema.ResourceData, name api.PoolName, pool settle.Seen[api.Pool]) diag.Diagnostics {
+	pool.Report(ctx)
+	return diag.FromErr(flattenPoolAsWritten(name, pool.Copy, attr.Values(d, poolKeys...)).Store(d))
+}
+
+// standIns is the [lifecycle.Pool.StandIns] of the family whose pools find searches.
+func standIns(find func(c *api.Client, ctx context.Context, cluster api.ClusterName, key, value string) ([]string, error)) func(context.Context, any, string, string) ([]string, error) {
+	return func(ctx context.Context, meta any, id, mark string) ([]string, error) {
+		c, name, err := locatePool(id, meta)
+		if err != nil {
+			return nil, err
+		}
+		return find(c, ctx, name.Parent(), lifecycle.StandInMark, mark)
+	}
 }
 
 // locatePool goes by the ID, which is all that an import has.
-func locatePool(d *schema.ResourceData, meta any) (*api.Client, api.PoolName, error) {
-	parts, err := poolIDForm.Split(d.Id())
+func locatePool(id string, meta any) (*api.Client, api.PoolName, error) {
+	parts, err := poolIDForm.Split(id)
 	if err != nil {
 		return nil, api.PoolName{}, err
 	}
@@ -171,11 +186,10 @@ func poolID(name api.PoolName) string {
 }
 
 func poolObject(id string) advice.Object {
-	return advice.Object{Noun: "node pool", ID: id}
+	return advice.Object{Noun: poolNoun, ID: id}
 }
 
-func poolLimit(d *schema.ResourceData) deadline.Limit {
-	// The schema has validated it.
-	limit, _ := attr.ParseDuration(attr.Values(d, readyWaitTimeoutKey).String(readyWaitTimeoutKey))
+func poolLimit(_ deadline.Operation, pool cty.Value) deadline.Limit {
+	limit, _ := attr.ParseDuration(cmp.Or(attr.At(pool, readyWaitTimeoutKey).String(), defaultReadyWait)) // The schema has validated it.
 	return deadline.Limit{Duration: limit, Setting: readyWaitTimeoutKey}
 }

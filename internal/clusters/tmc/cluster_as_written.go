@@ -7,15 +7,16 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
-	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/blockdiff"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 )
 
-// flattenOwnSpec shows a cluster as the user sees it: with lists in their order,
+// flattenSpecAsWritten shows a cluster as the user sees it: with lists in their order,
 // without what the server added, and with the empty blocks that they wrote.
-func flattenOwnSpec(server api.ClusterSpec, members []*inlinePool[api.Pool], user attr.Block) []any {
+func flattenSpecAsWritten(server api.ClusterSpec, members []*inlinePool[api.Pool], user attr.Block) []any {
 	own := expandCluster(user).Spec
 	spec := flattenSpec(withoutAdditions(alignedWith(server, own), own), members)
-	if !user.Has(specKey) && server.TKG() == nil && len(pools.Changed(spec, flattenSpec(own, nil))) == 0 {
+	if !user.Has(specKey) && server.TKG() == nil && len(blockdiff.Changed(spec, flattenSpec(own, nil))) == 0 {
 		return nil
 	}
 	settings := spec.Block(serviceVsphereKey).Block(settingsKey)
@@ -94,9 +95,9 @@ func changeable(cluster *api.Cluster) *api.Cluster {
 
 func unshownInCluster(from, to, got *api.Cluster) []string {
 	settable := func(cluster *api.Cluster) attr.Block {
-		return attr.Block{metaKey: pools.SettableMeta(cluster.Meta, to.Meta), specKey: attr.List(flattenSpec(changeable(cluster).Spec, nil))}
+		return attr.Block{metaKey: objectmeta.Settable(cluster.Meta, to.Meta), specKey: attr.List(flattenSpec(changeable(cluster).Spec, nil))}
 	}
-	return pools.Unshown(settable(from), settable(to), settable(got))
+	return blockdiff.Unshown(settable(from), settable(to), settable(got))
 }
 
 func versionOf(cluster *api.Cluster) string {

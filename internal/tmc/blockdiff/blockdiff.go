@@ -1,4 +1,5 @@
-package tmc
+// Package blockdiff names the attributes in which flattened blocks differ.
+package blockdiff
 
 import (
 	"fmt"
@@ -7,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 )
 
 // Unshown names the attributes that differ between from and to, and for which
@@ -29,23 +29,6 @@ func Unshown(from, to, got attr.Block) []string {
 
 // Changed names the attributes that differ between two flattened blocks.
 func Changed(from, to attr.Block) []string { return Unshown(from, to, from) }
-
-// SettableMeta flattens what a user can set of a server's metadata, for [Unshown].
-func SettableMeta(server, user api.Meta) []any {
-	server.UID, server.ResourceVersion = "", ""
-	return attr.List(FlattenMeta(OwnMeta(server, user)))
-}
-
-// unshownInPool compares in the order of to, since the server may sort a list.
-func unshownInPool(from, to, got *api.Pool) []string {
-	settable := func(p *api.Pool) attr.Block {
-		return attr.Block{
-			MetaKey: SettableMeta(p.Meta, to.Meta),
-			specKey: attr.List(flattenSpec(OwnSpec(p.Spec, to.Spec))),
-		}
-	}
-	return Unshown(settable(from), settable(to), settable(got))
-}
 
 // leaves maps the path of each value that is set to its text.
 func leaves(root attr.Block) map[string]string {

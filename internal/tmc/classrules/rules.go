@@ -1,4 +1,5 @@
-package tmc
+// Package classrules checks a configuration against a ClusterClass, and tells its defaults from what someone wrote.
+package classrules
 
 import (
 	"context"
@@ -14,30 +15,31 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 )
 
 // ErrNoClass says that a provisioner does not offer the class that was named.
 var ErrNoClass = errors.New("no such ClusterClass")
 
-// ClassRules are what a ClusterClass allows. They are checked with the library
+// Rules are what a ClusterClass allows. They are checked with the library
 // that Cluster API checks them with.
-type ClassRules struct {
+type Rules struct {
 	name    string
 	workers []string
 	// variables is the schema of an object that holds them all.
 	variables spec.Schema
 }
 
-// LoadClass fetches the rules of a class. With no name, they are those of the
+// Load fetches the rules of a class. With no name, they are those of the
 // provisioner's only class, or nil if there are several.
-func LoadClass(ctx context.Context, c *api.Client, cluster api.ClusterName, name string) (*ClassRules, error) {
+func Load(ctx context.Context, c *api.Client, cluster api.ClusterName, name string) (*Rules, error) {
 	classes, err := c.Classes(ctx, cluster, name)
 	if err != nil {
 		return nil, fmt.Errorf("reading the ClusterClasses of %s/%s: %w", cluster.ManagementCluster, cluster.Provisioner, err)
 	}
 	for _, class := range classes {
 		if class.FullName.Name == name || (name == "" && len(classes) == 1) {
-			return NewClassRules(class)
+			return New(class)
 		}
 	}
 	if name == "" {
@@ -46,9 +48,9 @@ func LoadClass(ctx context.Context, c *api.Client, cluster api.ClusterName, name
 	return nil, fmt.Errorf("%w: %s/%s does not offer %q", ErrNoClass, cluster.ManagementCluster, cluster.Provisioner, name)
 }
 
-// NewClassRules reads the schemas of a class.
-func NewClassRules(class *api.Class) (*ClassRules, error) {
-	rules := &ClassRules{name: class.FullName.Name, workers: class.Spec.WorkerClasses}
+// New reads the schemas of a class.
+func New(class *api.Class) (*Rules, error) {
+	rules := &Rules{name: class.FullName.Name, workers: class.Spec.WorkerClasses}
 	all := &rules.variables
 	all.Properties, all.AdditionalProperties = map[string]spec.Schema{}, &spec.SchemaOrBool{}
 	for _, variable := range class.Spec.Variables {
@@ -90,30 +92,30 @@ func tighten(s *spec.Schema) {
 }
 
 // CheckVariables checks a whole set of variables, if it is known.
-func (r *ClassRules) CheckVariables(text attr.Config) error { return r.check(text, r.variables) }
+func (r *Rules) CheckVariables(text attr.Config) error { return r.check(text, r.variables) }
 
-// CheckOverrides checks the overrides in a [MachinesSchema] block, where no variable is required.
-func (r *ClassRules) CheckOverrides(machines attr.Config) error {
+// CheckOverrides checks the overrides in a [classspec.MachinesSchema] block, where no variable is required.
+func (r *Rules) CheckOverrides(machines attr.Config) error {
 	some := r.variables
 	some.Required = nil
-	return r.check(machines.Attr(OverridesKey), some)
+	return r.check(machines.Attr(classspec.OverridesKey), some)
 }
 
-// CheckPool checks a [ClassPoolSpecSchema] block.
-func (r *ClassRules) CheckPool(pool attr.Config) error {
+// CheckPool checks a [classspec.PoolSchema] block.
+func (r *Rules) CheckPool(pool attr.Config) error {
 	err := r.CheckOverrides(pool)
-	if worker := pool.Attr(workerClassKey); worker.IsSet() && !slices.Contains(r.workers, worker.String()) {
+	if worker := pool.Attr(classspec.WorkerClassKey); worker.IsSet() && !slices.Contains(r.workers, worker.String()) {
 		err = errors.Join(err, fmt.Errorf("%s is %q, but ClusterClass %q has only the worker classes %q", worker.Name(), worker.String(), r.name, r.workers))
 	}
 	return err
 }
 
-func (r *ClassRules) check(text attr.Config, schema spec.Schema) error {
+func (r *Rules) check(text attr.Config, schema spec.Schema) error {
 	if !text.IsSet() {
 		return nil
 	}
 	var values any // The library wants plain numbers.
-	if err := json.Unmarshal([]byte(ExpandVariables(text.String()).String()), &values); err != nil {
+	if err := json.Unmarshal([]byte(classspec.ExpandVariables(text.String()).String()), &values); err != nil {
 		return fmt.Errorf("%s: %w", text.Name(), err)
 	}
 	var faults []string
@@ -130,7 +132,7 @@ func (r *ClassRules) check(text attr.Config, schema spec.Schema) error {
 
 // Written is the part of a server's variables that someone may have written:
 // without what the class does not list, and without its defaults. With no rules it is all of them.
-func (r *ClassRules) Written(variables api.Variables) api.Variables {
+func (r *Rules) Written(variables api.Variables) api.Variables {
 	if r == nil {
 		return variables
 	}
@@ -171,23 +173,23 @@ func writtenValue(value any, s *spec.Schema) any {
 	return kept
 }
 
-// ClassInUse is [LoadClass] for a cluster that exists. Its class may have been withdrawn, which gives nil.
-func ClassInUse(ctx context.Context, c *api.Client, cluster *api.ClassCluster) (*ClassRules, error) {
-	rules, err := LoadClass(ctx, c, cluster.FullName, cluster.Spec.Topology.Class)
+// InUse is [Load] for a cluster that exists. Its class may have been withdrawn, which gives nil.
+func InUse(ctx context.Context, c *api.Client, cluster *api.ClassCluster) (*Rules, error) {
+	rules, err := Load(ctx, c, cluster.FullName, cluster.Spec.Topology.Class)
 	if errors.Is(err, ErrNoClass) {
 		return nil, nil
 	}
 	return rules, err
 }
 
-// ImportClassPool is the block that a user might have written for a pool.
-func ImportClassPool(pool *api.ClassPool, rules *ClassRules) attr.Block {
+// ImportPool is the block that a user might have written for a pool.
+func ImportPool(pool *api.ClassPool, rules *Rules) attr.Block {
 	written := *pool
 	written.Spec.Machines = ImportMachines(pool.Spec.Machines, rules)
-	return FlattenClassPool(&written)
+	return classspec.FlattenPool(&written)
 }
 
 // ImportMachines is what a user might have written for some machines.
-func ImportMachines(server api.Machines, rules *ClassRules) api.Machines {
-	return OwnMachines(server, api.Machines{Overrides: rules.Written(server.Overrides)})
+func ImportMachines(server api.Machines, rules *Rules) api.Machines {
+	return classspec.MachinesAsWritten(server, api.Machines{Overrides: rules.Written(server.Overrides)})
 }

@@ -1,6 +1,8 @@
-package tmc
+// Package objectmeta is the meta block that every kind of TMC object has.
+package objectmeta
 
 import (
+	"context"
 	"maps"
 	"strings"
 
@@ -8,12 +10,14 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
-// The keys of the meta block that other packages need.
+// The keys of the block, and the path of the value that every write changes.
 const (
-	MetaKey            = "meta"
-	ResourceVersionKey = "resource_version"
+	Key                 = "meta"
+	ResourceVersionKey  = "resource_version"
+	ResourceVersionPath = Key + "." + ResourceVersionKey
 )
 
 const (
@@ -25,8 +29,8 @@ const (
 	serverDomain = "tmc.cloud.vmware.com"
 )
 
-// MetaSchema declares the meta block of any TMC object.
-func MetaSchema() *schema.Schema {
+// Schema declares the meta block of any TMC object.
+func Schema() *schema.Schema {
 	return &schema.Schema{
 		Type:        schema.TypeList,
 		Description: "Metadata of the object in TMC. A configuration that never had this block leaves it to the server; deleting the block clears the description and labels.",
@@ -66,16 +70,16 @@ func MetaSchema() *schema.Schema {
 	}
 }
 
-// MetaMarks is where the provider's own marks go in an object with a meta block.
-func MetaMarks() []string { return []string{MetaKey + "." + annotationsKey} }
+// Marks is where the provider's own marks go in an object with a meta block.
+func Marks() []string { return []string{Key + "." + annotationsKey} }
 
-// ExpandMeta reads what a user can set in a meta block.
-func ExpandMeta(b attr.Block) api.Meta {
+// Expand reads what a user can set in a meta block.
+func Expand(b attr.Block) api.Meta {
 	return api.Meta{Description: b.String(descriptionKey), Labels: b.StringMap(labelsKey), Annotations: b.StringMap(annotationsKey)}
 }
 
-// FlattenMeta is the reverse of [ExpandMeta], with the computed values.
-func FlattenMeta(m api.Meta) attr.Block {
+// Flatten is the reverse of [Expand], with the computed values.
+func Flatten(m api.Meta) attr.Block {
 	return attr.Block{
 		descriptionKey:     m.Description,
 		labelsKey:          attr.Map(m.Labels),
@@ -85,27 +89,40 @@ func FlattenMeta(m api.Meta) attr.Block {
 	}
 }
 
-// UID is the uid in a resource's meta block.
-func UID(d attr.Getter) string { return attr.Prior(d, MetaKey).Block(MetaKey).String(uidKey) }
+// FlattenAsWritten gives the block as the user sees it, who wrote the resource with these top-level values.
+func FlattenAsWritten(server api.Meta, user attr.Block) []any {
+	return attr.List(Flatten(WithoutServerKeys(server, Expand(user.Block(Key)))))
+}
 
-// OwnMeta drops the labels and annotations that the server added, unless the user has them too.
-func OwnMeta(server, user api.Meta) api.Meta {
-	server.Labels = ownKeys(server.Labels, user.Labels, serverDomain)
-	server.Annotations = ownKeys(server.Annotations, user.Annotations, serverDomain, "x-customer-domain", "GeneratedTemplateID")
+// PinUID makes an update between from and to fail on any object but the one that the core has just read.
+func PinUID(ctx context.Context, from, to *api.Meta) {
+	from.UID = lifecycle.FoundIdentity(ctx)
+	to.UID = from.UID
+}
+
+// WithoutServerKeys drops the labels and annotations that the server added, unless the user has them too.
+func WithoutServerKeys(server, user api.Meta) api.Meta {
+	server.Labels = WithoutServerLabels(server.Labels, user.Labels)
+	server.Annotations = withoutKeysContaining(server.Annotations, user.Annotations, serverDomain, "x-customer-domain", "GeneratedTemplateID")
 	return server
+}
+
+// WithoutServerLabels is [WithoutServerKeys] for one map of labels.
+func WithoutServerLabels(server, user map[string]string) map[string]string {
+	return withoutKeysContaining(server, user, serverDomain)
 }
 
 // AdaptVendorState gives a vendor's state our ID, and drops what the server
 // added to its meta block. Left in state, that would count as the user's.
 func AdaptVendorState(state attr.Block, id string) {
 	state["id"] = id
-	if meta := state.Block(MetaKey); meta != nil {
-		own := OwnMeta(ExpandMeta(meta), api.Meta{})
+	if meta := state.Block(Key); meta != nil {
+		own := WithoutServerKeys(Expand(meta), api.Meta{})
 		meta[labelsKey], meta[annotationsKey] = attr.Map(own.Labels), attr.Map(own.Annotations)
 	}
 }
 
-func ownKeys(server, user map[string]string, serverMarks ...string) map[string]string {
+func withoutKeysContaining(server, user map[string]string, serverMarks ...string) map[string]string {
 	own := maps.Clone(server)
 	for key := range server {
 		for _, mark := range serverMarks {
@@ -115,4 +132,10 @@ func ownKeys(server, user map[string]string, serverMarks ...string) map[string]s
 		}
 	}
 	return own
+}
+
+// Settable flattens what a user can set of a server's metadata, to compare it with a write.
+func Settable(server, user api.Meta) []any {
+	server.UID, server.ResourceVersion = "", ""
+	return attr.List(Flatten(WithoutServerKeys(server, user)))
 }

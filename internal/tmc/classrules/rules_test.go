@@ -1,4 +1,4 @@
-package tmc
+package classrules
 
 import (
 	"testing"
@@ -9,15 +9,16 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 )
 
-func rulesOf(t *testing.T, required bool, schemaText string) *ClassRules {
+func rulesOf(t *testing.T, required bool, schemaText string) *Rules {
 	t.Helper()
 	variable := api.ClassVariable{Name: "v", Required: required}
 	variable.Schema.Template.Raw = []byte(`{"openAPIV3Schema":` + schemaText + `}`)
 	var class api.Class
 	class.Spec.Variables = append(class.Spec.Variables, variable)
-	rules, err := NewClassRules(&class)
+	rules, err := New(&class)
 	require.NoError(t, err)
 	return rules
 }
@@ -51,6 +52,6 @@ func TestVariablesAreCheckedAsKubernetesWould(t *testing.T) {
 
 func TestImportLeavesOutDefaultsAndWhatTheClassDoesNotList(t *testing.T) {
 	rules := rulesOf(t, false, `{"type":"array","items":{"type":"object","properties":{"n":{"type":"integer","default":2},"free":{"type":"object"}}}}`)
-	served := ExpandVariables(`{"added":1,"v":[{"n":2,"added":1},{"n":3,"free":{"k":"v"}}]}`)
+	served := classspec.ExpandVariables(`{"added":1,"v":[{"n":2,"added":1},{"n":3,"free":{"k":"v"}}]}`)
 	assert.JSONEq(t, `{"v":[{},{"n":3,"free":{"k":"v"}}]}`, rules.Written(served).String())
 }
