@@ -150,7 +150,8 @@ func (s *stage) served(a *attempt, r request) {
 func (s *stage) wrote(a *attempt, r request) {
 	s.lastWrite, a.accepted = time.Now(), append(a.accepted, r)
 	for _, o := range r.after {
-		if was, _ := find(r.before, o.uid); was != o && !o.leaving && !slices.Contains(a.written[r.kind], o.uid) {
+		was, existed := find(r.before, o.uid)
+		if (!existed || changes(r, was, o) != nil) && !slices.Contains(a.written[r.kind], o.uid) {
 			a.written[r.kind] = append(a.written[r.kind], o.uid)
 		}
 	}

@@ -111,11 +111,17 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 
 // writesOf is the least number of writes that the resource's action takes.
 func writesOf(r resource) int {
+	toDelete := 1
+	if r.kind == rosaHosted {
+		toDelete = 2 // It is labelled first.
+	}
 	switch {
 	case r.rotates():
-		return 4
+		return 2 * (1 + toDelete)
 	case r.replaces():
-		return 2
+		return 1 + toDelete
+	case r.action == destroy:
+		return toDelete
 	}
 	return 1
 }

@@ -15,7 +15,9 @@ func (a *API) alter(name string, change func(*record)) {
 func (a *API) RewriteSpec(name string, change func(*Spec)) {
 	a.alter(name, func(m *record) {
 		m.Spec, m.Metadata.ResourceVersion = sim.Clone(m.Spec), a.next()
-		change(&m.Spec)
+		if change(&m.Spec); m.work == nil {
+			m.builtSpec = sim.Clone(m.Spec)
+		}
 	})
 }
 
@@ -28,12 +30,12 @@ func (a *API) BreakManifest(name, reason string) {
 func (a *API) MendManifest(name string) {
 	a.alter(name, func(m *record) {
 		if m.work != nil {
-			m.work.fails = false
+			m.work.fails, m.work.rollsBack = false, false
 			return
 		}
 		for _, c := range m.Status.Clusters {
 			if c.State == "ERROR" {
-				a.report(m, "DONE", "")
+				a.markBuilt(m)
 			}
 		}
 	})
@@ -42,11 +44,15 @@ func (a *API) MendManifest(name string) {
 // RecreateManifest puts a built manifest with the same spec, and these labels, in a manifest's place.
 func (a *API) RecreateManifest(name string, labels map[string]string) {
 	a.alter(name, func(m *record) {
-		m.work = nil
 		m.Metadata.UID, m.Metadata.ResourceVersion = "uid-"+a.next(), a.next()
 		m.Metadata.Labels, m.Metadata.Annotations = labels, nil
-		a.report(m, "DONE", "")
+		a.markBuilt(m)
 	})
+}
+
+func (a *API) markBuilt(m *record) {
+	m.work, m.retry, m.builtSpec = nil, nil, sim.Clone(m.Spec)
+	a.report(m, "DONE", "")
 }
 
 // Building reports whether the operator has yet to build a manifest's spec, even if its status is still the old one.
