@@ -45,9 +45,7 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 		diags = letGo(object, err, "This is only a warning because "+ignoreDeleteKey+" is set.")
 	case needed:
 		diags = object.Failed("deleting", err)
-		diags[0].Detail = "The pool still runs and stays in state. If this run has added, replaced or deleted other pools of the cluster, run the same command again. " +
-			"Otherwise first give the cluster enough other nodes without taints, or revert the change.\n\n" +
-			"To replace a pool that the cluster cannot spare, set temporary_name_for_rotation, or give the new pool another name and create_before_destroy."
+		diags[0].Detail = neededAdvice(lifecycle.Replacing(ctx))
 	default:
 		diags = object.NotDeleted(err)
 	}
@@ -60,6 +58,16 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 		})
 	}
 	return diags
+}
+
+func neededAdvice(replacing bool) string {
+	const remedy = "Otherwise first give the cluster enough other nodes without taints, or revert the change."
+	if replacing {
+		return "The pool still runs and stays in state. If this run has added or replaced another pool of the cluster, run the same command again. " + remedy +
+			"\n\nTo replace a pool that the cluster cannot spare, set temporary_name_for_rotation, or give the new pool another name and create_before_destroy."
+	}
+	return "The pool still runs and stays in state. If you are destroying the whole cluster, run the same command again. " + remedy +
+		"\n\nA later run that adds no nodes to the cluster is taken for such a destroy, and may drop the pool from state while it still runs."
 }
 
 func letGo(object advice.Object, cause error, why string) diag.Diagnostics {

@@ -114,3 +114,13 @@ func TestNodesMoveBetweenPoolsInOneApplyAndADestroyFinishes(t *testing.T) {
 		}
 	})
 }
+
+func TestOldPoolStaysInStateWhenItsSuccessorCannotTakeItsPlace(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		old := hosted("old", "lifecycle.create_before_destroy = true", `timeouts.delete = "6s"`)
+		f.applyAlone(old)
+		f.use(old.with(`name = "next"`, "replicas = 1")).ApplyFails("deleting machine pool hosted,old: the cluster cannot spare", "first give the cluster enough other nodes")
+		f.use(old.with(`name = "next"`, "replicas = 2")).Apply()
+		assert.Equal(t, []string{"next"}, f.ocm.Pools("hosted"))
+	})
+}

@@ -50,8 +50,16 @@ func TestDefaultPoolIsTakenOverEditedAndDeletedButNeverReplaced(t *testing.T) {
 		f.Must("untaint", worker.address())
 		f.PlansNothing()
 
+		// The advice for a cluster that is being replaced.
+		f.ocm.AddMachinePool("byo", machinePool("worker", 3))
+		f.use(worker.with(`cluster = "byo"`), tuned.with("tuning_configs"), numbered).PlanFails("terraform state rm 'ADDRESS'")
+		f.Must("state", "rm", worker.address())
+		f.Apply()
+		assert.Equal(t, 9, *f.ocm.MachinePool("byo", "worker").Replicas)
+
 		f.use().Apply()
-		assert.Equal(t, []string{"base"}, f.ocm.Pools("multi"))
+		assert.Equal(t, []string{"base", "worker"}, f.ocm.Pools("multi"))
+		assert.Equal(t, []string{"base"}, f.ocm.Pools("byo"))
 		assert.Equal(t, []string{"base"}, f.ocm.Pools("hosted"))
 	})
 }

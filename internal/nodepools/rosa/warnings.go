@@ -1,11 +1,10 @@
 package rosa
 
 import (
-	"slices"
-
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
@@ -22,7 +21,7 @@ func irreplaceable(kind ocm.Kind) func(cty.Value) string {
 			return ""
 		}
 		return "It is a default pool, which cannot be made again once it is deleted. Revert the change, or add a pool of another name and then remove this resource, " +
-			"which deletes the pool and its nodes. If the cluster itself is being replaced, first take the pool out of state, which leaves it running."
+			"which deletes the pool and its nodes. If the cluster itself is being replaced, first take the pool out of state, which leaves it running:" + advice.Command("state rm")
 	}
 }
 
@@ -75,7 +74,7 @@ func warnHosted(prior, planned cty.Value, replaces bool) (diags diag.Diagnostics
 		if !change.same && change.Value().IsWhollyKnown() {
 			warning := change.Warnf("of %s change only on new nodes; those that run now keep the old ones", attr.At(prior, nameKey).String())
 			warning[0].Detail = "OCM gives a hosted pool's node its labels and taints once, when it is created. " + how
-			diags = slices.Concat(diags, warning)
+			diags = append(diags, warning...)
 		}
 	}
 	return diags
