@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
 // At steps along a dotted path such as spec.worker_node_count, through the first block of each list.
@@ -17,6 +18,15 @@ func At(object cty.Value, path string) Config {
 		}
 	}
 	return c.Attr(names[len(names)-1])
+}
+
+// SchemaAt is the declaration of the attribute at an [At] path.
+func SchemaAt(attributes map[string]*schema.Schema, path string) *schema.Schema {
+	name, rest, _ := strings.Cut(path, ".")
+	if block, ok := attributes[name].Elem.(*schema.Resource); ok && rest != "" {
+		return SchemaAt(block.Schema, rest)
+	}
+	return attributes[name]
 }
 
 // With returns the object with the value at an [At] path replaced. A block on the way is made if it is missing.

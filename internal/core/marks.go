@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
@@ -52,8 +53,9 @@ func (m marks) addTo(object cty.Value, paths []string) cty.Value {
 	return object
 }
 
-// takeMarks moves the marks out of an object. A map left empty is null if it is null in like.
-func takeMarks(object, like cty.Value, paths []string) (_ cty.Value, found marks) {
+// takeMarks moves the marks out of an object. A map left empty is null if it is null in like,
+// unless it is computed: the SDK would plan an update to fill that in.
+func takeMarks(object, like cty.Value, paths []string, attributes map[string]*schema.Schema) (_ cty.Value, found marks) {
 	for _, path := range paths {
 		at := attr.At(object, path)
 		if !at.IsSet() {
@@ -71,7 +73,7 @@ func takeMarks(object, like cty.Value, paths []string) (_ cty.Value, found marks
 		case len(entries) == before:
 		case len(entries) > 0:
 			object = attr.With(object, path, cty.MapVal(entries))
-		case attr.At(like, path).IsUnset() && !like.IsNull():
+		case attr.At(like, path).IsUnset() && !like.IsNull() && !attr.SchemaAt(attributes, path).Computed:
 			object = attr.With(object, path, cty.NullVal(at.Value().Type()))
 		default:
 			object = attr.With(object, path, cty.MapValEmpty(cty.String))

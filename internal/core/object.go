@@ -97,7 +97,7 @@ func proposal(from, want cty.Value) steps.Change {
 
 func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
 	o := object{Object: result, health: call.Health, identity: call.Identity, cutShort: call.CutShort}
-	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks)
+	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)
 	}
