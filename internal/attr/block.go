@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
@@ -18,6 +19,7 @@ type Block map[string]any
 type Getter interface {
 	Get(key string) any
 	GetChange(key string) (before, after any)
+	GetRawPlan() cty.Value
 }
 
 // Values returns the named top-level attributes as they are now.
@@ -25,6 +27,9 @@ func Values(d Getter, keys ...string) Block {
 	b := Block{}
 	for _, key := range keys {
 		b[key] = d.Get(key)
+		if entries, isMap := b[key].(map[string]any); isMap {
+			b[key] = withPlannedPercentKeys(entries, d.GetRawPlan(), key)
+		}
 	}
 	return b
 }

@@ -36,7 +36,7 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 		r.Schema[rolloutsKey] = attr.Computed(schema.TypeInt,
 			"Starts at 0, and rises by one in the plan of each update that replaces nodes, such as a rotation. It is unknown while that depends on an unknown value.")
 	}
-	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(deadline.Check))
+	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(deadline.Check), attr.Check(attr.CheckMapKeys))
 	if t.Size != nil {
 		nodepools.DeclareScaling(*t.Size, r)
 	}
