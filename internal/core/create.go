@@ -126,6 +126,9 @@ func (r *Resource) findNamesake(ctx context.Context, c steps.Change) (_ object, 
 		if diags.Failed() {
 			return none, "", diags
 		}
+		if found.Exists() && r.t.AsConfigured != nil {
+			found.Value = r.t.AsConfigured(found.Value, c.Config)
+		}
 		if found.Value = r.completed(found.Value); found.Exists() && (!r.t.NamesMayRepeat || r.wouldBeTwin(ctx, found, c)) {
 			return found, id, nil
 		}

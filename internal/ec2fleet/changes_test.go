@@ -109,7 +109,7 @@ func TestEverythingElseReplaces(t *testing.T) {
 			{"", rebalance(`replacement_strategy = "launch"`), spot(), "SpotOptions.MaintenanceStrategies.CapacityRebalance.ReplacementStrategy", ""},
 			{"", "", onDemand(`max_total_price = "2"`), "OnDemandOptions.MaxTotalPrice", "2"},
 			{"", "", onDemand(`allocation_strategy = "prioritized"`), "OnDemandOptions.AllocationStrategy", "prioritized"},
-			{"instant", spot(zone), spot(zone, "min_target_capacity = 2"), "SpotOptions.MinTargetCapacity", "2"},
+			{"instant", spot(zone), spot(zone, "min_target_capacity = 1"), "SpotOptions.MinTargetCapacity", "1"},
 			{"instant", "", spot(single), "SpotOptions.SingleInstanceType", "true"},
 			{"instant", onDemand(zone), onDemand(), "OnDemandOptions.SingleAvailabilityZone", ""},
 			{"instant", "", onDemand(block("capacity_reservation_options", `usage_strategy = "use-capacity-reservations-first"`)), "OnDemandOptions.CapacityReservationOptions.UsageStrategy", "use-capacity-reservations-first"},
@@ -215,6 +215,19 @@ func TestTags(t *testing.T) {
 		assert.Empty(t, f.calls("ModifyFleet"))
 		f.PlansNothing()
 		f.use(fleet{top: `tags = { owner = "me" }`}).PlanFails("covered by the provider's ignore_tags")
+	})
+}
+
+func TestTagKeysThatLookLikeTheSizeOfAMap(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.provider(block("default_tags", `tags = { "%all" = "1" }`))
+		f.use(fleet{top: `tags = { "%spot" = "50", "%old" = "x", "#1" = "a", "a.%" = "b", "a.#" = "c", "~" = "d" }`}).Apply()
+		assert.Equal(t, map[string]string{"%all": "1", "%spot": "50", "%old": "x", "#1": "a", "a.%": "b", "a.#": "c", "~": "d"}, f.served("this").Tags)
+		f.PlansNothing()
+		f.use(fleet{top: `tags = { "%spot" = "60" }`}).Apply()
+		assert.Equal(t, map[string]string{"%all": "1", "%spot": "60"}, f.served("this").Tags)
+		f.PlansNothing()
+		f.use(fleet{top: `tags = { "%" = "1", "#" = "2" }`}).PlanFails(`tags cannot have the key "%"`, `tags cannot have the key "#"`)
 	})
 }
 

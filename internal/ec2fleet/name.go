@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/hashicorp/go-cty/cty"
+
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
@@ -49,4 +51,14 @@ func locateFleets(ctx context.Context, meta any, planned attr.Config) ([]string,
 		}
 	}
 	return ids, err
+}
+
+// withConfiguredTemplates is a [lifecycle.Type.AsConfigured]. Without it, a killed job's fleet that shows
+// $Latest as a number would pass for another fleet, and get a twin. A maintain fleet is simply updated.
+func withConfiguredTemplates(namesake, config cty.Value) cty.Value {
+	written := rawTemplates(config)
+	if attr.At(namesake, typeKey).String() == aws.Maintain || templatesPrint(templatesAsWritten(rawTemplates(namesake), written)) != templatesPrint(written) {
+		return namesake
+	}
+	return attr.With(namesake, templatesKey, config.GetAttr(templatesKey))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
@@ -86,8 +87,7 @@ func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	if err := planTags(d, meta); err != nil {
 		return err
 	}
-	planReplacement(ctx, d)
-	return nil
+	return planReplacement(ctx, d, meta)
 }
 
 // planTags needs the provider block's tag rules, and calls nothing.
@@ -104,6 +104,11 @@ func planTags(d *schema.ResourceDiff, meta any) error {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		if c.Tags.Ignores(key) {
 			return fmt.Errorf("tags[%q] is covered by the provider's ignore_tags, so it would never be set; remove it from one of the two", key)
+		}
+	}
+	for key := range c.Tags.Defaults {
+		if !attr.IsStorableKey(key) {
+			return fmt.Errorf("the provider's default_tags cannot have the key %q, which Terraform's plugin SDK takes for the size of the map", key)
 		}
 	}
 	if _, taken := c.Tags.Defaults[aws.NameTag]; taken {
@@ -123,13 +128,53 @@ func planTags(d *schema.ResourceDiff, meta any) error {
 }
 
 // planReplacement covers what ModifyFleet would change, on the types that it refuses.
-func planReplacement(ctx context.Context, d *schema.ResourceDiff) {
+func planReplacement(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	if d.Id() == "" || fleetTypes.Clean(attr.Prior(d, typeKey).String(typeKey)) == aws.Maintain {
-		return
+		return nil
 	}
-	for _, top := range []string{contextKey, targetKey, templatesKey} {
-		for _, key := range d.GetChangedKeysPrefix(top) {
-			lifecycle.Replace(ctx, key)
+	changed := slices.Concat(d.GetChangedKeysPrefix(contextKey), d.GetChangedKeysPrefix(targetKey))
+	if keys := d.GetChangedKeysPrefix(templatesKey); len(keys) > 0 {
+		same, err := onlyRenamesTemplates(ctx, d, meta)
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", fleetObject(d.Id()), err)
+		}
+		if !same {
+			changed = append(changed, keys...)
 		}
 	}
+	for _, key := range changed {
+		lifecycle.Replace(ctx, key)
+	}
+	return nil
+}
+
+// onlyRenamesTemplates reports whether the plan just swaps a template's ID and name, of which AWS shows both.
+// An import cannot know which of them the configuration has.
+func onlyRenamesTemplates(ctx context.Context, d *schema.ResourceDiff, meta any) (bool, error) {
+	from, to := rawTemplates(d.GetRawState()), rawTemplates(d.GetRawPlan())
+	unnamed := func(configs []aws.TemplateConfig) string {
+		return sortedPrints(configs, func(c aws.TemplateConfig) string {
+			c.Template.ID, c.Template.Name = "", ""
+			return configPrint(c)
+		})
+	}
+	if !d.GetRawPlan().GetAttr(templatesKey).IsWhollyKnown() || unnamed(from) != unnamed(to) {
+		return false, nil
+	}
+	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
+	if errors.Is(err, lifecycle.ErrUnknownConfig) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	fleet, err := c.GetFleet(ctx, aws.Ref{Region: lower(attr.Prior(d, regionKey).String(regionKey)), ID: d.Id()}, client.Freshness{})
+	if err != nil {
+		return false, err
+	}
+	return templatesPrint(templatesAsWritten(fleet.LaunchTemplateConfigs, to)) == templatesPrint(to), nil
+}
+
+func rawTemplates(fleet cty.Value) []aws.TemplateConfig {
+	return expandTemplates(attr.Block{templatesKey: rawValue(fleet.GetAttr(templatesKey))})
 }

@@ -43,6 +43,7 @@ func FleetType() lifecycle.Type {
 		List:           listFleets,
 		Vendor:         lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
 		Locate:         locateFleets,
+		AsConfigured:   withConfiguredTemplates,
 		NamesMayRepeat: true,
 		Marks:          []string{tagsKey, tagsAllKey},
 		Size:           &lifecycle.Size{Count: targetKey + "." + totalKey, Shares: []string{targetKey + "." + onDemandTargetKey, targetKey + "." + spotTargetKey}},

@@ -38,18 +38,18 @@ func TestWhatAWSResolvesFillsInOrLeavesOutIsNoChange(t *testing.T) {
 		f.PlansNothing()
 
 		// Without state, nothing tells what was sent.
-		f.aws.Switch(func(s *simec2.Switches) { s.FillDefaults = false })
+		all, ids := len(f.aws.Fleets()), map[string]string{"least": f.id("least"), "implied": f.id("implied")}
 		f.Forget()
-		f.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
-		all := f.aws.Fleets()
-		f.use(fleets[4:]...)
-		for _, served := range all {
-			if served.Params["Type"] == "instant" && served.Tags[nameTag] == "" {
-				f.Must("import", at(map[string]string{"2": "least", "": "implied"}[served.Params["SpotOptions.MinTargetCapacity"]]), served.ID)
-			}
+		f.use(fleets[5:]...)
+		for name, id := range ids {
+			f.Must("import", at(name), id)
 		}
-		assert.Contains(t, f.Apply().Text, "1 added, 2 changed, 0 destroyed")
-		assert.Len(t, f.aws.Fleets(), len(all), "the named one is adopted")
+		assert.Contains(t, f.Apply().Text, "0 added, 2 changed, 0 destroyed")
+
+		f.aws.Switch(func(s *simec2.Switches) { s.FillDefaults = false })
+		f.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
+		assert.Contains(t, f.use(fleets[4:]...).Apply().Text, "1 added, 0 changed, 0 destroyed")
+		assert.Len(t, f.aws.Fleets(), all, "the named one is adopted")
 	})
 }
 

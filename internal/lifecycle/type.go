@@ -57,6 +57,8 @@ type Type struct {
 	// Warn gives the warnings about a planned update or replacement, which the apply repeats,
 	// or about a destroy, for which planned is null.
 	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics
+	// AsConfigured gives the state of a namesake the configuration's values where the server cannot show that it was sent them.
+	AsConfigured func(namesake, config cty.Value) cty.Value
 	// Indivisible lists top-level attributes in which the plan's change and someone else's are never combined.
 	Indivisible []string
 
