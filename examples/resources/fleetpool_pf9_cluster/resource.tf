@@ -18,6 +18,9 @@ resource "fleetpool_pf9_cluster" "edge" {
   worker_nodes      = slice(data.fleetpool_pf9_nodes.edge.node_ids, 1, 3)
   tags              = { env = "test" }
 
+  # A replacement, a taint or a destroy would take the whole cluster with it.
+  deletion_protection = true
+
   etcd_backup {
     daily {
       backup_time = "03:30"

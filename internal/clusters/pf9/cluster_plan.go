@@ -93,6 +93,11 @@ func planCluster(_ context.Context, d *schema.ResourceDiff, _ any) error {
 	if d.Id() == "" {
 		return checkNewAddons(config)
 	}
+	if !config.Attr(workersKey).Known() { // The SDK takes an unknown set that is also computed for an unset one.
+		if err := d.SetNewComputed(workersKey); err != nil {
+			return err
+		}
+	}
 	changed := d.GetChangedKeysPrefix("")
 	if slices.ContainsFunc(changed, forcesNew) {
 		return nil

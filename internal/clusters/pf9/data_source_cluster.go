@@ -33,6 +33,7 @@ func dataSourceCluster() *schema.Resource {
 	} {
 		attributes[key].Description = description
 	}
+	attributes[registryKey].Elem.(*schema.Resource).Schema[passwordKey].Description = "That account's password."
 	// SDKv2 cannot mark one attribute of a computed block.
 	attributes[registryKey].Sensitive = true
 	attributes[addonsKey] = computedBlocks("The cluster's add-ons, sorted by name.", map[string]*schema.Schema{

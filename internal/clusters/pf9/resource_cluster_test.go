@@ -232,3 +232,40 @@ func TestCredentialsMayBeUnknownAtPlan(t *testing.T) {
 		assert.Equal(t, nodes(2), f.served().Workers, "a URL without a scheme reached the HTTPS listener")
 	})
 }
+
+func TestGeneratedConfigurationKeepsTheRegistryPassword(t *testing.T) {
+	onEach(t, []acctest.CLI{acctest.Latest, acctest.OpenTofu}, func(t *testing.T, f *fixture) {
+		id := f.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Masters: nodes(1), Workers: nodes(2), Fields: simpf9.Fields{
+			"name": "edge", "customRegistryUrl": "registry.example.com", "customRegistryUsername": "ci", "customRegistryPassword": "hunter2",
+		}})
+		f.Config(`provider "fleetpool" {}`+"\n"+block("import", "to = "+address, fmt.Sprintf("id = %q", id))).Must("plan", "-generate-config-out=generated.tf")
+		assert.Contains(t, f.Apply().Text, "1 imported, 0 added, 0 changed")
+		assert.Empty(t, f.writes())
+		assert.Equal(t, "hunter2", f.served().Fields["customRegistryPassword"])
+	})
+}
+
+func TestRegistryPasswordIsSentOnlyWhenItChanges(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.pf9.Edit(f.adopt(), simpf9.Fields{"customRegistryUrl": "r.example.com", "customRegistryPassword": "hunter2"})
+		apply := func(more string) []any {
+			f.use(cluster{body: block("custom_registry", `url = "r.example.com"`, more)}).Apply()
+			return []any{f.served().Fields["customRegistryRepoPath"], f.served().Fields["customRegistryPassword"]}
+		}
+		f.pf9.Switch(func(s *simpf9.Switches) { s.HideRegistryPassword = true })
+		assert.Equal(t, []any{"a", "hunter2"}, apply(`repo_path = "a"`))
+		f.pf9.Switch(func(s *simpf9.Switches) { s.HideRegistryPassword = false })
+		assert.Equal(t, []any{"", ""}, apply(`password = ""`))
+	})
+}
+
+func TestWorkersThatAreUnknownAtPlanAndOddKeys(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.adopt()
+		f.use(cluster{workers: `[for n in range(length(uuid()) - 35) : "` + nodes(3)[0] + `"]`, body: `tags = { "%spot" = "50" }`}).Apply()
+		assert.Equal(t, []string{"attach 3", "detach 2", "PUT"}, f.writes())
+		assert.Equal(t, simpf9.Fields{"%spot": "50"}, f.served().Fields["tags"])
+		f.use(cluster{workers: set(3), body: `tags = { "%spot" = "50" }`}).PlansNothing()
+		f.use(cluster{body: addon("luigi", `params = { "%a" = "1" }`)}).PlanFails(`addons.params cannot have the key "%a"`)
+	})
+}
