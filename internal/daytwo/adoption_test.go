@@ -53,7 +53,7 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 		refusal := w.ApplyFails().Text
 		for kind, o := range made {
 			assert.NotContains(t, o.marks, lifecycle.AdoptedMark, kind)
-			assert.Contains(t, refusal+" ", fmt.Sprintf("terraform import %s.NAME %s ", kind, o.importID))
+			assert.Contains(t, refusal+" ", fmt.Sprintf("terraform import 'ADDRESS' %s ", o.importID), kind)
 		}
 		assert.Empty(t, w.State())
 		require.Equal(t, made, objects(world))

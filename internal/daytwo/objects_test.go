@@ -16,12 +16,6 @@ type object struct {
 	labels, marks map[string]string
 }
 
-func cluster(name string) simtmc.ClusterName {
-	named := simtmc.Demo
-	named.Name = name
-	return named
-}
-
 // objects returns those that exist, by resource type.
 func objects(w world.World) map[string]object {
 	found := map[string]object{}

@@ -170,6 +170,9 @@ func (f *fixture) writes(k kind) (lines []string) {
 		if !slices.Contains(strings.Split(r.Path, "/"), string(k)) || r.Status >= http.StatusMultipleChoices {
 			continue
 		}
+		if r.Method == http.MethodPatch && strings.Contains(string(r.Body), "fleetpool-deleting") {
+			continue // It only announces a hosted pool's delete.
+		}
 		var body struct {
 			ID          string
 			Replicas    int

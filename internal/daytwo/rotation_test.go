@@ -1,0 +1,181 @@
+package daytwo_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+)
+
+const unfinished = "is unfinished"
+
+func trigger(value string) func(*resource) {
+	return func(r *resource) {
+		r.arguments = fmt.Sprintf("rotation_trigger = %q\n", value)
+		rotating(r)
+	}
+}
+
+func TestPlanShowsEachRotationInRollouts(t *testing.T) {
+	onBothEnds(t, func(_ *testing.T, e *estate) {
+		reshaped := e.add("reshaped", shapedPools...).set(rotating).set(func(r *resource) { r.lifecycle = "prevent_destroy = true" })
+		triggered, untriggered := e.add("trigger", pools...).set(trigger("first")), e.add("unset", pools...).set(trigger("first"))
+		armed, relabelled := e.add("armed", pools...).set(rotating), e.add("label", sized...)
+		e.plan().green()
+		e.savedRollouts().move(e.resources, "to 0")
+		e.apply(planFile).green()
+
+		reshaped.set(reshape)
+		triggered.set(trigger("second"))
+		armed.set(trigger("first"))
+		untriggered.set(func(r *resource) { r.arguments = "" })
+		relabelled.set(relabel("b"))
+		rotated := join(reshaped, triggered)
+		planned := e.plan().green().does(acctest.Update, e.resources)
+		e.savedRollouts().move(rotated, "0 to 1").move(join(armed, untriggered, relabelled), "0 to 0")
+		applied := e.apply(planFile).green()
+		for _, r := range rotated {
+			cause := "rotation_trigger"
+			if slices.Contains(reshaped, r) {
+				cause = r.shapePath[strings.LastIndex(r.shapePath, ".")+1:]
+			}
+			planned.warnsAtPlan(group{r}, cause+" will rotate")
+			applied.warns(group{r}, cause+" will rotate")
+		}
+		e.wrote(rotated, rotation...)
+		e.wroteNothing(join(armed, untriggered))
+		e.serves(e.resources)
+		e.stores(rotated, "rollouts", 1)
+		e.plansNothing()
+	})
+}
+
+func TestInterruptedRotationEndsWellWhateverIsConfiguredNext(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		// A classic pool goes at once, and shows no failure.
+		slow := without(shapedPools, rosaClassic)
+		leaves, missing := e.add("leaves", slow...), e.add("missing", shapedPools...)
+		reverted, third, resumed := e.add("reverted", slow...), e.add("third", slow...), e.add("resumed", slow...)
+		e.resources.set(rotating)
+		e.apply().green()
+
+		// These get no further than the delete of the old pool, or the create of the new one.
+		leaves.set(func(r *resource) { e.hold(r) })
+		missing.set(func(r *resource) {
+			e.Fault(sim.Fault{Kind: sim.Error, System: r.system, Method: http.MethodPost, Body: `"` + r.name + `"`, Status: http.StatusForbidden})
+		})
+		starved := join(reverted, third, resumed).set(func(r *resource) {
+			// The first write under the name belongs to the old pool's delete.
+			e.Fault(sim.Fault{Kind: sim.FailurePhase, System: r.system, Name: r.name, Skip: 1, Message: noCapacity})
+		})
+		e.resources.set(reshape)
+		applying := e.apply()
+		e.awaitWrite(join(leaves, missing), deleted)
+		e.awaitWrite(starved, created)
+		applying.running.Signal(syscall.SIGINT)
+		applying.running.Wait() // Terraform 0.12 exits 0.
+		for _, r := range e.resources {
+			standIn := r.find(e.World, r.standIn())
+			require.True(t, len(standIn) == 1 && standIn[0].ready, "the stand-in of %s is %v", r, standIn)
+		}
+		for _, r := range starved {
+			require.False(t, e.served(r).ready, r)
+		}
+
+		join(leaves, missing, reverted).set(unshape)
+		third.set(reshape)
+		e.mend(resumed)
+		e.plan().green().does(acctest.Update, e.resources)
+		e.savedRollouts().move(e.resources, "0 to 1")
+
+		// The old pools are still leaving, and look as configured. The new ones then take their time.
+		applying = e.apply(planFile)
+		e.awaitWrite(join(missing, starved), standInDeleted)
+		for _, r := range leaves {
+			assert.Len(t, r.find(e.World, r.standIn()), 1, "the stand-in of %s", r)
+		}
+		e.ClearFaults()
+		applying.green()
+		for _, r := range leaves {
+			assert.Equal(t, []write{created, standInDeleted}, slices.DeleteFunc(e.writes()[r], func(w write) bool { return w == deleted }), r)
+		}
+		e.wrote(missing, created, standInDeleted)
+		e.wrote(join(reverted, third), deleted, created, standInDeleted)
+		e.wrote(resumed, standInDeleted)
+		e.serves(e.resources)
+		e.stores(e.resources, "rollouts", 1)
+		e.stores(e.resources, "rotation_pending", false)
+	})
+}
+
+func TestRotationDeletesNoPoolForAStandInThatIsGoneOrSomeoneElses(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		robbed := e.add("robbed", shapedPools...).set(soaking(soon))
+		blocked, orphaned := e.add("blocked", shapedPools...).set(rotating), e.add("orphaned", shapedPools...)
+		bystanders := e.add("bystander", shapedPools...)
+		for i, r := range bystanders {
+			r.name = blocked[i].standIn()
+		}
+		e.apply().green()
+		theirs := e.snapshot(bystanders)
+
+		join(robbed, blocked).set(reshape)
+		applying := e.apply()
+		robbed.set(func(r *resource) {
+			e.await(group{r}, "a ready stand-in", e.standInWasSeenReady)
+			e.Fault(sim.Fault{Kind: sim.DeletedElsewhere, System: r.system, Name: r.standIn()})
+		})
+		applying.red().spares(robbed).fails(bystanders, "is not a stand-in", "choose another temporary_name_for_rotation")
+		e.wrote(robbed, append([]write{standInCreated}, rotation...)...)
+		e.serves(robbed)
+		e.wroteNothing(join(blocked, bystanders))
+
+		// The job that first names these stand-ins is killed, so state never hears of them.
+		blocked.set(func(r *resource) {
+			r.arguments = strings.Replace(r.arguments, r.standIn(), r.name+"-u", 1)
+		})
+		e.apply(e.targets(blocked)...).green()
+		for _, r := range blocked {
+			assert.Equal(t, r.wanted().shape, e.served(r).shape, r)
+		}
+		assert.Equal(t, theirs, e.snapshot(bystanders))
+
+		orphaned.set(soaking("1h")).set(reshape)
+		e.apply().killAfter(orphaned, standInCreated)
+		e.stores(orphaned, "temporary_name_for_rotation", nil)
+		e.destroy().green()
+		e.wrote(orphaned, standInDeleted, deleted)
+		e.lacks(e.resources)
+	})
+}
+
+// standInWasSeenReady reports whether the provider has read the stand-in since it got ready and then gone quiet, as in a soak.
+func (e *estate) standInWasSeenReady(r *resource) bool {
+	found := r.find(e.World, r.standIn())
+	reads := e.Requests().Calls(http.MethodGet).Where(func(request sim.Request) bool { return strings.HasSuffix(request.Path, "/"+r.standIn()) })
+	return len(found) == 1 && found[0].ready && len(reads) > 0 && time.Since(reads[len(reads)-1].At) > 2*time.Second
+}
+
+func TestStandInNamesCostAPlanNoCalls(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		for i := range 15 {
+			e.add(fmt.Sprint("many", i), pools...).set(rotating)
+		}
+		e.apply().green()
+		e.plansNothing()
+		var calls []string
+		for _, request := range e.Requests().Calls() {
+			calls = append(calls, request.Path)
+		}
+		assert.LessOrEqual(t, len(calls), 12, calls)
+	})
+}
