@@ -16,6 +16,8 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 )
 
 // call is one request across its attempts. go-retryablehttp drives the loop;
@@ -38,6 +40,8 @@ func (c *call) run(ctx context.Context) (*Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	reporter := progress.Start(ctx, "")
+	defer reporter.Stop()
 	loop := retryablehttp.Client{
 		HTTPClient: &http.Client{Transport: c},
 		RetryMax:   math.MaxInt32,
@@ -45,7 +49,7 @@ func (c *call) run(ctx context.Context) (*Response, error) {
 			return c.again && ctx.Err() == nil, nil
 		},
 		Backoff: func(_, _ time.Duration, attempt int, _ *http.Response) time.Duration {
-			return logPause(ctx, c.err, c.pause, attempt)
+			return logPause(ctx, reporter, c.err, c.pause, attempt)
 		},
 	}
 	if resp, err := loop.Do(req); err == nil {

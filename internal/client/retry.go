@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 )
 
 const (
@@ -21,6 +23,8 @@ const (
 // mend by sending the same bytes again.
 func Retry(ctx context.Context, again func(error) bool, step func() error) error {
 	var last error
+	reporter := progress.Start(ctx, "")
+	defer reporter.Stop()
 	for attempt := 0; ; attempt++ {
 		err := step()
 		switch {
@@ -34,7 +38,7 @@ func Retry(ctx context.Context, again func(error) bool, step func() error) error
 		if failure := (*APIError)(nil); errors.As(err, &failure) {
 			pause = failure.RetryAfter
 		}
-		if Sleep(ctx, logPause(ctx, err, pause, attempt)) != nil {
+		if Sleep(ctx, logPause(ctx, reporter, err, pause, attempt)) != nil {
 			return gaveUp(ctx, err)
 		}
 	}
@@ -102,12 +106,27 @@ func Backoff(attempt int) time.Duration {
 }
 
 // logPause picks the pause before a retry, asked or else backoff, and logs it.
-func logPause(ctx context.Context, cause error, asked time.Duration, attempt int) time.Duration {
+// Only a fault that does not pass at once is worth a line of progress.
+func logPause(ctx context.Context, reporter *progress.Reporter, cause error, asked time.Duration, attempt int) time.Duration {
 	if asked <= 0 {
 		asked = Backoff(attempt)
 	}
 	tflog.Info(ctx, "retrying", map[string]any{"error": cause.Error(), "attempt": attempt + 1, "pause": asked.Round(time.Millisecond).String()})
+	if attempt >= 2 || asked > maxBackoff {
+		reporter.Report("retrying: " + withoutRequestID(cause))
+	}
 	return asked
+}
+
+// withoutRequestID gives the same text for each repeat of a failure.
+func withoutRequestID(err error) string {
+	failure := (*APIError)(nil)
+	if !errors.As(err, &failure) {
+		return err.Error()
+	}
+	plain := *failure
+	plain.RequestID = ""
+	return plain.Error()
 }
 
 // Sleep pauses for d, or returns the error of a ctx that ends first.

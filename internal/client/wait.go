@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 )
 
 const (
@@ -24,8 +24,17 @@ type waitKey struct{}
 // Progress is a settle rule's verdict on one observation.
 type Progress struct {
 	Done bool
-	// Status is logged when it changes, and the last one goes into a timeout's error.
+	// Status is reported when it changes, and the last one goes into a timeout's error.
 	Status string
+	// Cause is a reason that the server gives apart from the object. It is reported after Status.
+	Cause string
+}
+
+func (p Progress) report() string {
+	if p.Cause == "" {
+		return p.Status
+	}
+	return p.Status + "; " + p.Cause
 }
 
 // Poll observes an object once, no older than fresh allows. An error ends the wait.
@@ -46,12 +55,10 @@ func LookAndWait(ctx context.Context, subject string, last Progress, poll Poll) 
 func wait(ctx context.Context, subject string, last Progress, poll Poll, atOnce bool) error {
 	ctx = context.WithValue(ctx, waitKey{}, true)
 	started := time.Now()
-	logged := ""
+	reporter := progress.Start(ctx, subject)
+	defer reporter.Stop()
 	for ; ; atOnce = false {
-		if last.Status != logged {
-			logged = last.Status
-			tflog.Info(ctx, subject+": "+logged, map[string]any{"waited": time.Since(started).Round(time.Millisecond).String()})
-		}
+		reporter.Report(last.report())
 		if last.Done {
 			return nil
 		}
@@ -73,6 +80,7 @@ func wait(ctx context.Context, subject string, last Progress, poll Poll, atOnce 
 			return stillWaiting(gaveUp(ctx, err), last)
 		}
 		if err != nil {
+			reporter.Report("failed: " + err.Error())
 			return err
 		}
 		last = next

@@ -1,6 +1,7 @@
 package ec2fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,9 @@ func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, la
 			progress, err := rule.observe(last, time.Since(started))
 			if err == nil && !progress.Done && !rule.goal.NoWait && last.Type != aws.Instant && past.readIfDue(ctx, last) && past.hopeless() {
 				err = fmt.Errorf("it cannot launch, and has %s", rule.health(last).Size)
+			}
+			if !progress.Done {
+				progress.Cause = past.latest()
 			}
 			return progress, err
 		})
@@ -154,6 +158,15 @@ func (h *history) hopeless() bool {
 		return slices.Contains(hopeless, e.SubType) && !e.At.Before(h.wroteAt.Truncate(time.Millisecond)) &&
 			h.problems[len(h.problems)-1].At.Sub(e.At) < time.Minute
 	})
+}
+
+// latest is the newest problem, if there is one.
+func (h *history) latest() string {
+	if len(h.problems) == 0 {
+		return ""
+	}
+	e := h.problems[len(h.problems)-1]
+	return cmp.Or(e.Description, e.SubType)
 }
 
 // cause gives the latest event of each kind, newest first.

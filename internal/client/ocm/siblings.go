@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 )
 
 // siblingGrace is how long Terraform gets to start another pool's operation. With -parallelism=1 it never does.
@@ -63,13 +62,15 @@ func (s *Siblings) Any() bool { return s.now().begun > 0 }
 // Retry repeats a write that fails with [ErrNeeded] each time a sibling has got its nodes.
 // OCM would take it as soon as the sibling's write, but then no node might be running.
 func (s *Siblings) Retry(ctx context.Context, write func() error) error {
+	reporter := progress.Start(ctx, "")
+	defer reporter.Stop()
 	for {
 		gains := s.now().gains
 		err := write()
 		if !errors.Is(err, ErrNeeded) {
 			return err
 		}
-		tflog.Info(ctx, "waiting for another pool to get its nodes", map[string]any{"error": err.Error()})
+		reporter.Report("waiting for another pool to get its nodes, since the cluster needs this one's")
 		if s.awaitGain(ctx, gains) {
 			continue
 		}

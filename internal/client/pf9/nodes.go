@@ -60,7 +60,7 @@ func (c *Client) WaitFree(ctx context.Context, ids []string) error {
 	if err != nil {
 		return err
 	}
-	return client.Wait(ctx, "nodes", first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
+	return client.Wait(ctx, "", first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
 		return c.freeNow(ctx, ids)
 	})
 }

@@ -7,9 +7,8 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 )
 
 // GetClassPool reads a pool. It returns [client.ErrNotFound] if the pool or its cluster is gone.
@@ -66,7 +65,7 @@ func (c *Client) outwaitGuard(ctx context.Context, name ClusterName) error {
 	if err != nil || left <= 0 {
 		return err
 	}
-	tflog.Info(ctx, "cluster "+name.String()+" is too new to take a pool", map[string]any{"pause": left.Round(time.Millisecond).String()})
+	defer progress.Say(ctx, "its cluster takes no pool until it is "+c.poolGuard.String()+" old")()
 	if client.Sleep(ctx, left) != nil {
 		return fmt.Errorf("%w; the cluster takes no pool until it is %s old", context.Cause(ctx), c.poolGuard)
 	}
