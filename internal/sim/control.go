@@ -30,6 +30,11 @@ func (s *Server) mountControl() {
 	})
 }
 
+// Report serves what a test can read from Go at GET /_sim/NAME.
+func (s *Server) Report(name string, read func() any) {
+	s.mux.HandleFunc("GET /_sim/"+name, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, http.StatusOK, read()) })
+}
+
 func (s *Server) control(pattern string, act func(r *http.Request, body []byte) error) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))

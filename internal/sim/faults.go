@@ -36,6 +36,8 @@ const (
 	NeverReady Kind = "never_ready"
 	// Busy makes a cluster refuse changes while it stands.
 	Busy Kind = "busy"
+	// EvictionBlocked makes a budget refuse, while it stands, to let go the pods of an app, or those on a pool or Node.
+	EvictionBlocked Kind = "eviction_blocked"
 )
 
 // These faults act once, when they are injected.
@@ -77,6 +79,8 @@ type Fault struct {
 type activeFault struct {
 	Fault
 	since time.Time
+	// struck holds the machines that the fault has met, with false for those that it skipped.
+	struck map[string]bool
 }
 
 // Inject adds a fault.
@@ -87,20 +91,24 @@ func (s *Server) Inject(f Fault) error {
 		return err
 	case f.Status != 0 && (f.Status < 300 || f.Status > 599):
 		return fmt.Errorf("status must be from 300 to 599, not %d", f.Status)
+	case f.Kind == EvictionBlocked && f.System != Workload:
+		return fmt.Errorf("%s is a fault of the system %q, not of %q", f.Kind, Workload, f.System)
+	case slices.Contains(machineKinds, f.Kind):
+		return s.injectOnMachines(f)
 	case f.Kind == TokenExpiry:
 		system.ExpireTokens()
 	case f.Kind == DeletedElsewhere:
 		if !system.Remove(f.Name) {
 			return fmt.Errorf("%s has no object called %q", f.System, f.Name)
 		}
-	case slices.Contains(wireKinds, f.Kind), f.Kind == FailurePhase, f.Kind == NeverReady, f.Kind == Busy:
+	case slices.Contains(wireKinds, f.Kind), f.Kind == FailurePhase, f.Kind == NeverReady, f.Kind == Busy, f.Kind == EvictionBlocked:
 		f.Count = cmp.Or(f.Count, 1)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.faults = append(s.faults, &activeFault{Fault: f, since: time.Now()})
 	default:
 		return fmt.Errorf("kind must be one of %v, not %q",
-			slices.Concat(wireKinds, []Kind{FailurePhase, NeverReady, Busy, TokenExpiry, DeletedElsewhere}), f.Kind)
+			slices.Concat(wireKinds, []Kind{FailurePhase, NeverReady, Busy, TokenExpiry, DeletedElsewhere, EvictionBlocked}, machineKinds), f.Kind)
 	}
 	return nil
 }
@@ -118,7 +126,7 @@ func (s *Server) TakeFailure(system, name string) (reason string, fails bool) {
 	return cmp.Or(f.Message, "injected failure"), ok
 }
 
-// Holds reports whether a [NeverReady] or [Busy] fault stands on the object and was injected by the given time.
+// Holds reports whether a [NeverReady], [Busy] or [EvictionBlocked] fault stands on the object and was injected by the given time.
 func (s *Server) Holds(kind Kind, system, name string, by time.Time) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -81,6 +82,8 @@ type Server struct {
 	faults      []*activeFault
 	requests    []Request
 	connections int
+	apart       []*http.Server
+	apartURLs   map[string]string
 }
 
 // Start listens, with no system yet.
@@ -90,12 +93,13 @@ func Start(opts Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		Options:  opts,
-		Host:     secure.Addr().String(),
-		URL:      "https://" + secure.Addr().String(),
-		PlainURL: "http://" + plain.Addr().String(),
-		mux:      http.NewServeMux(),
-		systems:  map[string]System{},
+		Options:   opts,
+		Host:      secure.Addr().String(),
+		URL:       "https://" + secure.Addr().String(),
+		PlainURL:  "http://" + plain.Addr().String(),
+		mux:       http.NewServeMux(),
+		systems:   map[string]System{},
+		apartURLs: map[string]string{},
 	}
 	var config *tls.Config
 	if s.Identity, config, err = newIdentity(secure.Addr(), opts.RequireClientCert); err == nil {
@@ -128,7 +132,16 @@ func listen(address string) (secure, plain net.Listener, err error) {
 }
 
 // Close stops the server and drops its connections.
-func (s *Server) Close() error { return s.http.Close() }
+func (s *Server) Close() error {
+	s.mu.Lock()
+	servers := slices.Concat(s.apart, []*http.Server{s.http})
+	s.mu.Unlock()
+	var errs []error
+	for _, server := range servers {
+		errs = append(errs, server.Close())
+	}
+	return errors.Join(errs...)
+}
 
 // Mount adds a system.
 func (s *Server) Mount(system System) {
@@ -174,6 +187,7 @@ func (s *Server) serve(system System, route Route, w http.ResponseWriter, r *htt
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	entry := newRequest(system.Name(), route.Login, r, body)
 	time.Sleep(s.Latency)
+	s.beforeRequest(r)
 
 	reply := httptest.NewRecorder()
 	if err != nil {

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -56,7 +55,7 @@ func (a *API) listEvents(r *http.Request) reply {
 	return paged(r, items, a.switches.PageSize)
 }
 
-// listSecrets serves the kubeconfigs of built clusters. Their servers do not exist.
+// listSecrets serves the kubeconfigs of built clusters.
 func (a *API) listSecrets(r *http.Request) reply {
 	var items []secret
 	for _, m := range a.sorted() {
@@ -66,7 +65,7 @@ func (a *API) listSecrets(r *http.Request) reply {
 			if r.PathValue("namespace") == Namespace && selects(r.FormValue("labelSelector"), labels) {
 				items = append(items, secret{
 					Metadata: Metadata{Name: name + "-" + m.Metadata.UID + "-kubeconfig", Namespace: Namespace, Labels: labels},
-					Data:     map[string][]byte{"kubeconfig": fmt.Appendf(nil, kubeconfigForm, name, "https://"+name+".fleetpool.test:6443", "", "token", "simulated")},
+					Data:     map[string][]byte{"kubeconfig": a.clusterKubeconfig(m, name)},
 				})
 			}
 		}

@@ -14,6 +14,8 @@ import (
 type Cluster struct {
 	ID, Name string
 	Hosted   bool
+	// DomainPrefix is made up unless given, as for a cluster with a long name.
+	DomainPrefix string
 	// State is ready unless given; Reason explains it.
 	State, Reason string
 	Zones         []string
@@ -60,6 +62,7 @@ func (a *API) AddCluster(c Cluster) {
 	defer a.mu.Unlock()
 	c.Name, c.State = cmp.Or(c.Name, c.ID), cmp.Or(c.State, "ready")
 	c.Version, c.ChannelGroup = cmp.Or(c.Version, "4.17.5"), cmp.Or(c.ChannelGroup, "stable")
+	c.DomainPrefix = cmp.Or(c.DomainPrefix, "d"+sim.Suffix(14, c.ID))
 	a.clusters[c.ID] = &cluster{Cluster: c, pools: map[string]*pool{}}
 }
 
@@ -134,13 +137,14 @@ type clusterReply struct {
 		Subnets          []string          `json:"subnet_ids,omitempty"`
 		TerminationQueue string            `json:"termination_handler_queue_url,omitempty"`
 	} `json:"aws"`
-	Status clusterStatus `json:"status"`
+	Status       clusterStatus `json:"status"`
+	DomainPrefix string        `json:"domain_prefix,omitempty"`
 }
 
 func (a *API) showCluster(c *cluster) clusterReply {
 	out := clusterReply{
 		Link: Link{"Cluster", c.ID, Prefix + "/clusters/" + c.ID}, Name: c.Name, State: a.state(c), MultiAZ: c.Hosted || len(c.Zones) > 1,
-		Product: Link{Kind: "ProductLink", ID: "rosa"}, Version: versionLink(c.Version, c.ChannelGroup),
+		Product: Link{Kind: "ProductLink", ID: "rosa"}, Version: versionLink(c.Version, c.ChannelGroup), DomainPrefix: c.DomainPrefix,
 	}
 	out.Version.RawID, out.Version.ChannelGroup = c.Version, c.ChannelGroup
 	out.Nodes.Zones, out.Hypershift.Enabled, out.Status = c.Zones, c.Hosted, clusterStatus{out.State, c.Reason}

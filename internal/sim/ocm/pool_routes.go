@@ -145,9 +145,8 @@ func (a *API) patchPool(r *http.Request, c *cluster, p *pool) reply {
 		return refuse(err)
 	}
 	before := a.current(p)
-	if p.object, p.before = next, &before; c.Hosted {
-		p.fromNodes = before.Hosted.Status.Nodes
-	}
+	p.fromNodes = a.status(p).Nodes
+	p.object, p.before = next, &before
 	a.wrote(p)
 	return ok(a.show(c, a.current(p), wantsSystemTags(r)))
 }

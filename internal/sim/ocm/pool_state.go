@@ -47,11 +47,13 @@ type pool struct {
 	// before is what a stale read shows; nil after a create.
 	before               *object
 	writtenAt, deletedAt time.Time
-	// fromNodes is how many nodes a hosted pool had at its last write.
+	// fromNodes is how many nodes it had at its last write.
 	fromNodes int
 	// stuck is a message that keeps the nodes as they are until the next write.
 	stuck    string
 	policies []*policy
+	// machineSeed tells its machines from those of an earlier pool of its name.
+	machineSeed string
 }
 
 // held reports whether a never_ready fault caught work that was due at that time.

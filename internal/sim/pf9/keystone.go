@@ -1,6 +1,7 @@
 package pf9
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -133,7 +134,7 @@ current-context: default
 clusters:
   - name: %[1]q
     cluster:
-      server: https://%[2]s
+      server: %[2]s
       certificate-authority-data: %[3]s
 contexts:
   - name: default
@@ -153,5 +154,6 @@ func (a *API) getKubeconfig(c *call) reply {
 	if c.URL.Query().Get("force_cert_auth") == "true" {
 		user = fmt.Sprintf("client-certificate-data: %s\n      client-key-data: %s", certificate, base64.StdEncoding.EncodeToString(a.server.Identity.KeyPEM))
 	}
-	return ok(fmt.Sprintf(kubeconfig, c.cluster.name(), a.masterIP(c.cluster), certificate, Username, user))
+	server := cmp.Or(a.server.ClusterURL(System, c.cluster.id), "https://"+a.masterIP(c.cluster))
+	return ok(fmt.Sprintf(kubeconfig, c.cluster.name(), server, certificate, Username, user))
 }

@@ -29,6 +29,8 @@ type Node struct {
 	cluster *cluster
 	// cleanAt is when a node that has left a cluster can join another.
 	cleanAt time.Time
+	// joining is set from an attach until the node runs Kubernetes.
+	joining bool
 }
 
 // AddNodes adds free nodes and returns their UUIDs.
@@ -75,14 +77,14 @@ func (a *API) status(n *Node) string {
 
 // converge ends a node's part in a task.
 func (a *API) converge(n *Node) {
-	n.Status, n.Version = "ok", n.cluster.version()
+	n.Status, n.Version, n.joining = "ok", n.cluster.version(), false
 	if _, fails := a.server.TakeFailure(System, n.Name); fails {
 		n.Status = "failed"
 	}
 }
 
 func (a *API) release(n *Node) {
-	n.cluster, n.Master, n.Status, n.cleanAt = nil, false, "ok", time.Now().Add(a.server.Settle)
+	n.cluster, n.Master, n.joining, n.Status, n.cleanAt = nil, false, false, "ok", time.Now().Add(a.server.Settle)
 }
 
 func (a *API) nodeView(n *Node) Fields {
@@ -171,7 +173,7 @@ func (a *API) attach(r *call) reply {
 	var joining []*Node
 	for _, e := range entries {
 		n := a.node(e.UUID)
-		n.cluster, n.Master = c, e.IsMaster
+		n.cluster, n.Master, n.joining = c, e.IsMaster, true
 		joining = append(joining, n)
 	}
 	a.start(c, "converging", func() {

@@ -1,6 +1,8 @@
 package tmc
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
@@ -74,6 +76,10 @@ type Switches struct {
 	HideScaledReplicas bool `json:"hide_scaled_replicas"`
 	// BlankVariables are the variables that replies give as "".
 	BlankVariables []string `json:"blank_variables"`
+	// LegacyNodeTie is [TieLabel], [TieOwnerName] or [TieNone].
+	LegacyNodeTie string `json:"legacy_node_tie"`
+	// ClassNodeLabel gives the Nodes of a ClusterClass pool the label of VKS, beside their owner's name.
+	ClassNodeLabel bool `json:"class_node_label"`
 	// TokenLifetime is how long a login lasts.
 	TokenLifetime sim.Duration `json:"token_lifetime"`
 }
@@ -82,6 +88,7 @@ func defaultSwitches(settle time.Duration) Switches {
 	return Switches{
 		StaleReads:     sim.Duration(min(settle/4, time.Second)),
 		NewClusterRace: sim.Duration(min(settle/2, 30*time.Second)),
+		LegacyNodeTie:  TieLabel,
 		MaxNodes:       1000,
 		PageSize:       100,
 		TokenLifetime:  sim.Duration(30 * time.Minute),
@@ -102,6 +109,9 @@ func (a *API) SetSwitches(object []byte) error {
 	next := a.switches
 	if err := sim.DecodeStrict(object, &next); err != nil {
 		return err
+	}
+	if !slices.Contains([]string{TieLabel, TieOwnerName, TieNone}, next.LegacyNodeTie) {
+		return fmt.Errorf("legacy_node_tie must be %s, %s or %s, not %q", TieLabel, TieOwnerName, TieNone, next.LegacyNodeTie)
 	}
 	a.switches = next
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 )
 
 // World is the five systems on one server.
@@ -19,6 +20,8 @@ type World struct {
 	EC2  *ec2.API
 	PF9  *pf9.API
 	Kube *kube.API
+	// Workload is the cluster that their machines join.
+	Workload *workload.API
 }
 
 // Mount adds each system, with something in it to attach to.
@@ -27,6 +30,9 @@ func Mount(server *sim.Server) (World, error) {
 	var err error
 	if w.Kube, err = kube.Mount(server); err != nil {
 		return w, fmt.Errorf("writing the kubeconfig: %w", err)
+	}
+	if w.Workload, err = workload.Mount(server); err != nil {
+		return w, fmt.Errorf("starting the workload cluster: %w", err)
 	}
 	w.TMC.Seed()
 	w.ROSA.Seed()
