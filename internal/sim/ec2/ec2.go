@@ -34,27 +34,20 @@ type API struct {
 	switches  Switches
 	keys      map[string]*key
 	assumed   []Params
-	templates map[string]string // IDs by name, in every region
+	templates []*template
 	fleets    []*Fleet
 	serial    int
 }
 
 // New mounts an empty AWS account on the server.
 func New(server *sim.Server) *API {
-	a := &API{server: server, switches: defaultSwitches(server.Settle), keys: map[string]*key{AccessKey: {secret: SecretKey, account: Account}}, templates: map[string]string{}}
+	a := &API{server: server, switches: defaultSwitches(server.Settle), keys: map[string]*key{AccessKey: {secret: SecretKey, account: Account}}}
 	server.Mount(a)
 	return a
 }
 
 // Seed adds the launch template "workers".
 func (a *API) Seed() { a.AddTemplate("workers", TemplateID) }
-
-// AddTemplate adds a launch template, which has every version and launches m5.large.
-func (a *API) AddTemplate(name, id string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.templates[name] = id
-}
 
 // Name implements [sim.System].
 func (*API) Name() string { return System }
@@ -136,6 +129,9 @@ func (a *API) serveEC2(r request) (string, *failure) {
 		"CreateFleet": a.createFleet, "ModifyFleet": a.modifyFleet, "DeleteFleets": a.deleteFleets, "CreateTags": a.createTags, "DeleteTags": a.deleteTags,
 		"DescribeFleets": a.describeFleets, "DescribeFleetHistory": a.describeHistory, "DescribeFleetInstances": a.describeFleetInstances,
 		"DescribeInstances": a.describeInstances, "DescribeTags": a.describeTags, "GetInstanceTypesFromInstanceRequirements": a.matchInstanceTypes,
+		"TerminateInstances": a.terminateInstances, "DescribeInstanceTypes": a.describeInstanceTypes,
+		"CreateLaunchTemplate": a.createTemplate, "CreateLaunchTemplateVersion": a.createTemplateVersion, "ModifyLaunchTemplate": a.modifyTemplate,
+		"DeleteLaunchTemplate": a.deleteTemplate, "DescribeLaunchTemplates": a.describeTemplates, "DescribeLaunchTemplateVersions": a.describeTemplateVersions,
 	}[r.action]
 	switch {
 	case serve == nil || r.Params["Version"] != "2016-11-15":

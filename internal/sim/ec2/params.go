@@ -18,6 +18,7 @@ const (
 	moment    = `\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z`
 	inclusion = `included|excluded|required`
 	policy    = `termination|no-termination`
+	version   = `\d+|\$Latest|\$Default`
 	pattern   = `[a-zA-Z0-9.*-]{1,30}`
 )
 
@@ -53,7 +54,7 @@ var ranges = shape{
 func shapes() map[string]shape {
 	template := shape{
 		"LaunchTemplateSpecification.LaunchTemplateId": someText, "LaunchTemplateSpecification.LaunchTemplateName": someText,
-		"LaunchTemplateSpecification.Version": `\d+|\$Latest|\$Default`,
+		"LaunchTemplateSpecification.Version": version,
 	}.with("Overrides.N.", shape{
 		"AvailabilityZone": `[a-z0-9-]+`, "InstanceType": `[a-z0-9-]+\.[a-z0-9-]+`, "MaxPrice": float, "Priority": integer,
 		"SubnetId": `subnet-\w+(, ?subnet-\w+)*`, "WeightedCapacity": float,
@@ -63,6 +64,9 @@ func shapes() map[string]shape {
 	tags := shape{"Tag.N.Key": `(?s).{1,127}`, "Tag.N.Value": `(?s).{0,256}`}
 	paging := shape{"MaxResults": integer, "NextToken": someText}
 	filters := shape{"Filter.N.Name": someText, "Filter.N.Value.N": someText}.with("", paging)
+	oneTemplate := func(s shape) shape {
+		return s.with("", shape{"LaunchTemplateId": someText, "LaunchTemplateName": someText, "ClientToken": someText})
+	}
 
 	return map[string]shape{
 		"CreateFleet": shape{ //nolint:gosec // The form of a token, not one.
@@ -90,6 +94,17 @@ func shapes() map[string]shape {
 		"GetInstanceTypesFromInstanceRequirements": shape{
 			"ArchitectureType.N": `i386|x86_64|arm64|x86_64_mac|arm64_mac`, "VirtualizationType.N": `hvm|paravirtual`,
 		}.with("InstanceRequirements.", requirementsShape()).with("", paging),
+		"TerminateInstances":    {"InstanceId.N": `i-[0-9a-f]+`},
+		"DescribeInstanceTypes": shape{"InstanceType.N": someText}.with("", paging),
+
+		"CreateLaunchTemplate": shape{
+			"LaunchTemplateName": someText, "ClientToken": someText, "VersionDescription": anyText, templateData: anyText, "TagSpecification.N.ResourceType": `launch-template`,
+		}.with("TagSpecification.N.", tags),
+		"CreateLaunchTemplateVersion":    oneTemplate(shape{"SourceVersion": version, "VersionDescription": anyText, templateData: anyText}),
+		"ModifyLaunchTemplate":           oneTemplate(shape{"SetDefaultVersion": version}),
+		"DeleteLaunchTemplate":           oneTemplate(shape{}),
+		"DescribeLaunchTemplates":        shape{"LaunchTemplateId.N": someText, "LaunchTemplateName.N": someText}.with("", filters),
+		"DescribeLaunchTemplateVersions": oneTemplate(shape{"LaunchTemplateVersion.N": version}).with("", paging),
 	}
 }
 
@@ -110,6 +125,9 @@ var listIndex = regexp.MustCompile(`\.\d+`)
 func checkParams(action string, p Params) *failure {
 	for _, name := range slices.Sorted(maps.Keys(p)) {
 		form := forms()[action][listIndex.ReplaceAllString(name, ".N")]
+		if strings.HasPrefix(name, templateData+".") { // It is only stored and shown again.
+			form = forms()[action][templateData]
+		}
 		if form == nil || strings.Contains(name+".", ".N.") {
 			return fail("UnknownParameter", "The parameter %s is not recognized", name)
 		}

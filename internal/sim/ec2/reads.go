@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -57,12 +58,8 @@ func (a *API) renderFleet(f *Fleet) string {
 	if f.Activity != "" && !a.switches.NoActivityStatus {
 		p["ActivityStatus"] = f.Activity
 	}
-	tags := list("tagSet", slices.Sorted(maps.Keys(f.Tags)), func(key string) string { return text("key", key) + text("value", f.Tags[key]) })
-	return p.render(a.switches.ReverseLists) + tags + f.renderOutcome()
+	return p.render(a.switches.ReverseLists) + renderTags(f.Tags) + f.renderOutcome()
 }
-
-// aliases has the versions that every launch template's aliases stand for.
-var aliases = map[string]string{"$Default": "1", "$Latest": "3"}
 
 // withDefaults returns the fleet's parameters with what AWS adds on a read.
 func (a *API) withDefaults(f *Fleet) Params {
@@ -96,8 +93,10 @@ func (a *API) withDefaults(f *Fleet) Params {
 		}
 	}
 	for name, value := range f.Params {
-		if number := aliases[value]; a.switches.ResolveVersions && number != "" && strings.HasSuffix(name, ".Version") {
-			p[name] = number
+		if at, ok := strings.CutSuffix(name, ".Version"); ok && a.switches.ResolveVersions && strings.HasPrefix(value, "$") {
+			if t, number := a.source(f, f.Params.Under(at)); t != nil {
+				p[name] = strconv.Itoa(number)
+			}
 		}
 		if a.switches.OmitMaxPrice && strings.HasSuffix(name, ".MaxPrice") {
 			delete(p, name)
@@ -111,8 +110,8 @@ func (a *API) withDefaults(f *Fleet) Params {
 	fill("ValidUntil", stamp(time.Unix(0, 0)))
 	fill(target+"TargetCapacityUnitType", "units")
 	for name, value := range f.Params {
-		if at, ok := strings.CutSuffix(name, "LaunchTemplateName"); ok {
-			fill(at+"LaunchTemplateId", a.templates[value])
+		if at, ok := strings.CutSuffix(name, "LaunchTemplateName"); ok && a.template("", value) != nil {
+			fill(at+"LaunchTemplateId", a.template("", value).id)
 		}
 		if at, ok := strings.CutSuffix(name, ".InstanceType"); ok {
 			fill(at+".WeightedCapacity", "1")
@@ -182,30 +181,7 @@ func (a *API) describeFleetInstances(r request) (string, *failure) {
 	if f.kind() == instant {
 		return "", fail("Unsupported", "Describe fleet instances is not supported by this type of fleet.")
 	}
-	running := slices.DeleteFunc(slices.Clone(f.Instances), func(i Instance) bool { return i.State != "running" })
-	return paged(r, a.switches.PageSize, "activeInstanceSet", running, func(i Instance) string {
+	return paged(r, a.switches.PageSize, "activeInstanceSet", f.Running(), func(i Instance) string {
 		return text("instanceId", i.ID) + text("instanceType", i.Type) + text("instanceHealth", "healthy")
-	})
-}
-
-func (a *API) describeInstances(r request) (string, *failure) {
-	filters := r.Items("Filter")
-	if len(filters) != 1 || filters[0]["Name"] != "instance-id" {
-		return "", fail("InvalidParameterValue", "The simulator has only the filter instance-id, and needs it.")
-	}
-	ids := filters[0].Values("Value")
-	if len(ids) > 200 {
-		return "", fail("FilterLimitExceeded", "The maximum number of filter values specified on a single call is 200")
-	}
-	var found []Instance
-	for _, f := range a.fleets {
-		for _, i := range f.Instances {
-			if f.Region == r.region && slices.Contains(ids, i.ID) {
-				found = append(found, i)
-			}
-		}
-	}
-	return paged(r, a.switches.PageSize, "reservationSet", found, func(i Instance) string {
-		return wrap("instancesSet", wrap("item", text("instanceId", i.ID)+text("instanceType", i.Type)+wrap("instanceState", text("name", i.State))))
 	})
 }

@@ -62,13 +62,15 @@ func (a *API) checkTemplates(kind string, templates []Params) *failure {
 	for _, config := range templates {
 		spec := config.Under("LaunchTemplateSpecification")
 		id, name := spec["LaunchTemplateId"], spec["LaunchTemplateName"]
-		switch {
-		case (id == "") == (name == "") || !spec.has("Version"):
+		if (id == "") == (name == "") || !spec.has("Version") {
 			return fail("InvalidFleetConfig", "A launch template needs a version, and either an ID or a name.")
-		case name != "" && a.templates[name] == "":
-			return fail("InvalidLaunchTemplateName.NotFoundException", "The specified launch template, with template name %s, does not exist.", name)
-		case id != "" && !slices.Contains(slices.Collect(maps.Values(a.templates)), id):
-			return fail("InvalidLaunchTemplateId.NotFound", "The specified launch template, with template ID %s, does not exist.", id)
+		}
+		t, refusal := a.templateIn(spec)
+		if refusal == nil {
+			_, refusal = t.number(spec["Version"])
+		}
+		if refusal != nil {
+			return refusal
 		}
 		for _, o := range config.Items("Overrides") {
 			requirements, pool := o.Under("InstanceRequirements"), strings.Join([]string{id, name, spec["Version"], o["InstanceType"], o["AvailabilityZone"], o["SubnetId"]}, " ")

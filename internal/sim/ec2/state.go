@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
@@ -28,6 +29,10 @@ type Fleet struct {
 
 	created Params // as first sent, to judge a replay of the token
 	history []event
+	// pinned has the numbers that its aliases stood for when they were sent, by template ID and alias.
+	pinned map[string]int
+	// keepsExcess is set by [Switches.KeepExcess].
+	keepsExcess bool
 	// failure is the reason for which nothing launches.
 	failure string
 	// changedAt is when work on the last write begins.
@@ -43,6 +48,12 @@ type Instance struct {
 	// State is running, shutting-down or terminated.
 	State  string
 	Weight float64
+	// TemplateID and Version are what it was launched from.
+	TemplateID   string
+	Version      int
+	Subnet, Zone string
+	// EndedAt is when TerminateInstances named it, if it did.
+	LaunchedAt, EndedAt time.Time
 }
 
 type event struct {
@@ -116,6 +127,7 @@ func (a *API) advanceAll(now time.Time) {
 // advance brings a fleet up to the present: a quarter of the settle time to take
 // a write in, and capacity that arrives evenly over the whole of it.
 func (a *API) advance(f *Fleet, now time.Time) {
+	a.finishTerminations(f, now)
 	if now.Before(f.changedAt) {
 		return
 	}
@@ -172,7 +184,7 @@ func (a *API) launch(f *Fleet, share float64) bool {
 		// The last instance comes only at the end, and may overshoot.
 		for want := f.targets()[lifecycle]; have < want; {
 			if pools == nil {
-				pools = f.pools()
+				pools = a.pools(f)
 			}
 			if len(pools) == 0 {
 				return false
@@ -185,7 +197,7 @@ func (a *API) launch(f *Fleet, share float64) bool {
 				return false
 			}
 			a.serial++
-			next.ID, next.Lifecycle, next.State = fmt.Sprintf("i-%017x", a.serial), lifecycle, "running"
+			next.ID, next.Lifecycle, next.State, next.LaunchedAt = fmt.Sprintf("i-%017x", a.serial), lifecycle, "running", time.Now()
 			f.Instances, have, all = append(f.Instances, next), have+next.Weight, all+next.Weight
 		}
 	}
@@ -194,7 +206,7 @@ func (a *API) launch(f *Fleet, share float64) bool {
 
 // shrink reports whether there are instances to spare, and ends them if now is set.
 func (f *Fleet) shrink(now bool) bool {
-	if f.Params["ExcessCapacityTerminationPolicy"] == "no-termination" {
+	if f.Params["ExcessCapacityTerminationPolicy"] == "no-termination" || f.keepsExcess {
 		return false
 	}
 	spare := f.targets()
@@ -220,31 +232,68 @@ func (f *Fleet) setAll(state string) {
 	}
 }
 
-// overrides gives a template without any an empty one.
+// overridesOf gives a template without any an empty one.
+func overridesOf(config Params) []Params {
+	if overrides := config.Items("Overrides"); overrides != nil {
+		return overrides
+	}
+	return []Params{{}}
+}
+
 func (f *Fleet) overrides() (all []Params) {
 	for _, config := range f.Params.Items(configs) {
-		overrides := config.Items("Overrides")
-		if overrides == nil {
-			overrides = []Params{{}}
-		}
-		all = append(all, overrides...)
+		all = append(all, overridesOf(config)...)
 	}
 	return all
 }
 
-// pools returns a type and its weight for each override that can launch.
-func (f *Fleet) pools() (pools []Instance) {
-	for _, o := range f.overrides() {
-		pool := Instance{Type: cmp.Or(o["InstanceType"], "m5.large"), Weight: cmp.Or(o.Number("WeightedCapacity"), 1)}
-		if requirements := o.Under("InstanceRequirements"); len(requirements) > 0 {
-			matches := matching(requirements, []string{"x86_64"})
-			if len(matches) == 0 {
-				continue
-			}
-			pool.Type = matches[0].name
-			pool.Weight = cmp.Or(map[string]float64{"vcpu": matches[0].vcpus, "memory-mib": matches[0].gib * 1024}[f.Params[target+"TargetCapacityUnitType"]], pool.Weight)
+// source is the template and the version that a fleet launches for a specification. The template is nil if it has been deleted.
+func (a *API) source(f *Fleet, spec Params) (*template, int) {
+	t, _ := a.templateIn(spec)
+	if t == nil {
+		return nil, 0
+	}
+	if number, ok := f.pinned[t.id+spec["Version"]]; ok && a.switches.PinAliases {
+		return t, number
+	}
+	number, _ := t.number(spec["Version"]) // The write was checked.
+	return t, number
+}
+
+// pinAliases follows a write that has the fleet's templates.
+func (a *API) pinAliases(f *Fleet) {
+	f.pinned = map[string]int{}
+	for _, config := range f.Params.Items(configs) {
+		spec := config.Under("LaunchTemplateSpecification")
+		if t, number := a.source(f, spec); t != nil {
+			f.pinned[t.id+spec["Version"]] = number
 		}
-		pools = append(pools, pool)
+	}
+}
+
+// pools returns the instance that each override would launch, if it can.
+func (a *API) pools(f *Fleet) (pools []Instance) {
+	for _, config := range f.Params.Items(configs) {
+		t, version := a.source(f, config.Under("LaunchTemplateSpecification"))
+		if t == nil {
+			continue
+		}
+		for _, o := range overridesOf(config) {
+			subnet, _, _ := strings.Cut(o["SubnetId"], ",")
+			pool := Instance{
+				Type: cmp.Or(o["InstanceType"], t.version(version).data["InstanceType"], usualType), Weight: cmp.Or(o.Number("WeightedCapacity"), 1),
+				TemplateID: t.id, Version: version, Subnet: cmp.Or(subnet, "subnet-default"), Zone: cmp.Or(o["AvailabilityZone"], f.Region+"a"),
+			}
+			if requirements := o.Under("InstanceRequirements"); len(requirements) > 0 {
+				matches := matching(requirements, []string{"x86_64"})
+				if len(matches) == 0 {
+					continue
+				}
+				pool.Type = matches[0].name
+				pool.Weight = cmp.Or(map[string]float64{"vcpu": matches[0].vcpus, "memory-mib": matches[0].gib * 1024}[f.Params[target+"TargetCapacityUnitType"]], pool.Weight)
+			}
+			pools = append(pools, pool)
+		}
 	}
 	return pools
 }

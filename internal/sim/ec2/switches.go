@@ -6,6 +6,8 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
 
+const usualPageSize = 100
+
 // Switches choose what the simulator does where the real API's behaviour is unknown or depends on the account.
 type Switches struct {
 	// Capacity is the most that one fleet can get, in its own units. Below zero there is no limit.
@@ -16,7 +18,7 @@ type Switches struct {
 	StaleStatus sim.Duration `json:"stale_status"`
 	// HistoryLag is how long an event takes to reach the history.
 	HistoryLag sim.Duration `json:"history_lag"`
-	// PageSize is the longest page of any list.
+	// PageSize is the longest page of any list. At its default, DescribeInstances gives up to 1,000 if asked to.
 	PageSize int `json:"page_size"`
 	// ReverseLists returns templates, overrides and sets in the reverse of the order sent.
 	ReverseLists bool `json:"reverse_lists"`
@@ -39,6 +41,16 @@ type Switches struct {
 	OmitUnknownIDs bool `json:"omit_unknown_ids"`
 	// RefuseSplitChange makes ModifyFleet refuse the on-demand and spot targets.
 	RefuseSplitChange bool `json:"refuse_split_change"`
+	// PinAliases resolves $Latest and $Default when a fleet is sent its templates, not at each launch.
+	PinAliases bool `json:"pin_aliases"`
+	// ResetPolicy makes a ModifyFleet that has no termination policy set it to termination.
+	ResetPolicy bool `json:"reset_policy"`
+	// KeepExcess ends spare instances only after a ModifyFleet that lowers a target, not when termination is merely restored.
+	KeepExcess bool `json:"keep_excess"`
+	// OmitTemplateTags leaves the launch template's ID and version out of an instance's tags.
+	OmitTemplateTags bool `json:"omit_template_tags"`
+	// BootTime is how long DescribeInstances shows a new instance as pending.
+	BootTime sim.Duration `json:"boot_time"`
 	// DeleteError, if set, is the code with which DeleteFleets lists every fleet as unsuccessful.
 	DeleteError string `json:"delete_error"`
 	// DeniedActions are the EC2 actions that the caller's policy lacks.
@@ -46,7 +58,7 @@ type Switches struct {
 }
 
 func defaultSwitches(settle time.Duration) Switches {
-	return Switches{Capacity: -1, StaleReads: sim.Duration(min(settle/4, time.Second)), PageSize: 100}
+	return Switches{Capacity: -1, StaleReads: sim.Duration(min(settle/4, time.Second)), PageSize: usualPageSize}
 }
 
 // Switch changes switches from Go.

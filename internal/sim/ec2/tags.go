@@ -52,3 +52,41 @@ func wildcards(values []string) *regexp.Regexp {
 	}
 	return regexp.MustCompile(`(?s)^(?:` + strings.Join(forms, "|") + `)$`)
 }
+
+// filtered keeps the items that pass each of a call's filters. field gives nil for a filter that the call does not have.
+func filtered[T any](r request, items []T, field func(filter string) func(T) []string) ([]T, *failure) {
+	items = slices.Clone(items)
+	for _, filter := range r.Items("Filter") {
+		valuesOf, values := field(filter["Name"]), filter.Values("Value")
+		if valuesOf == nil {
+			return nil, fail("InvalidParameterValue", "The filter '%s' is invalid", filter["Name"])
+		}
+		if len(values) > 200 {
+			return nil, fail("FilterLimitExceeded", "The maximum number of filter values specified on a single call is 200")
+		}
+		wanted := wildcards(values)
+		items = slices.DeleteFunc(items, func(item T) bool { return !slices.ContainsFunc(valuesOf(item), wanted.MatchString) })
+	}
+	return items, nil
+}
+
+// tagField serves the filters tag-key and tag:KEY.
+func tagField[T any](filter string, tags func(T) map[string]string) func(T) []string {
+	if filter == "tag-key" {
+		return func(item T) []string { return slices.Collect(maps.Keys(tags(item))) }
+	}
+	key, ok := strings.CutPrefix(filter, "tag:")
+	if !ok {
+		return nil
+	}
+	return func(item T) []string {
+		if value, present := tags(item)[key]; present {
+			return []string{value}
+		}
+		return nil
+	}
+}
+
+func renderTags(tags map[string]string) string {
+	return list("tagSet", slices.Sorted(maps.Keys(tags)), func(key string) string { return text("key", key) + text("value", tags[key]) })
+}

@@ -55,6 +55,7 @@ func (a *API) createFleet(r request) (string, *failure) {
 		return name == "Action" || name == "Version" || strings.HasPrefix(name, "TagSpecification.")
 	})
 	a.fleets = append(a.fleets, f)
+	a.pinAliases(f)
 	f.note(r.now, "fleetRequestChange", "submitted", "")
 	a.takeFailure(f)
 
@@ -106,7 +107,11 @@ func (a *API) modifyFleet(r request) (string, *failure) {
 	}
 
 	next := maps.Clone(f.Params)
-	if len(r.Under("LaunchTemplateConfig")) > 0 {
+	if a.switches.ResetPolicy {
+		delete(next, "ExcessCapacityTerminationPolicy")
+	}
+	hasTemplates := len(r.Under("LaunchTemplateConfig")) > 0
+	if hasTemplates {
 		maps.DeleteFunc(next, func(name, _ string) bool { return strings.HasPrefix(name, configs) })
 	}
 	for name, value := range r.Params {
@@ -118,7 +123,12 @@ func (a *API) modifyFleet(r request) (string, *failure) {
 		return "", refusal
 	}
 	a.beforeWrite(f, r.now)
+	was := f.targets()
 	f.Params = next
+	f.keepsExcess = a.switches.KeepExcess && f.targets()[spot] >= was[spot] && f.targets()[onDemand] >= was[onDemand]
+	if hasTemplates {
+		a.pinAliases(f)
+	}
 	a.takeFailure(f)
 	if begins := r.now.Add(time.Duration(a.switches.StaleStatus)); !f.Params.time("ValidFrom").After(begins) {
 		f.changedAt = begins
@@ -191,6 +201,14 @@ func (a *API) deleteTags(r request) (string, *failure) {
 
 func (a *API) retag(r request, change func(map[string]string) (map[string]string, *failure)) (string, *failure) {
 	for _, id := range r.Values("ResourceId") {
+		if t := a.template(id, ""); t != nil {
+			tags, refusal := change(t.tags)
+			if refusal != nil {
+				return "", refusal
+			}
+			t.tags = tags
+			continue
+		}
 		f, refusal := a.find(r.region, id)
 		if refusal != nil {
 			return "", refusal
