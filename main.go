@@ -1,5 +1,5 @@
 // Command terraform-provider-fleetpool is the fleetpool provider for Terraform
-// and OpenTofu, and the command that exports existing objects for it.
+// and OpenTofu, and the commands that export existing objects and show their health.
 package main
 
 import (
@@ -21,6 +21,8 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/export"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/selection"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/status"
 )
 
 // version is set by the linker.
@@ -31,7 +33,10 @@ const usage = `This program has two uses.
 1. It is a Terraform provider, which Terraform starts by itself. Install it, name
    ` + provider.Address + ` in required_providers, and run "terraform init".
 
-2. ` + export.Usage + `
+2. It has two commands for the objects that exist, which need no Terraform state.
+
+` + status.Usage + `
+` + export.Usage + `
 --version prints the version.
 `
 
@@ -70,7 +75,7 @@ func exitWhenOrphaned(terraform int) {
 	os.Exit(1)
 }
 
-// run returns the exit code: 1 for a failure, 2 for a wrong command line.
+// run returns the exit code: 1 for a failure, 2 for a wrong command line, 3 for an object that is not well.
 func run(args []string) int {
 	if len(args) == 0 {
 		fmt.Fprint(os.Stderr, usage)
@@ -82,7 +87,9 @@ func run(args []string) int {
 	case "--version", "-version", "version":
 		fmt.Println("terraform-provider-fleetpool", version)
 	case "export":
-		return runExport(args[1:])
+		return runCommand(export.Run, args[1:])
+	case "status":
+		return runCommand(status.Run, args[1:])
 	default:
 		fmt.Fprintf(os.Stderr, "Error: unknown command %q; see --help\n", args[0])
 		return 2
@@ -90,16 +97,21 @@ func run(args []string) int {
 	return 0
 }
 
-func runExport(args []string) int {
+type command func(ctx context.Context, version string, args []string, stdout, stderr io.Writer) error
+
+func runCommand(do command, args []string) int {
 	log.SetOutput(io.Discard) // The SDK logs there for Terraform to filter.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := export.Run(ctx, version, args, os.Stdout, os.Stderr)
+	err := do(ctx, version, args, os.Stdout, os.Stderr)
 	if err == nil {
 		return 0
 	}
+	if errors.Is(err, status.ErrUnwell) { // The table has said so.
+		return 3
+	}
 	fmt.Fprintln(os.Stderr, "Error:", err)
-	if errors.Is(err, export.ErrUsage) {
+	if errors.As(err, new(*selection.UsageError)) {
 		return 2
 	}
 	return 1

@@ -9,11 +9,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/selection"
 )
 
 // Usage describes the command.
@@ -30,12 +29,8 @@ file, and takes credentials from the same variables as the provider.
   --legacy        write import.sh in place of import blocks, for Terraform 0.12 to 1.4
 `
 
-// ErrUsage marks an error in the command line.
-var ErrUsage = errors.New("see export --help")
-
 type options struct {
-	types  []string
-	scope  listing.Scope
+	selection.Selection
 	out    string
 	legacy bool
 }
@@ -48,10 +43,10 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		return err
 	}
 	if err != nil {
-		return fmt.Errorf("%w; %w", err, ErrUsage)
+		return err
 	}
 	estate := provider.NewEstate(version)
-	kinds, err := choose(estate.Kinds(), opts.types, stderr)
+	kinds, err := opts.Kinds(estate, stderr)
 	if err != nil {
 		return err
 	}
@@ -59,13 +54,13 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		return err
 	}
 
-	found := collect(ctx, estate, kinds, opts.scope, stderr)
+	found := collect(ctx, estate, kinds, opts.Scope, stderr)
 	if ctx.Err() != nil {
 		return errors.New("interrupted; nothing was written")
 	}
 	if len(found.objects) == 0 {
-		if found.failures == 0 && opts.scope.Cluster != "" {
-			return fmt.Errorf("found nothing in a cluster called %q; nothing was written", opts.scope.Cluster)
+		if found.failures == 0 && opts.Scope.Cluster != "" {
+			return fmt.Errorf("found nothing in a cluster called %q; nothing was written", opts.Scope.Cluster)
 		}
 		fmt.Fprintln(stdout, "Exported 0 objects; nothing was written.")
 	} else {
@@ -83,52 +78,13 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 func parse(args []string) (options, error) {
 	var opts options
 	flags := flag.NewFlagSet("export", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.Func("type", "", func(name string) error {
-		name = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "fleetpool_")
-		opts.types = append(opts.types, "fleetpool_"+name)
-		return nil
-	})
-	flags.StringVar(&opts.scope.Cluster, "cluster", "", "")
 	flags.StringVar(&opts.out, "out", "", "")
 	flags.BoolVar(&opts.legacy, "legacy", false, "")
-	err := flags.Parse(args)
-	opts.scope.Cluster = strings.TrimSpace(opts.scope.Cluster)
-	switch {
-	case err != nil:
-		return opts, err
-	case flags.NArg() > 0:
-		return opts, fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case opts.out == "":
-		return opts, errors.New("--out DIR is required")
+	err := opts.Parse(flags, args)
+	if err == nil && opts.out == "" {
+		err = opts.Wrong(errors.New("--out DIR is required"))
 	}
-	return opts, nil
-}
-
-// choose picks the named types, or else those of each system that has credentials.
-func choose(all []provider.Kind, wanted []string, stderr io.Writer) ([]provider.Kind, error) {
-	var chosen []provider.Kind
-	var names, skipped []string
-	for _, kind := range all {
-		names = append(names, kind.Name)
-		if slices.Contains(wanted, kind.Name) || (len(wanted) == 0 && kind.HasCredentials) {
-			chosen = append(chosen, kind)
-		} else if len(wanted) == 0 && !slices.Contains(skipped, kind.System) {
-			skipped = append(skipped, kind.System)
-		}
-	}
-	for _, name := range wanted {
-		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("--type must be one of %s, not %q; %w", strings.Join(names, ", "), name, ErrUsage)
-		}
-	}
-	if len(chosen) == 0 {
-		return nil, fmt.Errorf("the environment holds no credentials for %s; export the variables that the provider reads", strings.Join(skipped, ", "))
-	}
-	if len(skipped) > 0 {
-		fmt.Fprintf(stderr, "Skipped, with no credentials in the environment: %s\n", strings.Join(skipped, ", "))
-	}
-	return chosen, nil
+	return opts, err
 }
 
 func summarise(stdout io.Writer, opts options, objects []object) {

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/oneline"
 )
 
 var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
@@ -52,6 +53,8 @@ func Label(objects []Object) []Labelled {
 const (
 	importIDsKey = "import_ids"
 	namesKey     = "names"
+	healthKey    = "health"
+	reasonsKey   = "reasons"
 )
 
 // WithAttributes adds them to a data source's own.
@@ -68,14 +71,27 @@ func WithAttributes(attributes map[string]*schema.Schema) map[string]*schema.Sch
 		Computed:    true,
 		Elem:        attr.StringElem(),
 	}
+	attributes[healthKey] = &schema.Schema{
+		Type:        schema.TypeMap,
+		Description: "Each object's health, by the same labels, as the status command shows it: `ready`, `working`, `degraded`, `down` or `deleting`.",
+		Computed:    true,
+		Elem:        attr.StringElem(),
+	}
+	attributes[reasonsKey] = &schema.Schema{
+		Type:        schema.TypeMap,
+		Description: "Each object's health in words, by the same labels, with its numbers and the server's reason.",
+		Computed:    true,
+		Elem:        attr.StringElem(),
+	}
 	return attributes
 }
 
-// Flatten gives the values of the attributes that [WithAttributes] adds.
+// Flatten gives the values of the attributes that [WithAttributes] adds, for objects that have been judged.
 func Flatten(objects []Object) attr.Block {
-	ids, names := map[string]string{}, map[string]string{}
-	for _, object := range Label(objects) {
+	ids, names, states, reasons := map[string]string{}, map[string]string{}, map[string]string{}, map[string]string{}
+	for _, object := range Label(WithRotations(objects)) {
 		ids[object.Label], names[object.Label] = object.ID, object.Name
+		states[object.Label], reasons[object.Label] = string(object.Status.Health.State), oneline.Clean(object.Status.Health.String())
 	}
-	return attr.Block{importIDsKey: attr.Map(ids), namesKey: attr.Map(names)}
+	return attr.Block{importIDsKey: attr.Map(ids), namesKey: attr.Map(names), healthKey: attr.Map(states), reasonsKey: attr.Map(reasons)}
 }

@@ -1,4 +1,4 @@
-// Package listing finds the objects that could be imported, and names them.
+// Package listing finds the objects that could be imported, names them and says how they are doing.
 package listing
 
 import (
@@ -22,6 +22,10 @@ type Func func(ctx context.Context, meta any, scope Scope) ([]Object, error)
 type Scope struct {
 	// Cluster, if set, keeps the cluster of that name or ID and what belongs to it.
 	Cluster string
+	// Judge fills in each object's Status, which may take further calls.
+	Judge bool
+	// Leaving also finds the objects that are being deleted, which could not be imported.
+	Leaving bool
 }
 
 // Covers reports whether an object is in scope, given the names and IDs of its cluster.
@@ -37,6 +41,8 @@ type Object struct {
 	Name, Cluster string
 	// Owner is the resource whose import would hold this pool inline, if any.
 	Owner Ref
+	// Status is set under [Scope.Judge].
+	Status Status
 }
 
 // Ref points at an object by resource type and import ID.

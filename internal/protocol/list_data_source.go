@@ -20,7 +20,7 @@ const (
 // listDataSource declares the plural data source of a resource type.
 func listDataSource(t lifecycle.Type) *schema.Resource {
 	return &schema.Resource{
-		Description: "Lists every object that `" + t.Name + "` could import, for `for_each` in an `import` block.",
+		Description: "Lists every object that `" + t.Name + "` could import, for `for_each` in an `import` block, with its health, for a `check` block.",
 		Schema: listing.WithAttributes(map[string]*schema.Schema{
 			clusterKey: {
 				Type:        schema.TypeString,
@@ -29,7 +29,7 @@ func listDataSource(t lifecycle.Type) *schema.Resource {
 			},
 		}),
 		ReadWithoutTimeout: func(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-			scope := listing.Scope{Cluster: attr.Values(d, clusterKey).String(clusterKey)}
+			scope := listing.Scope{Cluster: attr.Values(d, clusterKey).String(clusterKey), Judge: true}
 			objects, err := t.List(ctx, meta, scope)
 			if err != nil {
 				// A partial list under for_each would plan to destroy the rest.

@@ -31,13 +31,27 @@ func (c *Client) Members(ctx context.Context, id string, fresh client.Freshness)
 	return c.members.Get(ctx, project{}, id, fresh)
 }
 
+// MembersOf lists the nodes of any of the user's projects, by the UUID of their cluster.
+func (c *Client) MembersOf(ctx context.Context, p Project) (map[string]Nodes, error) {
+	scope, err := c.scopeOf(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	all, err := fetchList[Node](ctx, c, request{scope: scope, path: "/nodes"})
+	return byCluster(all), err
+}
+
+func byCluster(all Nodes) map[string]Nodes {
+	members := map[string]Nodes{}
+	for _, n := range all {
+		members[n.ClusterUUID.String()] = append(members[n.ClusterUUID.String()], n)
+	}
+	return members
+}
+
 func (c *Client) membersByCluster(ctx context.Context, _ project) (client.Listing[Nodes], error) {
 	all, err := fetchList[Node](ctx, c, request{path: "/nodes", resend: client.ResendNever})
-	listing := client.Listing[Nodes]{Items: map[string]Nodes{}, Calls: 1}
-	for _, n := range all {
-		listing.Items[n.ClusterUUID.String()] = append(listing.Items[n.ClusterUUID.String()], n)
-	}
-	return listing, err
+	return client.Listing[Nodes]{Items: byCluster(all), Calls: 1}, err
 }
 
 func (c *Client) getMembers(ctx context.Context, _ project, id string) (Nodes, error) {

@@ -14,7 +14,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 func resourceManifestRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
@@ -54,29 +53,6 @@ func resourceManifestRead(ctx context.Context, d *schema.ResourceData, meta any)
 func storeStatus(ctx context.Context, d *schema.ResourceData, m *api.InputManifest, h health.Health) diag.Diagnostics {
 	lifecycle.Report(ctx, h, m.Metadata.UID)
 	return diag.FromErr(d.Set(statusKey, flattenStatus(m.Status)))
-}
-
-func listManifests(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
-	c, err := connect(meta)
-	if err != nil {
-		return nil, err
-	}
-	manifests, err := c.ListInputManifests(ctx)
-	if errors.Is(err, api.ErrNoClaudie) {
-		return nil, nil // Kubernetes credentials are in many environments that have no Claudie.
-	}
-	var found []listing.Object
-	for _, m := range manifests {
-		id := manifestObject(m.Metadata).ID
-		names := []string{id, m.Metadata.Name}
-		for _, cluster := range m.Clusters() {
-			names = append(names, cluster.Name)
-		}
-		if scope.Covers(names...) && m.Metadata.DeletionTimestamp == "" {
-			found = append(found, listing.Object{ID: id, Name: m.Metadata.Name})
-		}
-	}
-	return found, err
 }
 
 // findManifest goes by the ID, which is all that an import has.

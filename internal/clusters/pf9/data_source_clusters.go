@@ -42,19 +42,17 @@ func readClusters(ctx context.Context, c *api.Client, d *schema.ResourceData) (a
 	}
 	onTenant := slices.DeleteFunc(slices.Clone(all), func(f filter) bool { return f.name != "tenant" && f.name != "tenant_id" })
 	projects = slices.DeleteFunc(projects, func(p api.Project) bool { return !onTenant.match(attr.Block{"tenant": p.Name, "tenant_id": p.ID}) })
-	found, err := listClusters(ctx, c, projects, all)
+	found, objects, err := listClusters(ctx, c, projects, all, true)
 	if err != nil {
 		return nil, err
 	}
 	var ids []string
 	var clusters []attr.Block
-	var listed []listing.Object
 	for _, entry := range found {
 		ids = append(ids, entry.String(idKey))
-		listed = append(listed, listing.Object{ID: entry.String(idKey), Name: entry.String(nameKey)})
 		clusters = append(clusters, attr.Block{nameKey: entry[nameKey], "import_id": entry[idKey], "tenant": entry["tenant"], "tenant_id": entry["tenant_id"]})
 	}
-	values := listing.Flatten(listed)
+	values := listing.Flatten(objects)
 	values["cluster_ids"], values["clusters"] = ids, attr.List(clusters...)
 	return values, nil
 }
@@ -69,32 +67,40 @@ func listImportable(ctx context.Context, meta any, scope listing.Scope) ([]listi
 	if err != nil {
 		return nil, err
 	}
-	found, err := listClusters(ctx, c, []api.Project{home}, nil)
-	var listed []listing.Object
-	for _, entry := range found {
-		if id, name := entry.String(idKey), entry.String(nameKey); scope.Covers(name, id) {
-			listed = append(listed, listing.Object{ID: id, Name: name})
-		}
-	}
-	return listed, err
+	_, objects, err := listClusters(ctx, c, []api.Project{home}, nil, scope.Judge)
+	return slices.DeleteFunc(objects, func(o listing.Object) bool { return !scope.Covers(o.Name, o.ID) }), err
 }
 
-// listClusters is the one list behind both, so that they give the same import IDs.
-func listClusters(ctx context.Context, c *api.Client, projects []api.Project, all filters) ([]attr.Block, error) {
+// listClusters is the one list behind both, so that they give the same import IDs. Its two results are in the same order.
+func listClusters(ctx context.Context, c *api.Client, projects []api.Project, all filters, judge bool) ([]attr.Block, []listing.Object, error) {
 	var entries []attr.Block
+	statuses := map[string]listing.Status{}
 	for _, p := range projects {
 		clusters, err := c.ClustersOf(ctx, p)
+		var members map[string]api.Nodes
+		if err == nil && judge && len(clusters) > 0 {
+			members, err = c.MembersOf(ctx, p)
+		}
 		if err != nil {
-			return nil, fmt.Errorf("tenant %s: %w", p.Name, err)
+			return nil, nil, fmt.Errorf("tenant %s: %w", p.Name, err)
 		}
 		for _, cluster := range clusters {
-			entry := attr.Block{idKey: clusterIDForm.Join(cluster.UUID.String()), nameKey: cluster.Name.String(), "tenant": p.Name, "tenant_id": p.ID}
+			id := clusterIDForm.Join(cluster.UUID.String())
+			entry := attr.Block{idKey: id, nameKey: cluster.Name.String(), "tenant": p.Name, "tenant_id": p.ID}
 			for name, value := range allTags(&cluster) {
 				entry[tagFilter+name] = value
 			}
 			entries = append(entries, entry)
+			if judge {
+				seen := snapshot{cluster: &cluster, nodes: members[cluster.UUID.String()]}
+				statuses[id] = listing.Status{Health: clusterHealth(seen, nil), Version: cluster.KubeRoleVersion.String()}
+			}
 		}
 	}
 	kept, _ := all.keep(entries, nameKey)
-	return kept, nil
+	var objects []listing.Object
+	for _, entry := range kept {
+		objects = append(objects, listing.Object{ID: entry.String(idKey), Name: entry.String(nameKey), Status: statuses[entry.String(idKey)]})
+	}
+	return kept, objects, nil
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 )
 
@@ -70,10 +69,6 @@ func locate(d *schema.ResourceData, meta any) (*api.Client, api.ClusterName, err
 
 // importing reports whether this is the first read of an import, which has only the ID.
 func importing(d attr.Getter) bool { return attr.Values(d, nameKey).String(nameKey) == "" }
-
-func listCluster(_ context.Context, _ *api.Client, cluster *api.Cluster) ([]listing.Object, error) {
-	return []listing.Object{{ID: cluster.FullName.String(), Name: cluster.FullName.Name}}, nil
-}
 
 // clusterObject words the failures of a cluster of either family.
 func clusterObject(id string) advice.Object {

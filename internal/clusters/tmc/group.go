@@ -200,7 +200,11 @@ func listGroups(ctx context.Context, meta any, scope listing.Scope) (listed []li
 	}
 	groups, err := c.ListGroups(ctx)
 	for _, group := range groups {
-		listed = append(listed, listing.Object{ID: group.FullName.Name, Name: group.FullName.Name})
+		object := listing.Object{ID: group.FullName.Name, Name: group.FullName.Name}
+		if scope.Judge {
+			object.Status.Health.State = health.Ready
+		}
+		listed = append(listed, object)
 	}
 	return listed, err
 }

@@ -33,7 +33,7 @@ func ClassClusterType() lifecycle.Type {
 		ID:            clusterIDForm,
 		IDFrom:        nameKeys,
 		Marks:         objectmeta.Marks(),
-		List:          family.List(family.ClassCluster, listCluster),
+		List:          family.List(family.ClassCluster, listClassCluster),
 		Vendor:        lifecycle.Vendor{Type: "tanzu-mission-control_tanzu_kubernetes_cluster", Adapt: adaptClassCluster},
 		Noun:          clusterNoun,
 		DefaultLimit:  classClusterLimit,

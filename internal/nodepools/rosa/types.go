@@ -2,8 +2,6 @@ package rosa
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,10 +10,8 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 // The type names. Each pool's is that of a resource and of a data source.
@@ -150,31 +146,5 @@ func standIns(kind ocm.Kind) func(ctx context.Context, meta any, id, mark string
 			return nil, err
 		}
 		return c.FindPools(ctx, kind, parts[0], func(p *ocm.Pool) string { return p.Labels[lifecycle.StandInMark] }, mark)
-	}
-}
-
-func listPools(kind ocm.Kind) listing.Func {
-	return func(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {
-		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
-		if err != nil {
-			return nil, err
-		}
-		clusters, clustersErr := c.ListClusters(ctx)
-		clusters = slices.DeleteFunc(clusters, func(cluster ocm.Cluster) bool {
-			return cluster.Kind() != kind || cluster.State == ocm.ClusterUninstalling || !scope.Covers(cluster.ID, cluster.Name)
-		})
-		found, err := listing.Each(clusters, func(cluster ocm.Cluster) ([]listing.Object, error) {
-			pools, err := c.ListPools(ctx, kind, cluster.ID)
-			if err != nil && !errors.Is(err, client.ErrNotFound) {
-				return nil, fmt.Errorf("listing the machine pools of cluster %s: %w", cluster.ID, err)
-			}
-			pools = slices.DeleteFunc(pools, (*ocm.Pool).Deleting)
-			listed := make([]listing.Object, len(pools))
-			for i, pool := range pools {
-				listed[i] = listing.Object{ID: importID(pool.PoolRef), Name: pool.Name, Cluster: cluster.Name}
-			}
-			return listed, nil
-		})
-		return found, errors.Join(clustersErr, err)
 	}
 }
