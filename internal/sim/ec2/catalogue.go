@@ -14,8 +14,8 @@ type instanceType struct {
 	gpu               string
 }
 
-// catalogue is a few real types, smallest first.
-var catalogue = []instanceType{
+// builtinTypes are a few real types, smallest first.
+var builtinTypes = []instanceType{
 	{name: "t3.medium", cpu: "intel", vcpus: 2, gib: 4},
 	{name: "c6i.large", cpu: "intel", vcpus: 2, gib: 4},
 	{name: "m5.large", cpu: "intel", vcpus: 2, gib: 8},
@@ -33,7 +33,7 @@ var catalogue = []instanceType{
 	{name: "m5.metal", cpu: "intel", vcpus: 96, gib: 384},
 }
 
-func matching(p Params, architectures []string) []instanceType {
+func matching(catalogue []instanceType, p Params, architectures []string) []instanceType {
 	within := func(name string, n float64) bool {
 		return n >= p.Number(name+".Min") && (!p.has(name+".Max") || n <= p.Number(name+".Max"))
 	}
@@ -74,7 +74,7 @@ func (a *API) matchInstanceTypes(r request) (string, *failure) {
 	}
 	var matches []instanceType
 	if slices.Contains(r.Values("VirtualizationType"), "hvm") {
-		matches = matching(requirements, r.Values("ArchitectureType"))
+		matches = matching(a.catalogue, requirements, r.Values("ArchitectureType"))
 	}
 	return paged(r, a.switches.PageSize, "instanceTypeSet", matches, func(t instanceType) string { return text("instanceType", t.name) })
 }

@@ -37,11 +37,13 @@ type API struct {
 	templates []*template
 	fleets    []*Fleet
 	serial    int
+	catalogue []instanceType
 }
 
 // New mounts an empty AWS account on the server.
 func New(server *sim.Server) *API {
 	a := &API{server: server, switches: defaultSwitches(server.Settle), keys: map[string]*key{AccessKey: {secret: SecretKey, account: Account}}}
+	a.catalogue = builtinTypes
 	server.Mount(a)
 	return a
 }

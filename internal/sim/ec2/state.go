@@ -285,7 +285,7 @@ func (a *API) pools(f *Fleet) (pools []Instance) {
 				TemplateID: t.id, Version: version, Subnet: cmp.Or(subnet, "subnet-default"), Zone: cmp.Or(o["AvailabilityZone"], f.Region+"a"),
 			}
 			if requirements := o.Under("InstanceRequirements"); len(requirements) > 0 {
-				matches := matching(requirements, []string{"x86_64"})
+				matches := matching(a.catalogue, requirements, []string{"x86_64"})
 				if len(matches) == 0 {
 					continue
 				}

@@ -34,6 +34,7 @@ const ManagedSecurityGroup = "sg-redhat"
 
 type cluster struct {
 	Cluster
+	*catalogue
 	pools  map[string]*pool
 	agreed []string
 }
@@ -63,7 +64,7 @@ func (a *API) AddCluster(c Cluster) {
 	c.Name, c.State = cmp.Or(c.Name, c.ID), cmp.Or(c.State, "ready")
 	c.Version, c.ChannelGroup = cmp.Or(c.Version, "4.17.5"), cmp.Or(c.ChannelGroup, "stable")
 	c.DomainPrefix = cmp.Or(c.DomainPrefix, "d"+sim.Suffix(14, c.ID))
-	a.clusters[c.ID] = &cluster{Cluster: c, pools: map[string]*pool{}}
+	a.clusters[c.ID] = &cluster{Cluster: c, catalogue: a.catalogue, pools: map[string]*pool{}}
 }
 
 // EditCluster changes a cluster that exists.
@@ -144,7 +145,7 @@ type clusterReply struct {
 func (a *API) showCluster(c *cluster) clusterReply {
 	out := clusterReply{
 		Link: Link{"Cluster", c.ID, Prefix + "/clusters/" + c.ID}, Name: c.Name, State: a.state(c), MultiAZ: c.Hosted || len(c.Zones) > 1,
-		Product: Link{Kind: "ProductLink", ID: "rosa"}, Version: versionLink(c.Version, c.ChannelGroup), DomainPrefix: c.DomainPrefix,
+		Product: Link{Kind: "ProductLink", ID: "rosa"}, Version: a.versionLink(c.Version, c.ChannelGroup), DomainPrefix: c.DomainPrefix,
 	}
 	out.Version.RawID, out.Version.ChannelGroup = c.Version, c.ChannelGroup
 	out.Nodes.Zones, out.Hypershift.Enabled, out.Status = c.Zones, c.Hosted, clusterStatus{out.State, c.Reason}

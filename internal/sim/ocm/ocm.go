@@ -21,7 +21,8 @@ const Prefix = "/api/clusters_mgmt/v1"
 type API struct {
 	server *sim.Server
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	*catalogue
 	switches Switches
 	tokens   map[string]issued
 	clusters map[string]*cluster
@@ -32,6 +33,7 @@ type API struct {
 // New mounts an empty OCM on the server.
 func New(server *sim.Server) *API {
 	a := &API{server: server, switches: defaultSwitches(server.Settle), tokens: map[string]issued{}, clusters: map[string]*cluster{}}
+	a.catalogue = builtinCatalogue()
 	server.Mount(a)
 	return a
 }
@@ -55,9 +57,9 @@ func (a *API) Routes() []sim.Route {
 		a.route("PATCH", policies+"/{policy}", a.inPolicy(a.patchPolicy)),
 		a.route("DELETE", policies+"/{policy}", a.inPolicy(a.deletePolicy)),
 		a.route("GET", "/machine_types", a.listMachineTypes),
-		a.route("GET", "/machine_types/{id}", getMachineType),
+		a.route("GET", "/machine_types/{id}", a.getMachineType),
 		a.route("GET", "/versions", a.listVersions),
-		a.route("GET", "/versions/{id}", getVersion),
+		a.route("GET", "/versions/{id}", a.getVersion),
 		a.route("", "/", func(r *http.Request) reply {
 			return fail(http.StatusNotFound, "The requested resource '%s' doesn't exist", r.URL.Path)
 		}),

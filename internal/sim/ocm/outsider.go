@@ -25,7 +25,7 @@ func (a *API) ScalePool(cluster, name string, count int) {
 
 // UpgradePool puts a hosted pool of the stable channel on a version at once.
 func (a *API) UpgradePool(cluster, name, version string) {
-	a.alter(cluster, name, func(p *pool) { p.Hosted.Version = versionLink(version, "stable") })
+	a.alter(cluster, name, func(p *pool) { p.Hosted.Version = a.versionLink(version, "stable") })
 }
 
 // MendPool lets a stuck pool get its nodes, and an upgrade that was going to fail succeed.

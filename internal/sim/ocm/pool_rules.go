@@ -44,7 +44,7 @@ func (c *cluster) checkNew(o object) error {
 	}
 
 	p := o.Classic
-	_, known := awsMachineType(p.InstanceType)
+	_, known := c.awsMachineType(p.InstanceType)
 	subnet, zone, disk := cmp.Or(p.Subnets...), cmp.Or(p.Zones...), p.RootVolume.AWS.Size
 	return cmp.Or(
 		rule(known, "Machine type '%s' is not supported for cloud provider 'aws'", p.InstanceType),
@@ -60,9 +60,9 @@ func (c *cluster) checkNew(o object) error {
 }
 
 func (c *cluster) checkNewHosted(p *NodePool) error {
-	_, known := awsMachineType(p.AWS.InstanceType)
+	_, known := c.awsMachineType(p.AWS.InstanceType)
 	zone, disk, reservation := c.Subnets[p.Subnet], p.AWS.RootVolume.Size, p.AWS.Reservation
-	version := rawVersion(cmp.Or(p.Version.ID, versionID(c.Version, c.ChannelGroup)), c.ChannelGroup)
+	version := c.rawVersion(cmp.Or(p.Version.ID, versionID(c.Version, c.ChannelGroup)), c.ChannelGroup)
 	return cmp.Or(
 		rule(p.AWS.InstanceType != "", "'aws_node_pool.instance_type' cannot be empty."),
 		rule(zone != "", "The subnet ID '%s' does not exist", p.Subnet),
@@ -75,7 +75,7 @@ func (c *cluster) checkNewHosted(p *NodePool) error {
 		rule(reservation.ID == "" || reservation.Preference == "" || reservation.Preference == "capacity-reservations-only", "A capacity reservation needs the preference 'capacity-reservations-only'"),
 		rule(p.AWS.Spot == nil || (reservation.ID == "" && cmp.Or(reservation.Preference, "none") == "none"), "Spot instances can't use capacity reservations"),
 		rule(version != "" && version != classicOnly, "Version '%s' is not available in channel group '%s'", p.Version.ID, c.ChannelGroup),
-		rule(!newer(version, c.Version), "Node pool version '%s' must not be greater than Control Plane version '%s'", version, c.Version),
+		rule(!c.newer(version, c.Version), "Node pool version '%s' must not be greater than Control Plane version '%s'", version, c.Version),
 		rule(minor(version) >= minor(c.Version)-2, "Node pool version '%s' must be no less than 2 minor versions behind the Control Plane version", version),
 		c.checkSecurityGroups(p.AWS.SecurityGroups),
 		checkTags("aws_node_pool.tags", p.AWS.Tags),
@@ -173,7 +173,7 @@ func (c *cluster) checkStaysViable(p *pool, next *object) error {
 
 func (c *cluster) viable(o object) bool {
 	low, _, _ := o.bounds()
-	t, _ := awsMachineType(o.Classic.InstanceType)
+	t, _ := c.awsMachineType(o.Classic.InstanceType)
 	return len(o.Classic.Taints) == 0 && low >= max(2, len(c.Zones)) && t.CPU.Value >= 4 && t.Memory.Value >= 16<<30
 }
 

@@ -166,7 +166,7 @@ func (c *cluster) complete(o object) {
 	p.Drain = &Value{cmp.Or(p.Drain, &Value{}).Value, "minutes"}
 	p.Rollout = Rollout{Type: "Replace", MaxSurge: cmp.Or(p.Rollout.MaxSurge, "1"), MaxUnavailable: cmp.Or(p.Rollout.MaxUnavailable, "0")}
 	p.TuningConfigs, p.KubeletConfigs = append([]string{}, p.TuningConfigs...), append([]string{}, p.KubeletConfigs...)
-	p.Version = versionLink(cmp.Or(rawVersion(p.Version.ID, c.ChannelGroup), c.Version), c.ChannelGroup)
+	p.Version = c.versionLink(cmp.Or(c.rawVersion(p.Version.ID, c.ChannelGroup), c.Version), c.ChannelGroup)
 	p.AWS.InstanceProfile, p.AWS.MetadataTokens = c.ID+"-worker", cmp.Or(p.AWS.MetadataTokens, "optional")
 	p.AWS.RootVolume.Size = cmp.Or(p.AWS.RootVolume.Size, 300)
 	if p.AWS.Reservation.ID == "" {

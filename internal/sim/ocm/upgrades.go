@@ -122,7 +122,7 @@ func (a *API) advancePolicies(c *cluster, p *pool) {
 		case u.failure != "":
 			u.State.Value, u.State.Description = "failed", u.failure
 		default:
-			u.State.Value, p.Hosted.Version = "completed", versionLink(u.Version, c.ChannelGroup)
+			u.State.Value, p.Hosted.Version = "completed", c.versionLink(u.Version, c.ChannelGroup)
 		}
 	}
 	if a.switches.ForgetUpgrades {
@@ -186,7 +186,7 @@ func (a *API) createPolicy(r *http.Request, c *cluster, p *pool) reply {
 		rule(asked.Kind == "NodePoolUpgradePolicy" && asked.ScheduleType == "manual", "The body must be a NodePoolUpgradePolicy with a manual or automatic schedule"),
 		checkNextRun(asked.NextRun),
 		rule(slices.Contains(p.Hosted.Version.AvailableUpgrades, asked.Version) && asked.Version != classicOnly, "Version '%s' is not an available upgrade", asked.Version),
-		rule(!newer(asked.Version, c.Version), "Node pool version '%s' must not be greater than Control Plane version '%s'", asked.Version, c.Version),
+		rule(!c.newer(asked.Version, c.Version), "Node pool version '%s' must not be greater than Control Plane version '%s'", asked.Version, c.Version),
 		rule(!slices.ContainsFunc(p.policies, (*policy).open), "The node pool already has an upgrade policy"),
 	); err != nil {
 		return refuse(err)

@@ -10,7 +10,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
 
-// Versions are the supported role versions, from old to new.
+// Versions are the role versions that every account starts with, from old to new.
 var Versions = []string{"1.27.10-pmk.96", "1.27.10-pmk.104", "1.28.6-pmk.26", "1.28.6-pmk.40", "1.29.2-pmk.7"}
 
 func versionParts(version string) (p [4]int) {
@@ -19,8 +19,8 @@ func versionParts(version string) (p [4]int) {
 }
 
 // offers returns the newest version of the next minor release, and of this one.
-func offers(have string) (minor, patch string) {
-	for _, version := range Versions[slices.Index(Versions, have)+1:] {
+func (a *API) offers(have string) (minor, patch string) {
+	for _, version := range a.versions[slices.Index(a.versions, have)+1:] {
 		switch versionParts(version)[1] - versionParts(have)[1] {
 		case 0:
 			patch = version
@@ -32,9 +32,9 @@ func offers(have string) (minor, patch string) {
 }
 
 // listVersions puts the newest in the middle, since the real order means nothing.
-func listVersions(*call) reply {
+func (a *API) listVersions(*call) reply {
 	var roles []Fields
-	for i, version := range slices.Concat(Versions[2:], Versions[:2]) {
+	for i, version := range slices.Concat(a.versions[2:], a.versions[:2]) {
 		p := versionParts(version)
 		roles = append(roles, Fields{
 			"uuid": fmt.Sprintf("401e0000-0000-4000-8000-%012d", i), "roleVersion": version, "addonsDetails": "", "metadata": "",
@@ -59,7 +59,7 @@ func (a *API) createCluster(r *call) reply {
 	if err := decode(r.Request, &body); err != nil {
 		return refuse("%s", err)
 	}
-	row, err := newRow(body)
+	row, err := newRow(body, a.versions)
 	if err != nil {
 		return refuse("%s", err)
 	}

@@ -153,7 +153,7 @@ func (a *API) view(c *cluster) Fields {
 	}
 	minor, patch := "", ""
 	if ended && time.Since(c.lastOp) >= time.Duration(a.switches.OfferLag) {
-		minor, patch = offers(c.version())
+		minor, patch = a.offers(c.version())
 	}
 	var lastOp any
 	if !c.lastOp.IsZero() {

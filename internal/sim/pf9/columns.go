@@ -116,7 +116,7 @@ func asText(value any) string {
 }
 
 // newRow builds a cluster's row from the body of a create. A key without a column lands in cloudProperties.
-func newRow(body Fields) (Fields, error) {
+func newRow(body Fields, versions []string) (Fields, error) {
 	row, properties := columns(), Fields{}
 	for key, value := range body {
 		var err error
@@ -138,7 +138,7 @@ func newRow(body Fields) (Fields, error) {
 	switch {
 	case podsErr != nil || servicesErr != nil || pods.Overlaps(services):
 		return nil, errors.New("containersCidr and servicesCidr must be two separate ranges")
-	case !slices.Contains(Versions, asText(row["kubeRoleVersion"])):
+	case !slices.Contains(versions, asText(row["kubeRoleVersion"])):
 		return nil, fmt.Errorf("role version %s is not supported", row["kubeRoleVersion"])
 	case row["nodePoolUuid"] != DefaultPool:
 		return nil, fmt.Errorf("node pool %s does not exist or is not local", row["nodePoolUuid"])

@@ -26,6 +26,7 @@ type API struct {
 	mu       sync.Mutex
 	switches Switches
 	projects []Project
+	versions []string
 	tokens   map[string]token
 	clusters []*cluster
 	nodes    []*Node
@@ -35,6 +36,7 @@ type API struct {
 // New mounts an account with one project and no nodes on the server.
 func New(server *sim.Server) *API {
 	a := &API{server: server, switches: defaultSwitches(server.Settle), projects: []Project{Service}, tokens: map[string]token{}}
+	a.versions = Versions
 	server.Mount(a)
 	return a
 }
@@ -63,7 +65,7 @@ func (a *API) Routes() []sim.Route {
 		a.route("GET"+base+"/nodePools", listNodePools),
 		a.route("GET"+base+"/cloudProviders", listCloudProviders),
 		a.route("GET"+base+"/kubeconfig/{cluster}", a.getKubeconfig),
-		a.route("GET"+base+"/clusters/supportedRoleVersions", listVersions),
+		a.route("GET"+base+"/clusters/supportedRoleVersions", a.listVersions),
 		a.route("GET"+base+"/clusters", a.listClusters),
 		a.route("POST"+base+"/clusters", a.createCluster),
 		a.route("GET"+one, func(c *call) reply { return ok(a.read(c.cluster)) }),
