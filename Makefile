@@ -13,7 +13,7 @@ ON_BUILT := FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFOR
 TEST := $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
 # None of these imports the EC2 SDK, which takes minutes to compile for the race detector.
-CORE := attr client core health lifecycle nodepools/rotation sdkfix steps
+CORE := attr client core health lifecycle nodepools/rotation nodes nodes/drain deadline progress rolloutgroup sdkfix steps
 
 PLUGINS := $(HOME)/.terraform.d/plugins
 BINDIR ?= $(HOME)/.local/bin

@@ -177,8 +177,18 @@ func (t *Transport) Do(ctx context.Context, req Request) (*Response, error) {
 	return reply, err
 }
 
-// BoundRead applies [ReadLimit], unless ctx belongs to a wait.
+type readLimitKey struct{}
+
+// WithReadLimit gives each read under ctx that limit, in a wait too.
+func WithReadLimit(ctx context.Context, limit time.Duration) context.Context {
+	return context.WithValue(ctx, readLimitKey{}, limit)
+}
+
+// BoundRead applies [ReadLimit], unless ctx belongs to a wait or has a limit from [WithReadLimit].
 func BoundRead(ctx context.Context) (context.Context, context.CancelFunc) {
+	if limit, ok := ctx.Value(readLimitKey{}).(time.Duration); ok {
+		return context.WithTimeoutCause(ctx, limit, &TimeoutError{Limit: limit})
+	}
 	if ctx.Value(waitKey{}) != nil {
 		return context.WithCancel(ctx)
 	}

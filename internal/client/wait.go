@@ -46,8 +46,7 @@ func Wait(ctx context.Context, subject string, last Progress, poll Poll) error {
 	return wait(ctx, subject, last, poll, false)
 }
 
-// LookAndWait is [Wait] with one direct read ahead of the first tick, for an
-// API whose reply to a write does not show the object.
+// LookAndWait is [Wait] with one direct read ahead of the first tick.
 func LookAndWait(ctx context.Context, subject string, last Progress, poll Poll) error {
 	return wait(ctx, subject, last, poll, true)
 }

@@ -15,14 +15,44 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
-// Apply carries out a plan, within one deadline.
+// Apply carries out a plan, when its rollout group lets it.
 func (r *Resource) Apply(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
 	if c.Prior.IsNull() && c.Deletes() { // Terraform 0.12 deletes a deposed entry that it knows to be gone.
 		return c.Unchanged(), nil
 	}
+	state, diags := r.inRolloutGroup(ctx, c, func() (steps.Object, steps.Diags) { return r.applyInTime(ctx, c) })
+	if summary, detail, due := progress.Warning(); due {
+		diags = append(diags, steps.Warning(summary, detail)...)
+	}
+	return state, diags
+}
+
+func (r *Resource) inRolloutGroup(ctx context.Context, c steps.Change, run func() (steps.Object, steps.Diags)) (steps.Object, steps.Diags) {
+	meta, configured := r.meta().(*lifecycle.Meta)
+	if !configured || !rollsOut(c) {
+		return run()
+	}
+	leave, err := meta.RolloutGroups.Enter(ctx, attr.At(c.Planned, groupKey).String(), r.subject(c.Planned))
+	if err != nil {
+		return c.Unchanged(), steps.Errorf("updating %s: %s", r.subject(c.Planned), err).Advise("Nothing was written to it. Fix the cause and apply again, or revert the change.")
+	}
+	state, diags := run()
+	leave(diags.Failed())
+	return state, diags
+}
+
+// goesInSteps reports whether each step of an update has the usual limit, and the whole has none.
+func (r *Resource) goesInSteps(c steps.Change) bool {
+	return (plansRotation(c) || (r.t.RollsInSteps && rollsOut(c))) && !deadline.Update.Setting(c.Planned).IsSet()
+}
+
+// applyInTime sets the one deadline of an operation.
+func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
 	operation, settings, run := deadline.Update, c.Planned, r.update
 	switch {
 	case c.Creates():
@@ -32,14 +62,17 @@ func (r *Resource) Apply(ctx context.Context, c steps.Change) (steps.Object, ste
 	case plansRotation(c):
 		run = r.rotate
 	}
-	// Unless the user limits a rotation as a whole, each of its steps has the usual limit.
-	if !plansRotation(c) || operation.Setting(settings).IsSet() {
+	ctx = progress.WithStep(progress.WithObject(ctx, r.subject(settings)), string(operation))
+	if !r.goesInSteps(c) {
 		var cancel context.CancelFunc
 		ctx, cancel = r.bound(ctx, operation, settings)
 		defer cancel()
 	}
 	if c.Prior = r.completed(c.Prior); !c.Deletes() {
 		c = r.sdk.ConfigAsPlanned(c)
+	}
+	if !c.Creates() {
+		c.Planned = copied(c.Planned, c.Prior, nodes.ReadyKey) // The SDK is to see no change in it.
 	}
 
 	turn, err := r.turns.take(ctx, r.turnKey(settings), c.Deletes())
@@ -53,7 +86,8 @@ func (r *Resource) Apply(ctx context.Context, c steps.Change) (steps.Object, ste
 	if applied.Exists() {
 		applied.Private = r.sdk.RecordConfiguredBlocks(c, applied.Private, diags.Failed())
 		left := notesIn(applied.Private)
-		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting})
+		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned})
+		applied.Value = withReadyNodes(applied.Value, attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
 	if c.Creates() { // The delete of its replacement has repeated them.
 		return applied, diags
@@ -81,9 +115,17 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 		return c.Unchanged(), r.conflictingChange(c.Prior, conflicts)
 	}
 
+	live, more := r.nodesBeforeUpdate(ctx, live, c)
+	diags = append(diags, more...)
+
 	// A state that was stored without a wait may rest on a status from before its last change.
 	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity, ExternallyScaled: attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
+	if call.RollsOut = rollsOut(c); r.goesInSteps(c) {
+		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
+			return r.bound(ctx, deadline.Update, c.Planned)
+		}
+	}
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
 	if diags = append(diags, more...); !diags.Failed() && written.isNamesake(live.fingerprint) {
 		return c.Unchanged(), append(diags, steps.Errorf("%s was deleted and made anew during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
@@ -130,7 +172,8 @@ func (r *Resource) delete(ctx context.Context, c steps.Change, turn *turn) (step
 		return gone, append(diags, steps.Warning(subject+" was not deleted, because it has been made anew since the plan",
 			"The object that the plan was made for is gone, and has left state. The new one is someone else's, and is still running.")...)
 	}
-	if diags = append(diags, r.remove(ctx, object{Object: c.Unchanged(), identity: live.identity}, notesIn(c.Private).Replacing)...); diags.Failed() {
+	live.Object = c.Unchanged()
+	if diags = append(diags, r.drainAndRemove(ctx, live, c.Prior, notesIn(c.Private).Replacing)...); diags.Failed() {
 		return c.Unchanged(), diags
 	}
 	return gone, diags
@@ -143,7 +186,7 @@ func (r *Resource) deleteStandIn(ctx context.Context, c steps.Change) steps.Diag
 	case diags.Failed():
 		return diags
 	case standIn.Exists():
-		return r.remove(ctx, standIn, false)
+		return r.drainAndRemove(ctx, standIn, c.Prior, false)
 	case search.err != nil && !errors.Is(search.err, client.ErrNotFound) && ctx.Err() == nil:
 		return steps.Warning("could not look for a stand-in of "+r.subject(c.Prior), fmt.Sprintf(
 			"Listing its cluster's pools failed: %s\n\nIf a killed rotation left a stand-in, it is still running. It has the mark %s.", search.err, lifecycle.StandInMark))

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
@@ -18,6 +19,7 @@ const (
 	rolloutsKey    = "rollouts"
 	fingerprintKey = "fingerprint"
 	markerKey      = "adoption_marker"
+	groupKey       = "rollout_group"
 )
 
 func declare(t lifecycle.Type, r *schema.Resource) {
@@ -39,6 +41,15 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(deadline.Check), attr.Check(attr.CheckMapKeys))
 	if t.Size != nil {
 		nodepools.DeclareScaling(*t.Size, r)
+		r.Schema[groupKey] = &schema.Schema{
+			Type: schema.TypeString,
+			Description: "Any name. Pools and fleets with the same name take turns at the updates that raise `" + rolloutsKey + "`, within one apply and one provider configuration. " +
+				"After one fails, the others do not start.",
+			Optional: true,
+		}
+	}
+	if t.Nodes != nil {
+		nodes.Declare(*t.Nodes, r)
 	}
 	if t.Pool != nil {
 		nodepools.DeclarePrefix(*t.Pool, r)
@@ -67,7 +78,7 @@ func with(object cty.Value, set values) cty.Value {
 func (r *Resource) completed(state cty.Value) cty.Value {
 	missing := values{
 		fingerprintKey: cty.StringVal(""), markerKey: cty.StringVal(""), rolloutsKey: cty.Zero,
-		lifecycle.ReadyKey: cty.False, nodepools.LiveCountKey: cty.Zero, nodepools.PendingKey: cty.False,
+		lifecycle.ReadyKey: cty.False, nodepools.LiveCountKey: cty.Zero, nodepools.PendingKey: cty.False, nodes.ReadyKey: cty.Zero,
 	}
 	maps.DeleteFunc(missing, func(key string, _ cty.Value) bool {
 		return !r.has(key) || state.IsNull() || !state.GetAttr(key).IsNull()
@@ -85,6 +96,8 @@ type notes struct {
 	// WasReady marks a finished object whose ready is false only because of its health now.
 	WasReady bool `json:"was_ready,omitempty"`
 	Deleting bool `json:"deleting,omitempty"`
+	// Cordoned says that a drain has left its marks on some of the Nodes.
+	Cordoned bool `json:"cordoned,omitempty"`
 
 	// Replacing is in the plan of every create. Terraform hands that plan's notes to the delete of a replacement.
 	Replacing bool `json:"replacing,omitempty"`

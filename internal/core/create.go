@@ -73,6 +73,9 @@ func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (stat
 func (r *Resource) send(ctx context.Context, c steps.Change, m marks) (steps.Object, steps.Diags) {
 	call := lifecycle.Call{Waits: r.waits(c.Planned)}
 	created, diags := r.write(ctx, c, call, marks{}, m)
+	if diags.Failed() && created.Exists() && r.isTakenOverByCreate(created) { // A tainted entry would have it deleted.
+		return c.Unchanged(), diags.Advise("It already existed, and is not in state. Fix the cause and apply again.")
+	}
 	return r.stored(created, newEntry(m), r.finishedByWrite(c.Prior, call, created, diags.Failed())), diags
 }
 

@@ -20,10 +20,14 @@ type marks struct {
 	standInFor string
 	// trigger says which change of rotation_trigger a pool was made for.
 	trigger string
+	// nodesAfter is when the youngest Node of a predecessor was created, if any was left, in Unix seconds.
+	nodesAfter string
 }
 
 func (m *marks) byKey() map[string]*string {
-	return map[string]*string{lifecycle.AdoptedMark: &m.adopted, lifecycle.StandInMark: &m.standInFor, lifecycle.TriggerMark: &m.trigger}
+	return map[string]*string{
+		lifecycle.AdoptedMark: &m.adopted, lifecycle.StandInMark: &m.standInFor, lifecycle.TriggerMark: &m.trigger, lifecycle.NodesAfterMark: &m.nodesAfter,
+	}
 }
 
 // digest is short enough for a label, and of characters that any label takes.

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
@@ -31,6 +32,11 @@ type object struct {
 	fingerprint string
 	marks       marks
 	cutShort    bool
+
+	// vendorHealth is the health before the Nodes had their say. nodes is nil if they were not counted.
+	vendorHealth health.Health
+	nodes        *nodes.Census
+	nodesUnread  bool
 }
 
 func (o object) is(state health.State) bool { return o.Exists() && o.health.State == state }
@@ -72,10 +78,17 @@ func (r *Resource) lookUp(ctx context.Context, known steps.Object) (object, step
 
 // write sends a create or an update, after which the object has the new marks in place of the old.
 func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Call, before, after marks) (object, steps.Diags) {
+	if hasNodesBlock(c.Planned) {
+		return r.writeAndAwaitNodes(ctx, c, call, before, after)
+	}
+	return r.writeToVendor(ctx, c, &call, before, after)
+}
+
+func (r *Resource) writeToVendor(ctx context.Context, c steps.Change, call *lifecycle.Call, before, after marks) (object, steps.Diags) {
 	planned := c.Planned
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
 	applied, diags := r.sdk.Apply(call.In(ctx), c)
-	return r.reported(applied, planned, call), diags
+	return r.reported(applied, planned, *call), diags
 }
 
 // remove deletes an object, and waits until it is gone.
@@ -101,10 +114,17 @@ func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)
 	}
-	if attr.At(o.Value, nodepools.ExternallyScaledKey).Bool() {
-		o.health = o.health.AtWorstDegraded() // Its target is not ours to hold it to.
-	}
+	o.health = unlessExternallyScaled(o.health, o.Value)
+	o.vendorHealth = o.health
 	return o
+}
+
+// unlessExternallyScaled does not hold an object to a target that someone else sets.
+func unlessExternallyScaled(h health.Health, state cty.Value) health.Health {
+	if attr.At(state, nodepools.ExternallyScaledKey).Bool() {
+		return h.AtWorstDegraded()
+	}
+	return h
 }
 
 // stored is the state of an object, with the core's own attributes. Those that
@@ -113,7 +133,7 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) steps.Object
 	if !o.Exists() {
 		return steps.Object{Value: o.Value}
 	}
-	ready := finished && !o.is(health.Down) && !o.is(health.Deleting)
+	ready := finished && !o.is(health.Down) && !o.is(health.Deleting) && (!o.nodesUnread || attr.At(entry, lifecycle.ReadyKey).Bool())
 	own := values{
 		lifecycle.ReadyKey:   cty.BoolVal(ready),
 		fingerprintKey:       cty.StringVal(cmp.Or(o.fingerprint, fingerprintIn(entry))),
@@ -124,5 +144,13 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) steps.Object
 	if r.t.Size != nil {
 		own[nodepools.LiveCountKey] = cty.NumberIntVal(r.size().Live(o.Value))
 	}
-	return steps.Object{Value: with(o.Value, own), Private: o.Private.With(notesKey, notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting)})}
+	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting)}
+	count := storedReadyNodes(entry)
+	if o.nodes != nil {
+		count, noted.Cordoned = o.nodes.Ready, o.nodes.Cordoned()
+	} else if hasNodesBlock(o.Value) {
+		noted.Cordoned = notesIn(o.Private).Cordoned
+	}
+	own[nodes.ReadyKey] = readyNodesOf(o.Value, cty.NumberIntVal(int64(count)))
+	return steps.Object{Value: with(o.Value, own), Private: o.Private.With(notesKey, noted)}
 }

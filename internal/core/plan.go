@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
@@ -25,7 +26,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 
 	written, stored, noted := c.Config, c.Prior, notesIn(c.Private)
 	if c.Prior = r.completed(stored); !c.Prior.RawEquals(stored) {
-		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey)
+		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey, nodes.ReadyKey)
 	}
 	if c = r.sdk.ConfigAsPlanned(c); r.t.Size != nil {
 		c = r.size().KeepOutsideSize(c)
@@ -44,8 +45,10 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 		plan.Replace = append(plan.Replace, tftypes.NewAttributePath().WithAttributeName(lifecycle.ReadyKey))
 	case len(causes) > 0:
 		plan, more = r.planReplacement(plan, causes)
-	case !plan.Planned.RawEquals(plan.Prior), r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
-		plan, more = r.planUpdate(plan)
+	case !plan.Planned.RawEquals(plan.Prior), noted.Cordoned, r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
+		if plan, more = r.planUpdate(plan); noted.Cordoned {
+			more = append(more, steps.Warning("an unfinished drain has left Nodes of "+r.subject(plan.Prior)+" cordoned", "This update lifts those cordons from the Nodes that stay.")...)
+		}
 	default:
 		plan.Planned, plan.Private = stored, c.Private
 		return plan, diags
@@ -54,11 +57,12 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 		return plan, append(diags, more...)
 	}
 
+	plan.Planned = withReadyNodes(plan.Planned, cty.UnknownVal(cty.Number))
 	if r.t.Warn != nil {
-		more = append(more, steps.Warnings(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
+		more = append(more, steps.FromSDK(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
 	}
 	if len(plan.Replace) > 0 && r.t.Size != nil && !noted.Deleting {
-		live := r.size().Live(plan.Prior)
+		live := r.liveSize(plan.Prior, storedReadyNodes(plan.Prior))
 		shrinks := r.shrinkWarning(live, written)
 		if more = append(more, shrinks...); len(shrinks) == 0 {
 			noted.ReplacedSize = live // Only the plan of the create sees a size that ignore_changes hides.
@@ -76,7 +80,7 @@ func (r *Resource) planDestroy(c steps.Change) steps.Diags {
 	if refusal := r.refuseIfProtected(c.Prior, "be destroyed"); refusal.Failed() || r.t.Warn == nil {
 		return refusal
 	}
-	return steps.Warnings(r.t.Warn(c.Prior, c.Planned, false))
+	return steps.FromSDK(r.t.Warn(c.Prior, c.Planned, false))
 }
 
 // planCreate is also the second half of the plan of a replacement, whose notes it then gets.
@@ -87,7 +91,7 @@ func (r *Resource) planCreate(ctx context.Context, c steps.Change) (steps.Change
 		return plan, diags
 	}
 	shrinks := r.shrinkWarning(noted.ReplacedSize, c.Config)
-	plan.Planned = with(plan.Planned, values{rolloutsKey: cty.Zero})
+	plan.Planned = withReadyNodes(with(plan.Planned, values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
 	plan.Private = plan.Private.With(notesKey, notes{Replacing: true, Warnings: noted.Warnings}.keeping(shrinks))
 	return plan, append(diags, shrinks...)
 }
@@ -118,6 +122,9 @@ func (r *Resource) planUpdate(plan steps.Change) (steps.Change, steps.Diags) {
 // planReplacement checks a plan that deletes the object and makes another.
 func (r *Resource) planReplacement(plan steps.Change, causes steps.Causes) (steps.Change, steps.Diags) {
 	refusal := r.refuseToReplace(plan.Prior, causes)
+	if !refusal.Failed() {
+		refusal = r.refuseLateDrain(plan)
+	}
 	switch {
 	case causes.Certain():
 		return plan, refusal
@@ -139,6 +146,11 @@ func (r *Resource) asUpdateOfEverything(plan steps.Change) steps.Change {
 }
 
 func rollouts(value cty.Value) int64 { return int64(attr.At(value, rolloutsKey).Float()) }
+
+// rollsOut reports whether the plan of an update raises rollouts, or leaves that open.
+func rollsOut(c steps.Change) bool {
+	return !c.Creates() && !c.Deletes() && (!attr.At(c.Planned, rolloutsKey).Known() || rollouts(c.Planned) > rollouts(c.Prior))
+}
 
 func withRollout(plan steps.Change, certain bool) steps.Change {
 	count := cty.UnknownVal(cty.Number)

@@ -25,6 +25,9 @@ func (r *Resource) Read(ctx context.Context, current steps.Object) (steps.Object
 		return current, diags
 	}
 
+	live, more = r.nodesAtRefresh(ctx, live)
+	diags = append(diags, more...)
+
 	entry := current.Value
 	if isImport(entry) {
 		// No other read may copy the marker, or a deposed entry would come to own the object.

@@ -28,10 +28,10 @@ func (r *Resource) waits(planned cty.Value) bool {
 // finishedAtRefresh judges an object that a refresh has read.
 func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
 	// Where a status may be stale, only a wait can confirm it. An import follows no write, and without waits there will be none.
-	if live.is(health.Ready) && (!live.health.MayBeStale || isImport(state.Value) || !r.waits(state.Value)) {
+	if live.is(health.Ready) && !live.nodesUnread && (!live.health.MayBeStale || isImport(state.Value) || !r.waits(state.Value)) {
 		return true
 	}
-	if live.health.Final {
+	if live.health.Final && !live.nodesUnread {
 		return true
 	}
 	// A killed job may have sent an update that state never recorded.
@@ -49,7 +49,7 @@ func (r *Resource) finishedByWrite(prior cty.Value, call lifecycle.Call, written
 	case call.Waits:
 		return written.is(health.Ready) || call.Finished
 	}
-	return (written.is(health.Ready) && !written.health.MayBeStale) || (call.Finished && r.sameSpecOnServer(prior, written.Value))
+	return (written.is(health.Ready) && !written.health.MayBeStale && !written.nodesUnread) || (call.Finished && r.sameSpecOnServer(prior, written.Value))
 }
 
 // sameSpec compares the arguments of two states, less a size that someone else owns.

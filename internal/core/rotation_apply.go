@@ -35,6 +35,7 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 		err = run.Run(ctx)
 	}
 	if err == nil {
+		p.endDrain(ctx)
 		entry := with(c.Prior, values{rolloutsKey: cty.NumberIntVal(rollouts(c.Prior) + 1)})
 		return r.stored(p.last, entry, true), p.diags
 	}
@@ -50,6 +51,7 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	}
 	p.diags.Advise("The rotation of %s through %q is unfinished; no pool with nodes was deleted before the other was ready. "+
 		"Fix the cause and apply again to go on from here, or revert the change and apply that. Plan again first if you saved the plan.", r.t.ImportID(c.Prior), p.standInName)
+	p.endDrain(ctx)
 	// State keeps the old trigger and protection, so that the next plan is this one again.
 	p.last.Value = copied(copied(p.last.Value, c.Planned, rotationSettings...), c.Prior, nodepools.TriggerKey, protectionKey)
 	p.last.fingerprint = p.expected
@@ -77,7 +79,7 @@ func (r *Resource) resumeWithoutState(ctx context.Context, c steps.Change) (_ st
 	if diags.Failed() {
 		return c.Unchanged(), diags, true
 	}
-	state, diags := r.rotate(ctx, plan, nil)
+	state, diags := r.inRolloutGroup(ctx, plan, func() (steps.Object, steps.Diags) { return r.rotate(ctx, plan, nil) })
 	if diags.Failed() {
 		return c.Unchanged(), diags, true
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/rotation"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
@@ -36,7 +37,9 @@ type poolPair struct {
 
 	made               map[rotation.Role]bool
 	wrote, touchedPool bool
-	diags              steps.Diags
+	// drained is the drain of a pool that has yet to be deleted.
+	drained *drainer
+	diags   steps.Diags
 }
 
 func (p *poolPair) report(diags steps.Diags) error {
@@ -69,7 +72,25 @@ func (p *poolPair) read(ctx context.Context, role rotation.Role, known steps.Obj
 		look = p.r.lookTwice
 	}
 	seen, diags := look(client.Direct(ctx), known)
+	if diags.Failed() {
+		return seen, p.report(diags)
+	}
+	seen, err := p.r.judgedByNodes(ctx, seen, p.want, client.Freshness{})
+	switch {
+	case err != nil && !nodes.MayPass(err):
+		diags = append(diags, p.r.nodesUnreadable(seen.Value, err)...)
+	case err != nil && (seen.is(health.Ready) || seen.is(health.Degraded)):
+		seen.health = health.Health{State: health.Working, Reason: "its Nodes cannot be read: " + err.Error()}
+	}
 	return seen, p.report(diags)
+}
+
+// sizeOf is the live size of either pool.
+func (p *poolPair) sizeOf(o object) int64 {
+	if o.nodes == nil {
+		return p.r.liveSize(o.Value, storedReadyNodes(o.Value))
+	}
+	return p.r.liveSize(o.Value, o.nodes.Ready)
 }
 
 func (p *poolPair) lookAtPool(ctx context.Context) (_ rotation.Observed, err error) {
@@ -98,7 +119,7 @@ func (p *poolPair) lookAtPool(ctx context.Context) (_ rotation.Observed, err err
 func (p *poolPair) lookAtStandIn(ctx context.Context) (_ rotation.Observed, err error) {
 	size := p.r.size()
 	if p.pool.Exists() && !p.made[rotation.Pool] {
-		p.liveSize = size.Live(p.pool.Value)
+		p.liveSize = p.sizeOf(p.pool)
 	}
 	if p.standInName == "" {
 		return rotation.Observed{}, nil
@@ -109,14 +130,14 @@ func (p *poolPair) lookAtStandIn(ctx context.Context) (_ rotation.Observed, err 
 	if p.standIn.marks.standInFor != p.r.standInMark(p.base) {
 		return rotation.Observed{Exists: true, Foreign: true}, nil
 	}
-	p.liveSize = max(p.liveSize, size.Live(p.standIn.Value))
+	p.liveSize = max(p.liveSize, p.sizeOf(p.standIn))
 	// An error here is a rule against the change, such as a downgrade. The stand-in can still cover.
 	plan, diags := p.r.sdk.Plan(ctx, proposal(p.standIn.Value, p.asStandIn(p.want)))
 	p.standInIsCurrent = !diags.Failed() && len(plan.Causes()) == 0
 	return rotation.Observed{
 		Exists:    true,
 		Current:   p.standInIsCurrent,
-		WrongSize: p.serving() > size.Live(p.standIn.Value) && size.Start(p.standInArguments()) > size.Start(p.standIn.Value),
+		WrongSize: p.serving() > p.sizeOf(p.standIn) && size.Start(p.standInArguments()) > size.Start(p.standIn.Value),
 		Health:    p.standIn.health,
 	}, nil
 }
@@ -133,7 +154,7 @@ func (p *poolPair) changesInPlace(ctx context.Context, o object, want cty.Value)
 func (p *poolPair) serving() int64 {
 	switch {
 	case p.pool.is(health.Ready), p.pool.is(health.Degraded):
-		return p.r.size().Live(p.pool.Value)
+		return p.sizeOf(p.pool)
 	case p.pool.Exists() && p.pool.health.Size != nil:
 		return int64(p.pool.health.Size.Running)
 	}
@@ -151,7 +172,7 @@ func (p *poolPair) standInArguments() cty.Value {
 		arguments = with(attr.Arguments(p.standIn.Value, p.r.attributes), values{"id": cty.NullVal(cty.String)})
 	}
 	size := p.r.size()
-	return size.StartingAt(arguments, max(p.serving(), size.Live(p.standIn.Value), size.Start(p.standIn.Value)))
+	return size.StartingAt(arguments, max(p.serving(), p.sizeOf(p.standIn), size.Start(p.standIn.Value)))
 }
 
 // Create implements [rotation.Pools].
@@ -181,6 +202,7 @@ func (p *poolPair) Settle(ctx context.Context, role rotation.Role) error {
 
 // write creates or updates one of the two, and waits until it is ready.
 func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, want cty.Value, m marks) error {
+	p.endDrain(ctx)
 	operation := deadline.Create
 	if from.Exists() {
 		operation = deadline.Update
@@ -210,18 +232,43 @@ func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, w
 	return p.report(diags)
 }
 
+func (p *poolPair) seen(role rotation.Role) object {
+	if role == rotation.Pool {
+		return p.pool
+	}
+	return p.standIn
+}
+
+// Drain implements [rotation.Pools].
+func (p *poolPair) Drain(ctx context.Context, role rotation.Role) (drained bool, _ error) {
+	p.endDrain(ctx)
+	if !p.r.needsDrain(p.seen(role), p.want) {
+		return false, nil
+	}
+	p.drained, p.wrote = p.r.newDrainer(p.seen(role), p.want), true
+	return true, p.drained.Drain(ctx, nil)
+}
+
+// endDrain lifts the cordons of a pool that was drained and is not deleted after all.
+func (p *poolPair) endDrain(ctx context.Context) {
+	if p.drained != nil {
+		p.diags, p.drained = p.drained.finish(ctx, p.diags, true), nil
+	}
+}
+
 // Delete implements [rotation.Pools].
 func (p *poolPair) Delete(ctx context.Context, role rotation.Role) error {
 	ctx, cancel := p.r.bound(ctx, deadline.Delete, p.want)
 	defer cancel()
-	victim := p.standIn
-	if role == rotation.Pool {
-		victim, p.touchedPool = p.pool, true
+	p.wrote, p.made[role], p.touchedPool = true, false, p.touchedPool || role == rotation.Pool
+	var diags steps.Diags
+	if p.drained != nil {
+		diags, p.drained = p.drained.remove(ctx, true), nil
+	} else {
+		diags = p.r.remove(ctx, p.seen(role), true)
 	}
-	p.wrote, p.made[role] = true, false
-	err := p.report(p.r.remove(ctx, victim, true))
-	if err == nil && role == rotation.Pool {
+	if !diags.Failed() && role == rotation.Pool {
 		p.expected = noObject
 	}
-	return err
+	return p.report(diags)
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // rotationSettings are the arguments that say how a rotation runs.
-var rotationSettings = []string{nodepools.StandInNameKey, nodepools.SoakKey, nodepools.ExternallyScaledKey, lifecycle.WaitForReadyKey}
+var rotationSettings = []string{nodepools.StandInNameKey, nodepools.SoakKey, nodepools.ExternallyScaledKey, lifecycle.WaitForReadyKey, nodes.BlockKey, groupKey}
 
 func standInName(value cty.Value) string { return attr.At(value, nodepools.StandInNameKey).String() }
 

@@ -45,6 +45,7 @@ func FleetType() lifecycle.Type {
 		Locate:         locateFleets,
 		AsConfigured:   withConfiguredTemplates,
 		NamesMayRepeat: true,
+		Nodes:          nodesSource(),
 		Marks:          []string{tagsKey, tagsAllKey},
 		Size:           &lifecycle.Size{Count: targetKey + "." + totalKey, Shares: []string{targetKey + "." + onDemandTargetKey, targetKey + "." + spotTargetKey}},
 	}

@@ -23,13 +23,20 @@ type Call struct {
 	ExternallyScaled bool
 	// Replacing says that a delete makes way for a successor, so the object must really go.
 	Replacing bool
+	// RollsOut says that the plan of an update raised rollouts, or left it unknown.
+	RollsOut bool
+	// StepLimit puts the usual limit on one step of an update that has none as a whole.
+	StepLimit func(context.Context) (context.Context, context.CancelFunc)
+	// Nodes is set for an update of an object that has a nodes block.
+	Nodes Nodes
 
-	// The resource fills these in, through [Report], [Replace] and [CutShort].
+	// The resource fills these in, through [Report], [Replace], [CutShort] and [Goal].
 
-	Health   health.Health
-	Identity string
-	Replaced []string
-	CutShort bool
+	Health        health.Health
+	Identity      string
+	Replaced      []string
+	CutShort      bool
+	NeedsNewNodes bool
 }
 
 type callKey struct{}
@@ -60,8 +67,14 @@ func CutShort(ctx context.Context) { callIn(ctx).CutShort = true }
 // nodes does not wait for trouble that it found, unless the object is unfinished.
 func Goal(ctx context.Context, needsNewNodes bool) health.Goal {
 	c := callIn(ctx)
+	c.NeedsNewNodes = needsNewNodes
+	return c.Goal()
+}
+
+// Goal is what the resource has waited for.
+func (c *Call) Goal() health.Goal {
 	goal := health.Goal{NoWait: !c.Waits, ExternallyScaled: c.ExternallyScaled}
-	if c.Finished && !needsNewNodes {
+	if c.Finished && !c.NeedsNewNodes {
 		goal.Tolerated = c.Found
 		if c.ExternallyScaled && c.Found == health.Ready {
 			goal.Tolerated = health.Degraded // Its owner may scale it during the wait.
@@ -79,6 +92,17 @@ func FoundIdentity(ctx context.Context) string { return callIn(ctx).FoundIdentit
 
 // Replacing reports whether this delete makes way for a successor.
 func Replacing(ctx context.Context) bool { return callIn(ctx).Replacing }
+
+// RollsOut reports whether the plan of this update raised rollouts, or left it unknown.
+func RollsOut(ctx context.Context) bool { return callIn(ctx).RollsOut }
+
+// StepLimit limits one batch of a [Type.RollsInSteps], unless the update is limited as a whole.
+func StepLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if limit := callIn(ctx).StepLimit; limit != nil {
+		return limit(ctx)
+	}
+	return context.WithCancel(ctx)
+}
 
 // Replace, in a CustomizeDiff, says that the change of a key such as "spec.0.name" replaces the
 // object. The SDK's own ResourceDiff.ForceNew fails on a value that is unknown.

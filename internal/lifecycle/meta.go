@@ -5,6 +5,8 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rolloutgroup"
 )
 
 // ErrUnknownConfig says that a provider block depends on values that Terraform
@@ -17,6 +19,7 @@ type Meta struct {
 	Clients map[string]func() (any, error)
 	// AdoptExisting lets a create take over an object that has its name.
 	AdoptExisting bool
+	RolloutGroups rolloutgroup.Groups
 }
 
 // Connect returns the client of a system. Its credentials are looked for only now.

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 // Type is one Terraform type name and all that the provider serves under it.
@@ -48,12 +49,18 @@ type Type struct {
 	// Size is set for a pool or a fleet, and Pool for a standalone pool.
 	Size *Size
 	Pool *Pool
+	// Nodes is set for a type that takes a nodes block.
+	Nodes *nodes.Source
+	// Holds is what a delete takes with it, if that is more than its nodes.
+	Holds string
 	// NothingToWaitFor reports whether an object gets ready only through someone else's work.
 	NothingToWaitFor func(object cty.Value) bool
 	// Irreplaceable says why an object could not be made again and what to do instead, or gives "".
 	Irreplaceable func(state cty.Value) string
 	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
+	// RollsInSteps says that its own update replaces those nodes, in batches that each have a [StepLimit].
+	RollsInSteps bool
 	// Warn gives the warnings about a planned update or replacement, which the apply repeats,
 	// or about a destroy, for which planned is null.
 	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics
@@ -73,9 +80,6 @@ type Type struct {
 	Resettable []string
 	// LargeBlock is set for a type with a block that is too large for the SDK to plan.
 	LargeBlock *LargeBlock
-
-	// Volatile is being replaced by Status.
-	Volatile []Nested
 }
 
 // Rendered is a data source whose state follows from its configuration alone.
@@ -94,9 +98,10 @@ type LargeBlock struct {
 // The keys of the provider's marks, valid as a Kubernetes label, an annotation
 // and a tag. A resource stores them like any other entry, and plans never show them.
 const (
-	AdoptedMark = "fleetpool-adopted"
-	StandInMark = "fleetpool-stand-in-for"
-	TriggerMark = "fleetpool-rotation"
+	AdoptedMark    = "fleetpool-adopted"
+	StandInMark    = "fleetpool-stand-in-for"
+	TriggerMark    = "fleetpool-rotation"
+	NodesAfterMark = "fleetpool-nodes-after"
 )
 
 // Locate gives the import IDs of the objects that have the planned name.

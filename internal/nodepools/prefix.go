@@ -65,6 +65,8 @@ func keepsName(_, before, prefix string, d *schema.ResourceData) bool {
 func checkName(config attr.Config) diag.Diagnostics {
 	name, prefix := config.Attr(NameKey), config.Attr(PrefixKey)
 	switch {
+	case prefix.String() != "" && hasSelector(config):
+		return selectorConflict(config, PrefixKey)
 	case !name.Known() || !prefix.Known():
 		return nil
 	case name.String() != "" && prefix.String() != "":

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 // The attributes that [DeclareRotation] adds.
@@ -39,7 +40,7 @@ func DeclareRotation(pool lifecycle.Pool, r *schema.Resource) {
 		ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseDuration),
 	}
 	if pool.ShowsNoReadiness {
-		r.Schema[SoakKey].Description += " A rotation needs it here, because the API does not show when nodes are ready."
+		r.Schema[SoakKey].Description += " Without a `nodes` block a rotation needs it here, because the API does not show when nodes are ready."
 	}
 	r.Schema[TriggerKey] = &schema.Schema{
 		Type:        schema.TypeString,
@@ -70,8 +71,20 @@ func checkRotation(pool lifecycle.Pool, config attr.Config) diag.Diagnostics {
 		return standIn.Errorf("must differ from name")
 	case config.Attr(PrefixKey).String() != "":
 		return standIn.Errorf("conflicts with name_prefix; a pool with a generated name is replaced with create_before_destroy")
-	case pool.ShowsNoReadiness && soak.Known() && soak.String() == "":
-		return soak.Errorf(`is required with %s, such as "15m": this API does not show when the stand-in's nodes are ready`, StandInNameKey)
+	case hasSelector(config):
+		return selectorConflict(config, StandInNameKey)
+	case pool.ShowsNoReadiness && soak.Known() && soak.String() == "" && config.Block(nodes.BlockKey).IsUnset():
+		return soak.Errorf(`is required with %s, such as "15m": this API does not show when the stand-in's nodes are ready. A %s block shows that, and makes the soak optional`, StandInNameKey, nodes.BlockKey)
 	}
 	return nil
+}
+
+func selectorIn(config attr.Config) attr.Config { return attr.At(config.Value(), nodes.SelectorPath) }
+
+func hasSelector(config attr.Config) bool {
+	return selectorIn(config).IsSet() && selectorIn(config).Value().LengthInt() > 0
+}
+
+func selectorConflict(config attr.Config, key string) diag.Diagnostics {
+	return selectorIn(config).Errorf("conflicts with %s: two pools then run at once, and labels cannot tell their Nodes apart", key)
 }

@@ -6,10 +6,9 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/go-cty/cty/msgpack"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // ValidateDataSourceConfig checks a rendered data source as a whole, which
@@ -24,7 +23,7 @@ func (s *Server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.Va
 	if err != nil {
 		return nil, err
 	}
-	resp.Diagnostics = append(resp.Diagnostics, wireDiagnostics(rendered.Check(attr.NewConfig(config)))...)
+	resp.Diagnostics = append(resp.Diagnostics, steps.FromSDK(rendered.Check(attr.NewConfig(config)))...)
 	return resp, nil
 }
 
@@ -42,34 +41,9 @@ func (s *Server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSour
 	}
 	state, diags := rendered.Render(config)
 	packed, err := msgpack.Marshal(state, valueType)
-	return &tfprotov5.ReadDataSourceResponse{State: &tfprotov5.DynamicValue{MsgPack: packed}, Diagnostics: wireDiagnostics(diags)}, err
+	return &tfprotov5.ReadDataSourceResponse{State: &tfprotov5.DynamicValue{MsgPack: packed}, Diagnostics: steps.FromSDK(diags)}, err
 }
 
 func (s *Server) dataSourceType(name string) cty.Type {
 	return s.provider.DataSourcesMap[name].CoreConfigSchema().ImpliedType()
-}
-
-// wireDiagnostics converts diagnostics whose paths lead through no set.
-func wireDiagnostics(diags diag.Diagnostics) (wire []*tfprotov5.Diagnostic) {
-	for _, d := range diags {
-		path := tftypes.NewAttributePath()
-		for _, step := range d.AttributePath {
-			switch step := step.(type) {
-			case cty.GetAttrStep:
-				path = path.WithAttributeName(step.Name)
-			case cty.IndexStep:
-				if key := attr.NewConfig(step.Key); step.Key.Type() == cty.String {
-					path = path.WithElementKeyString(key.String())
-				} else {
-					path = path.WithElementKeyInt(int(key.Float()))
-				}
-			}
-		}
-		severity := tfprotov5.DiagnosticSeverityError
-		if d.Severity == diag.Warning {
-			severity = tfprotov5.DiagnosticSeverityWarning
-		}
-		wire = append(wire, &tfprotov5.Diagnostic{Severity: severity, Summary: d.Summary, Detail: d.Detail, Attribute: path})
-	}
-	return wire
 }

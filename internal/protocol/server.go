@@ -48,7 +48,6 @@ func NewServer(p *schema.Provider, types []lifecycle.Type) *Server {
 
 func (s *Server) register(t lifecycle.Type) {
 	r := t.Resource()
-	t = t.Unported()
 	if err := t.Check(r); err != nil {
 		panic(err)
 	}

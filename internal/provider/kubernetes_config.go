@@ -17,69 +17,104 @@ import (
 // serviceAccountDir is where a pod finds its credentials.
 const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 
-func kubernetesConfig(block attr.Config, accountDir string) (config kube.Config, err error) {
-	config = kube.Config{
-		Context:       block.Attr("config_context").OrEnv("KUBE_CTX"),
-		User:          block.Attr("config_context_auth_info").OrEnv("KUBE_CTX_AUTH_INFO"),
-		Cluster:       block.Attr("config_context_cluster").OrEnv("KUBE_CTX_CLUSTER"),
-		TLSServerName: block.Attr("tls_server_name").OrEnv("KUBE_TLS_SERVER_NAME"),
-		ProxyURL:      block.Attr("proxy_url").OrEnv("KUBE_PROXY_URL"),
-	}
-	if config.Paths, config.PathsSetting, err = kubeconfigPaths(block); err != nil {
-		return config, err
-	}
-	if err := errors.Join(kubernetesLogin(block, &config), kubernetesTLS(block, &config)); err != nil {
-		return config, err
-	}
-	if err := kube.CheckProxyURL(config.ProxyURL); config.ProxyURL != "" && err != nil {
-		return config, fmt.Errorf("proxy_url (or KUBE_PROXY_URL) %w", err)
-	}
+// connectionBlock is a block that says how to reach a Kubernetes cluster.
+type connectionBlock struct {
+	attr.Config
+	// variables has the variable that each argument falls back to. A workload_cluster block has none.
+	variables map[string]string
+}
 
-	if host := block.Attr("host").OrEnv("KUBE_HOST"); host != "" {
-		endpoint, err := client.ParseEndpoint(host)
-		if err != nil {
-			return config, fmt.Errorf("host (or KUBE_HOST) %w", err)
-		}
-		if config.Host = endpoint.String(); endpoint.Scheme == "http" && hasLogin(config) {
-			return config, errors.New("host (or KUBE_HOST) starts with http://, over which no credentials are sent; use https://")
-		}
+var kubernetesVariables = map[string]string{
+	"config_path": "KUBE_CONFIG_PATH", "config_paths": "KUBE_CONFIG_PATHS",
+	"config_context": "KUBE_CTX", "config_context_auth_info": "KUBE_CTX_AUTH_INFO", "config_context_cluster": "KUBE_CTX_CLUSTER",
+	"host": "KUBE_HOST", "tls_server_name": "KUBE_TLS_SERVER_NAME", "proxy_url": "KUBE_PROXY_URL", "insecure": "KUBE_INSECURE",
+	"token": "KUBE_TOKEN", "username": "KUBE_USER", "password": "KUBE_PASSWORD",
+	"client_certificate": "KUBE_CLIENT_CERT_DATA", "client_key": "KUBE_CLIENT_KEY_DATA", "cluster_ca_certificate": "KUBE_CLUSTER_CA_CERT_DATA",
+}
+
+func (b connectionBlock) text(key string) string { return b.Attr(key).OrEnv(b.variables[key]) }
+
+func (b connectionBlock) variable(key string) string {
+	return strings.TrimSpace(os.Getenv(b.variables[key]))
+}
+
+// name is what an error calls an argument.
+func (b connectionBlock) name(key string) string {
+	if variable := b.variables[key]; variable != "" {
+		return key + " (or " + variable + ")"
 	}
-	if config.Host != "" || len(config.Paths) > 0 {
-		return config, nil
+	return key
+}
+
+func kubernetesConfig(block attr.Config, accountDir string) (kube.Config, error) {
+	config, err := connectionBlock{block, kubernetesVariables}.expand()
+	if err != nil || namesCluster(config) {
+		return config, err
 	}
 	return inCluster(config, accountDir)
 }
 
-func kubeconfigPaths(block attr.Config) (paths []string, setting string, err error) {
-	one, many := strings.TrimSpace(block.Attr("config_path").String()), configStrings(block.Attr("config_paths"))
+func namesCluster(config kube.Config) bool { return config.Host != "" || len(config.Paths) > 0 }
+
+func (b connectionBlock) expand() (config kube.Config, err error) {
+	config = kube.Config{
+		Context:       b.text("config_context"),
+		User:          b.text("config_context_auth_info"),
+		Cluster:       b.text("config_context_cluster"),
+		TLSServerName: b.text("tls_server_name"),
+		ProxyURL:      b.text("proxy_url"),
+	}
+	if config.Paths, config.PathsSetting, err = b.paths(); err != nil {
+		return config, err
+	}
+	if err := errors.Join(b.login(&config), b.tls(&config)); err != nil {
+		return config, err
+	}
+	if err := kube.CheckProxyURL(config.ProxyURL); config.ProxyURL != "" && err != nil {
+		return config, fmt.Errorf("%s %w", b.name("proxy_url"), err)
+	}
+
+	if host := b.text("host"); host != "" {
+		endpoint, err := client.ParseEndpoint(host)
+		if err != nil {
+			return config, fmt.Errorf("%s %w", b.name("host"), err)
+		}
+		if config.Host = endpoint.String(); endpoint.Scheme == "http" && hasLogin(config) {
+			return config, fmt.Errorf("%s starts with http://, over which no credentials are sent; use https://", b.name("host"))
+		}
+	}
+	return config, nil
+}
+
+func (b connectionBlock) paths() (paths []string, setting string, err error) {
+	one, many := strings.TrimSpace(b.Attr("config_path").String()), configStrings(b.Attr("config_paths"))
 	both := "config_path and config_paths"
 	if one == "" && len(many) == 0 {
-		one, many = strings.TrimSpace(os.Getenv("KUBE_CONFIG_PATH")), filepath.SplitList(strings.TrimSpace(os.Getenv("KUBE_CONFIG_PATHS")))
+		one, many = b.variable("config_path"), filepath.SplitList(b.variable("config_paths"))
 		both = "KUBE_CONFIG_PATH and KUBE_CONFIG_PATHS"
 	}
 	if one != "" && len(many) > 0 {
 		return nil, "", fmt.Errorf("%s are both set; keep one", both)
 	}
-	if setting = "config_path (or KUBE_CONFIG_PATH)"; one == "" {
-		setting = "config_paths (or KUBE_CONFIG_PATHS)"
+	if setting = b.name("config_path"); one == "" {
+		setting = b.name("config_paths")
 	}
 	return slices.DeleteFunc(append(many, one), func(path string) bool { return strings.TrimSpace(path) == "" }), setting, nil
 }
 
-// kubernetesLogin lets a login in the block win over another kind in the environment.
-func kubernetesLogin(block attr.Config, config *kube.Config) error {
-	plugin := block.Block("exec")
-	inBlock := func(key string) bool { return strings.TrimSpace(block.Attr(key).String()) != "" }
+// login lets a login in the block win over another kind in the environment.
+func (b connectionBlock) login(config *kube.Config) error {
+	plugin := b.Block("exec")
+	inBlock := func(key string) bool { return strings.TrimSpace(b.Attr(key).String()) != "" }
 	chosen := plugin.IsSet() || inBlock("token") || inBlock("username") || inBlock("client_certificate")
 	if !chosen || inBlock("token") {
-		config.Token = block.Attr("token").OrEnv("KUBE_TOKEN")
+		config.Token = b.text("token")
 	}
 	if !chosen || inBlock("username") {
-		config.Username, config.Password = block.Attr("username").OrEnv("KUBE_USER"), block.Attr("password").OrEnv("KUBE_PASSWORD")
+		config.Username, config.Password = b.text("username"), b.text("password")
 	}
 	if !chosen || inBlock("client_certificate") {
-		config.ClientCertificate = block.Attr("client_certificate").OrEnv("KUBE_CLIENT_CERT_DATA")
-		config.ClientKey = block.Attr("client_key").OrEnv("KUBE_CLIENT_KEY_DATA")
+		config.ClientCertificate, config.ClientKey = b.text("client_certificate"), b.text("client_key")
 	}
 	if plugin.IsSet() {
 		config.Exec = &kube.Exec{
@@ -93,24 +128,22 @@ func kubernetesLogin(block attr.Config, config *kube.Config) error {
 		}
 	}
 	if (config.ClientCertificate == "") != (config.ClientKey == "") {
-		return errors.New("client_certificate (or KUBE_CLIENT_CERT_DATA) and client_key (or KUBE_CLIENT_KEY_DATA) need each other")
+		return fmt.Errorf("%s and %s need each other", b.name("client_certificate"), b.name("client_key"))
 	}
 	return nil
 }
 
-func kubernetesTLS(block attr.Config, config *kube.Config) error {
-	config.CACertificate = block.Attr("cluster_ca_certificate").OrEnv("KUBE_CLUSTER_CA_CERT_DATA")
+func (b connectionBlock) tls(config *kube.Config) error {
+	config.CACertificate = b.text("cluster_ca_certificate")
 	for _, input := range [][2]string{
-		{"cluster_ca_certificate (or KUBE_CLUSTER_CA_CERT_DATA)", config.CACertificate},
-		{"client_certificate (or KUBE_CLIENT_CERT_DATA)", config.ClientCertificate},
-		{"client_key (or KUBE_CLIENT_KEY_DATA)", config.ClientKey},
+		{"cluster_ca_certificate", config.CACertificate}, {"client_certificate", config.ClientCertificate}, {"client_key", config.ClientKey},
 	} {
 		if input[1] != "" && !strings.Contains(input[1], "-----BEGIN") {
-			return fmt.Errorf("%s must be PEM text; use base64decode() on a kubeconfig's value, or file() on a path", input[0])
+			return fmt.Errorf("%s must be PEM text; use base64decode() on a kubeconfig's value, or file() on a path", b.name(input[0]))
 		}
 	}
-	insecure, err := block.Attr("insecure").BoolOrEnv("KUBE_INSECURE")
-	if block.Attr("insecure").IsSet() || strings.TrimSpace(os.Getenv("KUBE_INSECURE")) != "" {
+	insecure, err := b.Attr("insecure").BoolOrEnv(b.variables["insecure"])
+	if b.Attr("insecure").IsSet() || b.variable("insecure") != "" {
 		config.Insecure = &insecure
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/protocol"
 )
 
@@ -50,6 +51,7 @@ func newProvider(all []system, version string) *schema.Provider {
 					"Variable `FLEETPOOL_ADOPT_EXISTING`. Default `false`.",
 				Optional: true,
 			},
+			nodes.System: workloadClusterSchema(),
 			maxRequestsKey: {
 				Type:         schema.TypeFloat,
 				Description:  "Most requests a second to each system, logins and retries included. Unset or `0` means no cap.",
@@ -80,6 +82,8 @@ func configure(all []system, config attr.Config, version string) *lifecycle.Meta
 		RequestsPerSecond: config.Attr(maxRequestsKey).Float(),
 	}
 	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){}}
+	clusters := workloadClusters(config.Attr(nodes.System), opts)
+	meta.Clients[nodes.System] = func() (any, error) { return clusters, nil }
 	for _, s := range all {
 		meta.Clients[s.block] = sync.OnceValues(func() (any, error) {
 			block := config.Block(s.block)

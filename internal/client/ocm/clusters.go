@@ -30,11 +30,12 @@ func (s ClusterState) passing() bool {
 
 // Cluster is what pools need to know of theirs.
 type Cluster struct {
-	ID      string       `json:"id"`
-	Name    string       `json:"name"`
-	State   ClusterState `json:"state"`
-	MultiAZ bool         `json:"multi_az"`
-	Nodes   struct {
+	ID           string       `json:"id"`
+	Name         string       `json:"name"`
+	DomainPrefix string       `json:"domain_prefix"`
+	State        ClusterState `json:"state"`
+	MultiAZ      bool         `json:"multi_az"`
+	Nodes        struct {
 		Zones []string `json:"availability_zones"`
 	} `json:"nodes"`
 	Hypershift struct {

@@ -16,6 +16,8 @@ import (
 const (
 	kubeconfigName = "fleetpool_claudie_kubeconfig"
 
+	usualNamespace = "claudie"
+
 	manifestIDKey       = "manifest_id"
 	clusterKey          = "cluster"
 	claudieNamespaceKey = "claudie_namespace"
@@ -41,7 +43,7 @@ func dataSourceKubeconfig() *schema.Resource {
 				Description: "Name of a Kubernetes cluster in that manifest.",
 			},
 			claudieNamespaceKey: {
-				Type: schema.TypeString, Optional: true, Default: "claudie", ValidateDiagFunc: attr.Valid(attr.ParseName),
+				Type: schema.TypeString, Optional: true, Default: usualNamespace, ValidateDiagFunc: attr.Valid(attr.ParseName),
 				Description: "Namespace that Claudie itself runs in, where it stores kubeconfigs.",
 			},
 			kubeconfigKey: {Type: schema.TypeString, Computed: true, Sensitive: true, Description: "Text of the kubeconfig."},

@@ -33,6 +33,8 @@ func ManifestType() lifecycle.Type {
 		ID:            manifestIDForm,
 		IDFrom:        []string{metadataKey + ".namespace", metadataKey + ".name"},
 		List:          listManifests,
+		Nodes:         nodesSource(),
+		Holds:         holds,
 		Marks:         []string{metadataKey + ".annotations"},
 		DefaultLimit:  defaultLimit,
 		Status:        []string{statusKey},
@@ -79,5 +81,7 @@ func manifestObject(m kube.Metadata) advice.Object {
 }
 
 func objectWithID(id string) advice.Object {
-	return advice.Object{Noun: noun, ID: id, Holds: "every cluster in it"}
+	return advice.Object{Noun: noun, ID: id, Holds: holds}
 }
+
+const holds = "every cluster in it"

@@ -46,6 +46,8 @@ func Types() []lifecycle.Type {
 			ID:           clusterIDForm,
 			List:         listImportable,
 			Locate:       locateCluster,
+			Nodes:        nodesSource(),
+			Holds:        holds,
 			Marks:        []string{tagsKey},
 			Vendor:       lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
 		},

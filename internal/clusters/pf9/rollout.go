@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // rollout takes a cluster from one set of values to another, a write at a time.
@@ -100,7 +101,7 @@ func (r *rollout) moveNodes(ctx context.Context) error {
 		rule := &settle{joined: m.attach, gone: m.detach, leaving: detachedBy(moves[i:]), needsWork: len(m.detach) == 0}
 		action, send := "attaching "+strings.Join(m.attach.all(), ", "), func() error { return r.c.Attach(ctx, r.id, m.attach.masters, m.attach.workers) }
 		if len(m.detach) > 0 {
-			action, send = "detaching "+strings.Join(m.detach, ", "), func() error { return r.c.Detach(ctx, r.id, m.detach) }
+			action, send = "detaching "+strings.Join(m.detach, ", "), func() error { return r.detach(ctx, m.detach) }
 		}
 		if err := r.write(ctx, action, rule, send); err != nil {
 			return err
@@ -115,6 +116,25 @@ func (r *rollout) moveNodes(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// detach lets nodes go once their successors are Ready, and the pods have moved.
+func (r *rollout) detach(ctx context.Context, leaving []string) error {
+	successors := r.joining()
+	if !lifecycle.Finished(ctx) {
+		successors = expandRoles(r.to) // A killed job may have attached any of them.
+	}
+	if err := lifecycle.AwaitNodes(ctx, without(among(successors.all(), rolesOf(r.seen.nodes).all()), leaving)); err != nil {
+		return fmt.Errorf("waiting for the new Nodes first: %w", err)
+	}
+	if err := lifecycle.Drain(ctx, leaving); err != nil {
+		return err
+	}
+	err := r.c.Detach(ctx, r.id, leaving)
+	if err == nil {
+		lifecycle.Removed(ctx, leaving)
+	}
+	return err
 }
 
 func (r *rollout) putSettings(ctx context.Context) error {

@@ -25,6 +25,14 @@ const noun = "machine pool"
 
 // Types registers what this package serves.
 func Types() []lifecycle.Type {
+	classicSize := &lifecycle.Size{Count: replicasKey, Autoscaled: autoscalingEnabledKey, Min: minReplicasKey, Max: maxReplicasKey}
+	hostedSize := &lifecycle.Size{
+		Count:      replicasKey,
+		Autoscaled: autoscalingKey + "." + enabledKey,
+		Min:        autoscalingKey + "." + minReplicasKey,
+		Max:        autoscalingKey + "." + maxReplicasKey,
+		Running:    statusKey + "." + currentReplicasKey,
+	}
 	return []lifecycle.Type{
 		{
 			Name:          ClassicName,
@@ -38,7 +46,8 @@ func Types() []lifecycle.Type {
 			Vendor:        lifecycle.Vendor{Type: "rhcs_machine_pool"},
 			IDFrom:        []string{clusterKey, nameKey},
 			Marks:         []string{labelsKey}, // Tags are fixed at creation.
-			Size:          &lifecycle.Size{Count: replicasKey, Autoscaled: autoscalingEnabledKey, Min: minReplicasKey, Max: maxReplicasKey},
+			Size:          classicSize,
+			Nodes:         classicNodes(classicSize),
 			Pool:          &lifecycle.Pool{MaxName: classicMaxName, StandIns: standIns(ocm.Classic), Inherit: inheritClassic, ShowsNoReadiness: true},
 		},
 		{
@@ -58,14 +67,9 @@ func Types() []lifecycle.Type {
 			Resettable:    []string{rolloutKey, managementKey},
 			IDFrom:        []string{clusterKey, nameKey},
 			Marks:         []string{labelsKey},
-			Size: &lifecycle.Size{
-				Count:      replicasKey,
-				Autoscaled: autoscalingKey + "." + enabledKey,
-				Min:        autoscalingKey + "." + minReplicasKey,
-				Max:        autoscalingKey + "." + maxReplicasKey,
-				Running:    statusKey + "." + currentReplicasKey,
-			},
-			Pool: &lifecycle.Pool{MaxName: hostedMaxName, StandIns: standIns(ocm.Hosted), Inherit: inheritHosted},
+			Size:          hostedSize,
+			Nodes:         hostedNodes(hostedSize),
+			Pool:          &lifecycle.Pool{MaxName: hostedMaxName, StandIns: standIns(ocm.Hosted), Inherit: inheritHosted},
 		},
 		{Name: MachineTypesName, DataSource: dataSourceMachineTypes},
 	}

@@ -48,6 +48,8 @@ type server struct {
 	// beforeLook runs ahead of each read; an error from it kills the job.
 	beforeLook func(looks int) error
 
+	// drained is the pool whose pods have just been moved.
+	drained Role
 	looks   int
 	log     []string
 	offence string
@@ -75,7 +77,7 @@ func (s *server) Create(ctx context.Context, role Role) error {
 
 func (s *server) Settle(_ context.Context, role Role) error {
 	p := s.pools[role]
-	if p.foreign || p.health.State == health.Deleting {
+	if s.drained = ""; p.foreign || p.health.State == health.Deleting {
 		s.offence = "wrote to a " + string(role) + " that is foreign or leaving"
 	}
 	if p.spec == s.noCapacity && (!p.ready() || p.small) {
@@ -85,10 +87,17 @@ func (s *server) Settle(_ context.Context, role Role) error {
 	return nil
 }
 
+func (s *server) Drain(_ context.Context, role Role) (bool, error) {
+	s.drained = role
+	return true, nil
+}
+
 func (s *server) Delete(_ context.Context, role Role) error {
 	victim, other := s.pools[role], s.pools[map[Role]Role{Pool: StandIn, StandIn: Pool}[role]]
 	running := victim.health.State != health.Deleting && (victim.health.Size == nil || victim.health.Size.Running > 0)
 	switch {
+	case s.drained != role:
+		s.offence = "deleted a pool without its drain"
 	case victim.foreign:
 		s.offence = "deleted someone else's pool"
 	case victim.ready() && !other.ready():

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 )
 
 // maxSteps is several times what the longest rotation takes when nobody else interferes.
@@ -25,6 +24,8 @@ type Pools interface {
 	Create(ctx context.Context, role Role) error
 	// Settle brings one to the plan, as far as it changes in place, and waits until it is ready.
 	Settle(ctx context.Context, role Role) error
+	// Drain moves the pods off one that is about to be deleted, and reports whether there was anything to do.
+	Drain(ctx context.Context, role Role) (drained bool, _ error)
 	Delete(ctx context.Context, role Role) error
 }
 
@@ -44,21 +45,30 @@ type Rotation struct {
 // Run reads both pools, decides, acts and repeats, until the pool is as planned and no stand-in is left.
 func (r Rotation) Run(ctx context.Context) error {
 	r.settled = map[Role]bool{}
-	var soakedFor step
+	var soakedFor, drainedFor step
 	for range maxSteps {
 		next, err := r.decide(ctx)
 		if err != nil || next.action == finish {
 			return err
 		}
-		tflog.Info(ctx, fmt.Sprintf("rotation of %s: %s %s", r.Subject, next.action, next.role))
+		ctx := progress.WithStep(ctx, "rotation, "+next.String())
 		if next.action == retire && r.Soak > 0 && next != soakedFor {
 			// Anything can happen in a soak, so the delete is decided anew after it.
-			if soakedFor = next; client.Sleep(ctx, r.Soak) != nil {
+			if soakedFor = next; r.soak(ctx) != nil {
 				return fmt.Errorf("soaking before the delete of the %s: %w", next.role, client.Stopped(ctx))
 			}
 			continue
 		}
-		if soakedFor = (step{}); ctx.Err() != nil {
+		if (next.action == retire || next.action == discard) && next != drainedFor {
+			// Likewise after a drain.
+			drainedFor = next
+			if drained, err := r.Pools.Drain(ctx, next.role); err != nil {
+				return err
+			} else if drained {
+				continue
+			}
+		}
+		if soakedFor, drainedFor = (step{}), (step{}); ctx.Err() != nil {
 			return client.Stopped(ctx)
 		}
 		if err := r.act(ctx, next); err != nil {
@@ -66,6 +76,11 @@ func (r Rotation) Run(ctx context.Context) error {
 		}
 	}
 	return fmt.Errorf("it is not finished after %d steps; something else keeps changing the two pools", maxSteps)
+}
+
+func (r Rotation) soak(ctx context.Context) error {
+	defer progress.Say(ctx, "soaking for "+r.Soak.String())()
+	return client.Sleep(ctx, r.Soak)
 }
 
 func (r Rotation) look(ctx context.Context) (pool, standIn Observed, err error) {

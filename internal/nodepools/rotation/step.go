@@ -61,6 +61,13 @@ type step struct {
 	role   Role
 }
 
+func (s step) String() string {
+	if s.role == "" {
+		return string(s.action)
+	}
+	return string(s.action) + " the " + string(s.role)
+}
+
 // nextStep decides from what the server shows now.
 func nextStep(pool, standIn Observed) step {
 	mustGo := !pool.Current || pool.is(health.Deleting) || (pool.Health.Failed && standIn.is(health.Ready))

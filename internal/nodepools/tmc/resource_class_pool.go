@@ -39,6 +39,7 @@ func ClassPoolType() lifecycle.Type {
 		IDFrom:       poolNameKeys,
 		Marks:        []string{annotationsKey},
 		Size:         classspec.Size(),
+		Nodes:        nodesSource(classspec.Size()),
 		Pool:         &lifecycle.Pool{MaxName: maxName, StandIns: standIns((*api.Client).FindClassPools), ClusterUID: clusterUIDKey},
 		Noun:         poolNoun,
 		DefaultLimit: deadline.Fixed(time.Hour),

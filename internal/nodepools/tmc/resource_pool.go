@@ -37,6 +37,7 @@ var poolIDForm = importid.Form{Parts: []string{"MANAGEMENT_CLUSTER", "PROVISIONE
 
 // NodePoolType registers the node pool.
 func NodePoolType() lifecycle.Type {
+	size := &lifecycle.Size{Count: specKey + "." + poolspec.NodeCountKey}
 	return lifecycle.Type{
 		Name:       ResourceName,
 		Resource:   ResourceNodePool,
@@ -54,7 +55,8 @@ func NodePoolType() lifecycle.Type {
 		Resettable:   []string{objectmeta.Key},
 		IDFrom:       poolNameKeys,
 		Marks:        objectmeta.Marks(),
-		Size:         &lifecycle.Size{Count: specKey + "." + poolspec.NodeCountKey},
+		Size:         size,
+		Nodes:        nodesSource(size),
 		Pool:         &lifecycle.Pool{MaxName: maxName, StandIns: standIns((*api.Client).FindPools), ClusterUID: clusterUIDKey, Inherit: poolspec.Inherit},
 		ReplacesNodes: func(prior, planned cty.Value) []attr.Config {
 			return poolspec.ReplacesNodes(attr.NewConfig(prior).Block(specKey), attr.NewConfig(planned).Block(specKey))

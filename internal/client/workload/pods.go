@@ -1,0 +1,146 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+)
+
+// systemCriticalPriority is that of the class system-cluster-critical, the lower of the two system classes.
+const systemCriticalPriority = 2_000_000_000
+
+// ErrManyBudgets is the refusal to evict a pod that more than one budget covers.
+var ErrManyBudgets = errors.New("more than one disruption budget covers it, so Kubernetes never evicts it")
+
+// BudgetError is the refusal to evict a pod for now. Its text names the budget and gives its numbers.
+type BudgetError struct{ Message string }
+
+func (e *BudgetError) Error() string { return e.Message }
+
+// Pod is a Kubernetes pod.
+type Pod struct {
+	Namespace, Name, UID, Node string
+	Created                    time.Time
+	// Controller has no UID if the pod is unmanaged.
+	Controller       Owner
+	Mirror, Critical bool
+
+	Ready, Terminating, Finished bool
+	// Trouble says why it is not Ready, such as the scheduler's reason.
+	Trouble string
+}
+
+func (p Pod) String() string { return p.Namespace + "/" + p.Name }
+
+type wirePod struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		NodeName string `json:"nodeName"`
+		Priority int64  `json:"priority"`
+	} `json:"spec"`
+	Status struct {
+		Phase      string      `json:"phase"`
+		Conditions []condition `json:"conditions"`
+	} `json:"status"`
+}
+
+// UnmarshalJSON keeps little of each pod, since a list can be long.
+func (p *Pod) UnmarshalJSON(text []byte) error {
+	var wire wirePod
+	if err := json.Unmarshal(text, &wire); err != nil {
+		return err
+	}
+	m, status := wire.Metadata, wire.Status
+	_, mirror := m.Annotations["kubernetes.io/config.mirror"]
+	ready := conditionOf(status.Conditions, "Ready")
+	*p = Pod{
+		Namespace: m.Namespace, Name: m.Name, UID: m.UID, Node: wire.Spec.NodeName, Created: m.Created,
+		Mirror: mirror, Critical: wire.Spec.Priority >= systemCriticalPriority,
+		Ready: ready.holds(), Terminating: !m.Deleted.IsZero(), Finished: status.Phase == "Succeeded" || status.Phase == "Failed",
+	}
+	if i := slices.IndexFunc(m.Owners, func(o Owner) bool { return o.Controller }); i >= 0 {
+		p.Controller = m.Owners[i]
+	}
+	if !p.Ready {
+		p.Trouble = strings.TrimSuffix(cmp.Or(status.Phase, "Pending")+": "+cmp.Or(conditionOf(status.Conditions, "PodScheduled").text(), ready.text()), ": ")
+	}
+	return nil
+}
+
+// PodsOn lists the pods of one Node.
+func (c *Client) PodsOn(ctx context.Context, node string) ([]Pod, error) {
+	return list[Pod](ctx, c, kube.Ref{APIVersion: "v1", Resource: "pods"}, url.Values{"fieldSelector": {"spec.nodeName=" + node}})
+}
+
+// PodsIn lists the pods of one namespace, or for "" of all.
+func (c *Client) PodsIn(ctx context.Context, namespace string) ([]Pod, error) {
+	return list[Pod](ctx, c, kube.Ref{APIVersion: "v1", Resource: "pods", Namespace: namespace}, nil)
+}
+
+// Eviction says how to evict.
+type Eviction struct {
+	DryRun bool
+	// Quick leaves the pod one second to end, for a Node that cannot report its end.
+	Quick bool
+}
+
+// Evict asks once for a pod to be evicted. One that is gone, or goes with its namespace, is no error.
+func (c *Client) Evict(ctx context.Context, pod Pod, how Eviction) error {
+	var eviction struct {
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+		Options struct {
+			GraceSeconds  int `json:"gracePeriodSeconds,omitempty"`
+			Preconditions struct {
+				UID string `json:"uid"`
+			} `json:"preconditions"`
+		} `json:"deleteOptions"`
+	}
+	// A StatefulSet gives its replacement the same name, so the uid must decide.
+	eviction.APIVersion, eviction.Kind, eviction.Metadata.Name, eviction.Options.Preconditions.UID = "policy/v1", "Eviction", pod.Name, pod.UID
+	if how.Quick {
+		eviction.Options.GraceSeconds = 1
+	}
+	err := kube.Post(ctx, c.api, kube.Ref{APIVersion: "v1", Resource: "pods", Namespace: pod.Namespace, Name: pod.Name}, "eviction", eviction, how.DryRun)
+	var refusal *client.APIError
+	if !errors.As(err, &refusal) || !refusal.FromAPI {
+		return err
+	}
+	causes := causesOf(refusal)
+	switch _, leaving := causes["NamespaceTerminating"]; {
+	case leaving, refusal.Status == http.StatusNotFound, refusal.Status == http.StatusConflict:
+		return nil
+	case causes["DisruptionBudget"] != "":
+		return &BudgetError{Message: causes["DisruptionBudget"]}
+	case strings.Contains(refusal.Message, "more than one PodDisruptionBudget"): // It has no reason to match on.
+		return ErrManyBudgets
+	}
+	return refusal
+}
+
+// causesOf gives the messages of a refusal's causes, by reason.
+func causesOf(refusal *client.APIError) map[string]string {
+	var status struct {
+		Details struct {
+			Causes []condition `json:"causes"`
+		} `json:"details"`
+	}
+	_ = json.Unmarshal(refusal.Body, &status) // It was read as a Status already.
+	causes := map[string]string{}
+	for _, cause := range status.Details.Causes {
+		causes[cause.Reason] = cause.Message
+	}
+	return causes
+}

@@ -1,0 +1,47 @@
+package pf9
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+)
+
+func nodesSource() *nodes.Source {
+	return &nodes.Source{Groups: clusterNodes, Kubeconfig: clusterKubeconfig, DrainsBefore: "a node is detached from the cluster"}
+}
+
+func clusterNodes(ctx context.Context, meta any, cluster cty.Value, fresh client.Freshness) ([]nodes.Group, error) {
+	c, err := connect(meta)
+	if err != nil {
+		return nil, err
+	}
+	members, err := c.Members(ctx, attr.At(cluster, idKey).String(), fresh)
+	if err != nil {
+		return nil, err
+	}
+	machines, byNodeName := map[string]string{}, map[string]string{}
+	for _, n := range members {
+		id := n.UUID.String()
+		machines[id], byNodeName[n.IP()], byNodeName[strings.ToLower(n.Name.String())] = n.String(), id, id
+	}
+	return []nodes.Group{{Machines: machines, Wanted: len(members), Tie: nodes.Tie{
+		Text:    "the primary IP or the hostname of one of its nodes as its name",
+		Machine: func(node workload.Node) string { return byNodeName[node.Name] },
+	}}}, nil
+}
+
+func clusterKubeconfig(ctx context.Context, meta any, cluster cty.Value, _ string) ([]byte, error) {
+	c, err := connect(meta)
+	if err != nil {
+		return nil, err
+	}
+	config, err := c.Kubeconfig(ctx, attr.At(cluster, idKey).String(), api.AuthToken)
+	return []byte(config.Raw), err
+}

@@ -1,0 +1,242 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes/drain"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+const (
+	// checkAge is how old a list of Nodes may be that is read just before a write.
+	checkAge = 2 * time.Second
+	// vendorPause spaces the looks at the vendor's copy during a wait for Nodes.
+	vendorPause = 10 * time.Second
+)
+
+func hasNodesBlock(value cty.Value) bool { return attr.NewConfig(value).Block(nodes.BlockKey).IsSet() }
+
+// readyNodesOf is the value for ready_nodes, which is null without a nodes block.
+func readyNodesOf(value, count cty.Value) cty.Value {
+	if attr.NewConfig(value).Block(nodes.BlockKey).IsUnset() {
+		return cty.NullVal(cty.Number)
+	}
+	return count
+}
+
+func withReadyNodes(value, count cty.Value) cty.Value {
+	return with(value, values{nodes.ReadyKey: readyNodesOf(value, count)})
+}
+
+func (r *Resource) clusters() (*nodes.Clusters, error) {
+	return lifecycle.Connect[*nodes.Clusters](r.meta(), nodes.System)
+}
+
+// census counts an object's Nodes, as the nodes block in settings says.
+func (r *Resource) census(ctx context.Context, o object, settings cty.Value, fresh client.Freshness) (nodes.Census, error) {
+	clusters, err := r.clusters()
+	if err != nil {
+		return nodes.Census{}, err
+	}
+	s := nodes.Subject{Source: *r.t.Nodes, Name: r.subject(o.Value), Meta: r.meta(), State: o.Value}
+	s.Settings, _ = nodes.SettingsIn(settings)
+	if seconds, err := strconv.ParseInt(o.marks.nodesAfter, 10, 64); err == nil {
+		s.After = time.Unix(seconds, 0)
+	}
+	return clusters.Take(ctx, s, fresh)
+}
+
+// judgedByNodes adds Kubernetes's word to the vendor's. After an error the object is as it was.
+func (r *Resource) judgedByNodes(ctx context.Context, o object, settings cty.Value, fresh client.Freshness) (object, error) {
+	if !hasNodesBlock(settings) || !o.Exists() || o.is(health.Deleting) {
+		return o, nil
+	}
+	census, err := r.census(ctx, o, settings, fresh)
+	if o.nodes, o.nodesUnread = nil, err != nil; err != nil {
+		return o, err
+	}
+	o.nodes, o.health = &census, unlessExternallyScaled(nodes.Judge(o.vendorHealth, census), o.Value)
+	return o, nil
+}
+
+// nodesAtRefresh never fails, since a cluster that cannot be read must block no plan.
+func (r *Resource) nodesAtRefresh(ctx context.Context, live object) (object, steps.Diags) {
+	live, err := r.judgedByNodes(ctx, live, live.Value, client.Recent())
+	if err == nil || errors.Is(err, lifecycle.ErrUnknownConfig) {
+		return live, nil
+	}
+	return live, steps.Warning(fmt.Sprintf("the Nodes of %s could not be read: %s", r.subject(live.Value), err),
+		nodes.ReadyKey+" keeps its last value, and an object that was not ready stays so.")
+}
+
+// nodesBeforeUpdate finds the trouble that an update need not wait for. If the update
+// removes the nodes block, this is the last chance to lift what a drain has left.
+func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c steps.Change) (object, steps.Diags) {
+	if !hasNodesBlock(c.Planned) && !notesIn(c.Private).Cordoned {
+		return live, nil
+	}
+	judged, err := r.judgedByNodes(ctx, live, c.Prior, client.Within(checkAge))
+	if hasNodesBlock(c.Planned) {
+		return judged, nil // The write reports a cluster that cannot be read.
+	}
+	if judged.nodes != nil {
+		err = judged.nodes.LiftCordons(ctx)
+	}
+	if err != nil {
+		return live, steps.Warning("some Nodes of "+r.subject(c.Prior)+" may still be cordoned",
+			fmt.Sprintf("%s\n\nThey have the annotation %s. Run kubectl uncordon on each.", err, drain.Mark))
+	}
+	return live, nil
+}
+
+// writeAndAwaitNodes is [Resource.write] for an object with a nodes block.
+func (r *Resource) writeAndAwaitNodes(ctx context.Context, c steps.Change, call lifecycle.Call, before, after marks) (object, steps.Diags) {
+	nodesAfter, diags := r.checkWorkloadCluster(ctx, c)
+	if diags.Failed() {
+		return object{Object: c.Unchanged()}, diags
+	}
+	d := r.newDrainer(object{Object: c.Unchanged(), marks: before}, c.Planned)
+	if c.Creates() {
+		after.nodesAfter = nodesAfter
+	} else {
+		call.Nodes = d
+	}
+	written, diags := r.writeToVendor(ctx, c, &call, before, after)
+	if diags = d.finish(ctx, diags, diags.Failed()); diags.Failed() || !written.Exists() || written.cutShort {
+		return written, diags
+	}
+
+	if call.StepLimit != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = call.StepLimit(ctx)
+		defer cancel()
+	}
+	written, err := r.awaitNodes(ctx, written, call.Goal())
+	if err != nil {
+		diags = append(diags, r.nodesNotReady(c, written, err)...)
+	}
+	return written, diags
+}
+
+// checkWorkloadCluster refuses a write whose Nodes could never be judged. A cluster that only cannot be reached
+// is left to the wait. For a new pool it also gives the mark that keeps a predecessor's Nodes from counting.
+func (r *Resource) checkWorkloadCluster(ctx context.Context, c steps.Change) (nodesAfter string, _ steps.Diags) {
+	settings, _ := nodes.SettingsIn(c.Planned)
+	planned := object{Object: steps.Object{Value: c.Planned}}
+	var census nodes.Census
+	var err error
+	switch {
+	case !c.Creates():
+		_, err = r.census(ctx, object{Object: c.Unchanged()}, c.Planned, client.Within(checkAge))
+	case len(r.t.IDFrom) > 0:
+		census, err = r.census(ctx, planned, c.Planned, client.Freshness{})
+	case settings.Cluster != "":
+		err = r.listNodes(ctx, settings.Cluster)
+	}
+
+	newest := census.Newest()
+	switch {
+	case err != nil && (!nodes.MayPass(err) || ctx.Err() != nil):
+		return "", r.nodesUnreadable(c.Planned, err)
+	case !c.Creates(), r.t.Pool == nil, r.isTakenOverByCreate(planned):
+		return "", nil
+	case err != nil:
+		newest = time.Now().Add(-time.Second) // Our own clock must do.
+	case newest.IsZero():
+		return "", nil
+	}
+	return strconv.FormatInt(newest.Unix(), 10), nil
+}
+
+func (r *Resource) nodesUnreadable(value cty.Value, err error) steps.Diags {
+	return steps.Errorf("checking the Nodes of %s: %s", r.subject(value), err).Advise(
+		"Nothing was changed. Correct the provider's %s block or its permissions, or remove the %s block, and apply again.", nodes.System, nodes.BlockKey)
+}
+
+func (r *Resource) listNodes(ctx context.Context, name string) error {
+	clusters, err := r.clusters()
+	if err != nil {
+		return err
+	}
+	cluster, err := clusters.Named(name)
+	if err == nil {
+		_, err = cluster.Nodes(ctx, client.Within(checkAge))
+	}
+	return err
+}
+
+// awaitNodes follows the vendor's wait, and returns the last that it saw, also with an error.
+func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal) (object, error) {
+	settings, lookedAt, waited := o.Value, time.Now(), false
+	err := client.LookAndWait(ctx, r.subject(o.Value), client.Progress{Status: "the vendor is done; counting the Nodes"}, func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
+		var err error
+		if o, err = r.judgedByNodes(ctx, o, settings, fresh); err == nil && o.nodes != nil {
+			err = o.nodes.LiftCordons(ctx)
+		}
+		switch {
+		case err != nil && goal.NoWait:
+			return client.Progress{Done: true}, nil
+		case err != nil && nodes.MayPass(err) && ctx.Err() == nil:
+			waited = true
+			return client.Progress{Status: "its Nodes cannot be read: " + err.Error()}, nil
+		case err != nil:
+			return client.Progress{}, err
+		}
+		// The vendor's word has grown old while we waited, and a failure there ends the wait.
+		if waited && o.nodes != nil && (goal.Met(o.health) || time.Since(lookedAt) > vendorPause) {
+			if o, err = r.withVendorsWord(ctx, o); err != nil {
+				return client.Progress{}, err
+			}
+			lookedAt = time.Now()
+		}
+		waited = true
+		return client.Progress{Done: goal.Met(o.health), Status: o.health.String()}, nil
+	})
+	return o, err
+}
+
+// withVendorsWord reads an object's health anew, and keeps its values and its census.
+func (r *Resource) withVendorsWord(ctx context.Context, o object) (object, error) {
+	live, diags := r.look(client.Direct(ctx), o.Object)
+	switch {
+	case diags.Failed():
+		return o, diags.Err()
+	case !live.Exists(), live.is(health.Deleting), live.isNamesake(o.fingerprint):
+		return o, client.ErrDeletedMeanwhile
+	case live.health.Failed:
+		return o, fmt.Errorf("it has failed: %s", live.health.Reason)
+	}
+	o.vendorHealth, o.health = live.vendorHealth, unlessExternallyScaled(nodes.Judge(live.vendorHealth, *o.nodes), o.Value)
+	return o, nil
+}
+
+// nodesNotReady words a wait for Nodes that failed.
+func (r *Resource) nodesNotReady(c steps.Change, o object, err error) steps.Diags {
+	about := advice.Object{Noun: r.t.Noun, ID: r.t.ImportID(o.Value), Holds: r.t.Holds}
+	if c.Creates() {
+		return steps.FromSDK(about.CreateUnsettled(err))
+	}
+	return steps.FromSDK(about.UpdateUnsettled(err))
+}
+
+// liveSize is [nodepools.Size.Live], but for an autoscaled pool that only its Nodes show the size of.
+func (r *Resource) liveSize(state cty.Value, readyNodes int) int64 {
+	if size := r.size(); size.Autoscales(state) && size.Running == "" {
+		return int64(readyNodes)
+	}
+	return r.size().Live(state)
+}
+
+func storedReadyNodes(state cty.Value) int { return int(attr.At(state, nodes.ReadyKey).Float()) }

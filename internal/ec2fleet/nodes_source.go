@@ -1,0 +1,87 @@
+package ec2fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+)
+
+func nodesSource() *nodes.Source {
+	return &nodes.Source{
+		Groups:       fleetNodes,
+		DrainsBefore: "instances are ended by a roll, a shrink, or a delete with `" + terminateKey + "`",
+		DeleteDrains: func(fleet cty.Value) bool { return attr.At(fleet, terminateKey).Bool() },
+	}
+}
+
+func fleetNodes(ctx context.Context, meta any, fleet cty.Value, _ client.Freshness) ([]nodes.Group, error) {
+	instances, err := instancesOf(ctx, meta, fleet)
+	if err != nil {
+		return nil, fmt.Errorf("listing its instances: %w", err)
+	}
+	machines := map[string]string{}
+	for _, instance := range instances {
+		machines[instance.ID] = instance.ID
+	}
+	return []nodes.Group{{Machines: machines, Wanted: wantedNodes(fleet, len(machines)), Tie: nodes.Tie{
+		Text:    "a spec.providerID that ends in the ID of one of its instances",
+		Machine: func(node workload.Node) string { return machines[instanceOf(node)] },
+		Foreign: func(node workload.Node) bool { return node.ProviderID != "" && machines[instanceOf(node)] == "" },
+	}}}, nil
+}
+
+func instanceOf(node workload.Node) string {
+	return node.ProviderID[strings.LastIndex(node.ProviderID, "/")+1:]
+}
+
+func instancesOf(ctx context.Context, meta any, fleet cty.Value) ([]aws.Instance, error) {
+	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
+	if err != nil {
+		return nil, err
+	}
+	ref := aws.Ref{ID: attr.At(fleet, "id").String()}
+	if ref.Region, err = aws.ParseRegion(cmp.Or(attr.At(fleet, regionKey).String(), c.Region)); err != nil {
+		return nil, err
+	}
+	live := &aws.Fleet{Spec: aws.Spec{Type: fleetTypes.Clean(attr.At(fleet, typeKey).String())}}
+	if live.Type == aws.Instant {
+		if live, err = c.GetFleet(ctx, ref, client.Freshness{}); err != nil {
+			return nil, err
+		}
+	}
+	return runningInstances(ctx, c, ref, live)
+}
+
+// wantedNodes is one for each instance, or under min_fulfilled_percent for as many as make up that share of the target.
+func wantedNodes(fleet cty.Value, listed int) int {
+	target, fulfilled := attr.At(fleet, targetKey+"."+totalKey).Float(), attr.At(fleet, fulfilledKey).Float()
+	instances := float64(max(listed, fewestInstances(fleet, min(target, fulfilled)))) // The list can lag behind the fleet.
+	if percent := attr.At(fleet, minPercentKey).Float(); percent > 0 && percent < 100 && fulfilled > 0 {
+		instances *= min(1, target*percent/100/fulfilled)
+	}
+	return int(math.Ceil(instances - 1e-6))
+}
+
+func fewestInstances(fleet cty.Value, capacity float64) int {
+	if unless(attr.At(fleet, targetKey+"."+unitTypeKey).String(), plainUnits) != "" {
+		return int(min(math.Ceil(capacity), 1))
+	}
+	heaviest := 1.0
+	for _, config := range attr.At(fleet, templatesKey).Items() {
+		for _, override := range config.Attr(overrideKey).Items() {
+			heaviest = max(heaviest, override.Attr(weightKey).Float())
+		}
+	}
+	return int(math.Ceil(capacity/heaviest - 1e-6))
+}

@@ -1,0 +1,45 @@
+package tmc
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+)
+
+const (
+	poolLabel = "vks.vmware.com/nodepool"
+	// ownerAnnotation names a Node's MachineSet: CLUSTER-POOL, cut to ownerStemLength, and two suffixes.
+	ownerAnnotation = "cluster.x-k8s.io/owner-name"
+	ownerStemLength = 51
+)
+
+var ownerSuffixes = regexp.MustCompile(`-[a-z0-9]{5}-[a-z0-9]{5}$`)
+
+func nodesSource(size *lifecycle.Size) *nodes.Source {
+	return nodes.PoolSource(nodepools.Size(*size).Start, func(_ context.Context, _ any, pool cty.Value) (nodes.Tie, error) {
+		return poolTie(attr.At(pool, clusterKey).String(), attr.At(pool, nameKey).String()), nil
+	})
+}
+
+// poolTie trusts the label where a Node has it. A MachineSet's name that was cut short could be a sibling's, so it ties nothing.
+func poolTie(cluster, pool string) nodes.Tie {
+	stem, text := cluster+"-"+pool, "the label "+poolLabel+"="+pool
+	if len(stem) < ownerStemLength {
+		text += " or the annotation " + ownerAnnotation + "=" + stem + "-xxxxx-yyyyy"
+	}
+	return nodes.TieWhere(text, func(node workload.Node) bool {
+		if labelled, present := node.Labels[poolLabel]; present {
+			return labelled == pool
+		}
+		owner := node.Annotations[ownerAnnotation]
+		return len(stem) < ownerStemLength && len(owner) == len(stem+"-xxxxx-yyyyy") && strings.HasPrefix(owner, stem) && ownerSuffixes.MatchString(owner)
+	})
+}
