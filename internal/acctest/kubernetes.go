@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,10 +23,13 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
 
-const kubernetesStartLimit = 3 * time.Minute
+const (
+	kubernetesTool       = "kubernetes-server-1.34.3"
+	kubernetesStartLimit = 3 * time.Minute
+)
 
-// Kubernetes is a real kube-apiserver over a real etcd, on loopback. No
-// controller runs, so no pod starts and no namespace finishes deleting.
+// Kubernetes is a real kube-apiserver over a real etcd, on loopback. No pod
+// starts and no namespace finishes deleting. Package controlplane adds Nodes.
 type Kubernetes struct {
 	URL   string
 	CAPEM []byte
@@ -36,13 +40,21 @@ type Kubernetes struct {
 	KubeconfigPath string
 
 	http *http.Client
+	// log has the output of every program.
+	log *os.File
+}
+
+// KubernetesUser is one more login that a server accepts.
+type KubernetesUser struct {
+	Token, Name string
+	Groups      []string
 }
 
 // StartKubernetes starts a server that lives as long as the test. It costs
 // some CPU-seconds and 300 MiB, so share one among subtests.
-func StartKubernetes(tb testing.TB) *Kubernetes {
+func StartKubernetes(tb testing.TB, users ...KubernetesUser) *Kubernetes {
 	tb.Helper()
-	apiserver, etcd := Tool(tb, "kubernetes-server-1.34.3", "kube-apiserver"), Tool(tb, "etcd-3.4.16", "etcd")
+	apiserver, etcd := Tool(tb, kubernetesTool, "kube-apiserver"), Tool(tb, "etcd-3.4.16", "etcd")
 	dir := tb.TempDir()
 	write := func(name string, content []byte) string {
 		path := filepath.Join(dir, name)
@@ -56,22 +68,29 @@ func StartKubernetes(tb testing.TB) *Kubernetes {
 	store, peer := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1]
 
 	k := &Kubernetes{URL: "https://127.0.0.1:" + ports[2], CAPEM: identity.CertPEM, Token: rand.Text(), GuestToken: rand.Text()}
-	k.Kubeconfig = fmt.Appendf(nil, kubeconfigForm, k.URL, base64.StdEncoding.EncodeToString(k.CAPEM), k.Token)
+	k.Kubeconfig = Kubeconfig(k.URL, k.CAPEM, k.Token)
 	k.KubeconfigPath = write("kubeconfig", k.Kubeconfig)
 	roots := x509.NewCertPool()
 	require.True(tb, roots.AppendCertsFromPEM(k.CAPEM))
-	k.http = &http.Client{Timeout: time.Minute, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}}}
+	k.http = &http.Client{Timeout: time.Minute, Transport: &http.Transport{
+		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, MaxIdleConnsPerHost: 64,
+	}}
+	tokens := fmt.Appendf(nil, "%s,admin,1,system:masters\n%s,guest,2\n", k.Token, k.GuestToken)
+	for _, user := range users {
+		tokens = fmt.Appendf(tokens, "%s,%s,%[2]s,%q\n", user.Token, user.Name, strings.Join(user.Groups, ","))
+	}
 
-	log, err := os.Create(filepath.Join(dir, "log"))
+	var err error
+	k.log, err = os.Create(filepath.Join(dir, "log"))
 	require.NoError(tb, err)
-	defer log.Close()
-	etcdEnded := startServer(tb, log, etcd, "--data-dir="+filepath.Join(dir, "etcd"), "--unsafe-no-fsync",
+	tb.Cleanup(func() { _ = k.log.Close() })
+	etcdEnded := startServer(tb, k.log, etcd, "--data-dir="+filepath.Join(dir, "etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls="+store, "--advertise-client-urls="+store,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	apiEnded := startServer(tb, log, apiserver, "--etcd-servers="+store,
+	apiEnded := startServer(tb, k.log, apiserver, "--etcd-servers="+store,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+ports[2],
 		"--tls-cert-file="+cert, "--tls-private-key-file="+key, "--authorization-mode=RBAC",
-		"--token-auth-file="+write("tokens.csv", fmt.Appendf(nil, "%s,admin,1,system:masters\n%s,guest,2\n", k.Token, k.GuestToken)),
+		"--token-auth-file="+write("tokens.csv", tokens), "--disable-admission-plugins=ServiceAccount",
 		"--service-account-issuer=https://127.0.0.1", "--service-account-key-file="+cert, "--service-account-signing-key-file="+key,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24", "--watch-cache=false", "--enable-priority-and-fairness=false")
 
@@ -84,10 +103,45 @@ func StartKubernetes(tb testing.TB) *Kubernetes {
 		case <-apiEnded:
 		case <-limit:
 		}
-		output, _ := os.ReadFile(log.Name())
-		tb.Fatalf("kube-apiserver did not get ready:\n%s", output[max(0, len(output)-4000):])
+		tb.Fatalf("kube-apiserver did not get ready:\n%s", k.lastOutput())
 	}
 	return k
+}
+
+// StartControllers adds the scheduler, and the controllers of workloads, budgets and Nodes.
+func (k *Kubernetes) StartControllers(tb testing.TB) {
+	tb.Helper()
+	for program, own := range map[string][]string{
+		"kube-scheduler": nil,
+		"kube-controller-manager": {
+			"--controllers=deployment,replicaset,daemonset,statefulset,job,disruption,nodelifecycle",
+			// The long grace period takes the place of heartbeats.
+			"--node-monitor-period=1s", "--node-monitor-grace-period=24h",
+		},
+	} {
+		ended := startServer(tb, k.log, Tool(tb, kubernetesTool, program),
+			append(own, "--kubeconfig="+k.KubeconfigPath, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=200", "--kube-api-burst=200")...)
+		var watching sync.WaitGroup
+		tb.Cleanup(watching.Wait)
+		watching.Go(func() {
+			if <-ended; tb.Context().Err() == nil {
+				tb.Errorf("%s has ended:\n%s", program, k.lastOutput())
+			}
+		})
+	}
+}
+
+func (k *Kubernetes) lastOutput() []byte {
+	output, _ := os.ReadFile(k.log.Name())
+	return output[max(0, len(output)-4000):]
+}
+
+// Transport trusts the server, and adds no credentials.
+func (k *Kubernetes) Transport() http.RoundTripper { return k.http.Transport }
+
+// Kubeconfig is the text of a kubeconfig that logs in with a token.
+func Kubeconfig(url string, caPEM []byte, token string) []byte {
+	return fmt.Appendf(nil, kubeconfigForm, url, base64.StdEncoding.EncodeToString(caPEM), token)
 }
 
 const kubeconfigForm = `apiVersion: v1
