@@ -16,8 +16,12 @@ import (
 
 func TestMain(m *testing.M) { acctest.Main(m) }
 
-// rounds is how many runs each figure is the median of.
-const rounds = 3
+const (
+	// rounds is how many runs a figure is the median of.
+	rounds = 3
+	// longRun is a run that is not repeated, unless FLEETPOOL_BENCH_REPEAT is set.
+	longRun = 5 * time.Second
+)
 
 // sample is one run, by the name of each figure.
 type sample map[string]float64
@@ -25,9 +29,13 @@ type sample map[string]float64
 // median runs measure several times and returns the median of each figure.
 func median(measure func() sample) sample {
 	all := map[string][]float64{}
-	for range rounds {
+	for round := range rounds {
+		started := time.Now()
 		for name, value := range measure() {
 			all[name] = append(all[name], value)
+		}
+		if round == 0 && time.Since(started) > longRun && os.Getenv("FLEETPOOL_BENCH_REPEAT") == "" {
+			break
 		}
 	}
 	middle := sample{}

@@ -67,10 +67,15 @@ func BenchmarkFleetsBesideThePeer(b *testing.B) {
 			}[who]()
 			apply := w.measure(applying...)
 			require.Equal(b, who != "idle", len(api.Fleets()) == 100)
-			server.ForgetRequests()
-			plan := w.measure("plan")
-			s[who+" calls"] = float64(len(server.Requests().Calls()))
-			s[who+" apply"], s[who+" plan"], s[who+" cpu"], s[who+" memory"] = apply.seconds, plan.seconds, plan.cpu, max(apply.peakMiB, plan.peakMiB)
+			plan := median(func() sample {
+				server.ForgetRequests()
+				spent := w.measure("plan")
+				return sample{"plan": spent.seconds, "cpu": spent.cpu, "memory": max(apply.peakMiB, spent.peakMiB), "calls": float64(len(server.Requests().Calls()))}
+			})
+			for name, value := range plan {
+				s[who+" "+name] = value
+			}
+			s[who+" apply"] = apply.seconds
 			if who != "peer" { // It sleeps 5 minutes for each 10 fleets.
 				w.PlansNothing()
 				destroy := w.measure(destroying...)
@@ -91,7 +96,7 @@ func BenchmarkFleetsBesideThePeer(b *testing.B) {
 	atMost("  EC2 calls", m["ours calls"], 10)
 	figure("  the peer's calls", m["peer calls"])
 	side("Provider's CPU in that plan: seconds", "cpu", "peer", "idle")
-	atMost("  share of the peer's", m["ours cpu"]/m["peer cpu"], 0.1)
+	atMost("  times the idle provider's", m["ours cpu"]/m["idle cpu"], 1.25)
 	side("Apply, 100 fleets: seconds", "apply", "peer", "idle")
 	atLeast("  times faster than the peer", m["peer apply"]/m["ours apply"], 3)
 	side("Destroy, 100 fleets: seconds", "destroy", "idle")
@@ -133,11 +138,11 @@ func BenchmarkManyOverrides(b *testing.B) {
 			return sample{"cpu": spent.cpu, "memory": spent.peakMiB}
 		})
 	}
-	growth("Plan a fleet with 300 overrides", "30", plan(30), plan(300))
+	growth("Plan a fleet with 300 overrides", "30", plan(30), plan(300), 10)
 }
 
-func growth(work, usualSize string, usual, large sample) {
+func growth(work, usualSize string, usual, large sample, cpuLimit float64) {
 	figure(work+": provider's CPU seconds", large["cpu"])
-	atMost("  CPU, times that for "+usualSize, large["cpu"]/usual["cpu"], 10)
+	atMost("  CPU, times that for "+usualSize, large["cpu"]/usual["cpu"], cpuLimit)
 	atMost("  memory, times that for "+usualSize, large["memory"]/usual["memory"], 10)
 }

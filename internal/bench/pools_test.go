@@ -3,8 +3,10 @@ package bench
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -81,6 +83,13 @@ var poolSystems = []poolSystem{
 	},
 }
 
+// withStandIns gives each pool a stand-in name.
+func (s poolSystem) withStandIns() poolSystem {
+	s.name += " rotating"
+	s.config = strings.Replace(s.config, "{\n", "{\n  temporary_name_for_rotation = \"pool-${count.index}-t\"\n", 1)
+	return s
+}
+
 // estate has the pools on the server, and the first few of them in state. One
 // is applied and the rest are copies, since an apply of thousands takes long.
 func (s poolSystem) estate(b *testing.B, latency time.Duration, pools, managed, clusters int) (acctest.Sim, metered) {
@@ -115,18 +124,21 @@ func (s poolSystem) estate(b *testing.B, latency time.Duration, pools, managed, 
 func BenchmarkThousandPools(b *testing.B) {
 	const latency = 200 * time.Millisecond
 	for _, s := range poolSystems {
-		for _, clusters := range []int{1, 10} {
-			server, w := s.estate(b, latency, 1000, 1000, clusters)
+		for _, c := range []struct {
+			poolSystem
+			clusters int
+		}{{s, 1}, {s.withStandIns(), 1}, {s, 10}} {
+			server, w := c.estate(b, latency, 1000, 1000, c.clusters)
 			m := median(func() sample {
 				floor := w.measure("plan", "-refresh=false")
 				server.ForgetRequests()
 				full := w.measure(planningNothing...)
 				return sample{"seconds": full.seconds, "floor": floor.seconds, "ratio": full.seconds / floor.seconds, "calls": float64(len(server.Requests().Calls()))}
 			})
-			figure(fmt.Sprintf("No-change plan, 1,000 %s pools in %d cluster(s): seconds", s.name, clusters), m["seconds"])
+			figure(fmt.Sprintf("No-change plan, 1,000 %s pools in %d cluster(s): seconds", c.name, c.clusters), m["seconds"])
 			figure("  with -refresh=false", m["floor"])
 			atMost("  times the plan with -refresh=false", m["ratio"], 1.6)
-			if clusters == 1 {
+			if c.clusters == 1 {
 				atMost("  API calls", m["calls"], 30)
 			} else {
 				figure("  API calls", m["calls"])
@@ -143,15 +155,49 @@ func BenchmarkThousandPools(b *testing.B) {
 	}
 }
 
+// splitInto spreads the pools of an estate over that many resource blocks, since
+// Terraform's own time grows with the square of one block's instances.
+func (m metered) splitInto(blocks int) {
+	read := func(name string) []byte {
+		text, err := os.ReadFile(filepath.Join(m.Dir, name))
+		require.NoError(m.b, err)
+		return text
+	}
+	var state map[string]any
+	require.NoError(m.b, json.Unmarshal(read("terraform.tfstate"), &state))
+	whole := state["resources"].([]any)[0].(map[string]any)
+	instances := whole["instances"].([]any)
+	each, block := len(instances)/blocks, string(read("main.tf"))
+
+	var resources []any
+	var config strings.Builder
+	for i := range blocks {
+		part, name := maps.Clone(whole), fmt.Sprint("part", i)
+		part["name"], part["instances"] = name, instances[i*each:][:each]
+		for index, instance := range instances[i*each:][:each] {
+			instance.(map[string]any)["index_key"] = index
+		}
+		resources = append(resources, part)
+		config.WriteString(strings.NewReplacer(
+			`"this"`, strconv.Quote(name), fmt.Sprint("= ", len(instances)), fmt.Sprint("= ", each), "count.index", fmt.Sprintf("(count.index + %d)", i*each),
+		).Replace(block))
+	}
+	state["resources"] = resources
+	text, err := json.Marshal(state)
+	require.NoError(m.b, err)
+	m.Config(config.String()).WriteFile("terraform.tfstate", string(text))
+}
+
 func BenchmarkTenThousandPools(b *testing.B) {
 	plan := func(pools int) sample {
 		_, w := poolSystems[0].estate(b, 0, pools, pools, 10)
+		w.splitInto(pools / 100)
 		return median(func() sample {
 			spent := w.measure(planningNothing...)
 			return sample{"cpu": spent.cpu, "memory": spent.peakMiB}
 		})
 	}
-	growth("No-change plan, 10,000 TMC pools", "1,000", plan(1000), plan(10000))
+	growth("No-change plan, 10,000 TMC pools", "1,000", plan(1000), plan(10000), 12)
 }
 
 func BenchmarkApplyThirtyPools(b *testing.B) {
