@@ -107,14 +107,14 @@ func (a *API) finishTerminations(f *Fleet, now time.Time) {
 func (a *API) describeInstanceTypes(r request) (string, *failure) {
 	var found []instanceType
 	for _, name := range r.Values("InstanceType") {
-		i := slices.IndexFunc(catalogue, func(t instanceType) bool { return t.name == name })
+		i := slices.IndexFunc(a.catalogue, func(t instanceType) bool { return t.name == name })
 		if i < 0 {
 			return "", fail("InvalidInstanceType", "The following supplied instance types do not exist: [%s]", name)
 		}
-		found = append(found, catalogue[i])
+		found = append(found, a.catalogue[i])
 	}
 	if found == nil {
-		found = catalogue
+		found = a.catalogue
 	}
 	return paged(r, a.switches.PageSize, "instanceTypeSet", found, func(t instanceType) string {
 		return text("instanceType", t.name) + wrap("vCpuInfo", text("defaultVCpus", decimal(t.vcpus))) + wrap("memoryInfo", text("sizeInMiB", decimal(t.gib*1024))) +
