@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/seed"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
 
@@ -36,6 +37,7 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 	flags.SetOutput(stderr)
 	envFile := flags.String("env-file", "", "write shell exports that point the provider here to `FILE`, once listening (required)")
 	requestLog := flags.String("request-log", "", "write one JSON line per request to `FILE`")
+	seedFile := flags.String("seed", "", "add the estate that `FILE` describes, in YAML or JSON, to the built-in one")
 	flags.StringVar(&opts.Listen, "listen", "127.0.0.1:0", "loopback `address` for HTTPS; plain HTTP gets a free port beside it")
 	flags.DurationVar(&opts.Settle, "settle", 2*time.Second, "how long an object takes to get ready")
 	flags.DurationVar(&opts.Latency, "latency", 0, "delay before each reply")
@@ -44,11 +46,17 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 	case err != nil:
 		return err
 	case *envFile == "" || flags.NArg() > 0:
-		return errors.New("usage: fleetpool-sim --env-file FILE [--listen 127.0.0.1:0] [--settle 2s] [--latency 0s] [--request-log FILE]")
+		return errors.New("usage: fleetpool-sim --env-file FILE [--listen 127.0.0.1:0] [--settle 2s] [--latency 0s] [--request-log FILE] [--seed FILE]")
 	case opts.Settle < 0 || opts.Latency < 0:
 		return errors.New("--settle and --latency cannot be negative")
 	}
 
+	estate := &seed.Seed{}
+	if *seedFile != "" {
+		if estate, err = seed.Load(*seedFile); err != nil {
+			return err
+		}
+	}
 	if opts.CAFile, err = filepath.Abs(*envFile + ".ca.pem"); err != nil {
 		return err
 	}
@@ -65,7 +73,12 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 		return err
 	}
 	defer server.Close()
-	if _, err := world.Mount(server); err != nil {
+	systems, err := world.Mount(server)
+	if err != nil {
+		return err
+	}
+	systems.Workload.Seed()
+	if err := estate.Apply(systems); err != nil {
 		return err
 	}
 

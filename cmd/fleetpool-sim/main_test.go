@@ -68,7 +68,13 @@ func TestCommandServesFaultsAndLogsRequests(t *testing.T) {
 
 func TestBadCommandLines(t *testing.T) {
 	envFile := filepath.Join(t.TempDir(), "env")
+	misspelt, unfounded := filepath.Join(t.TempDir(), "seed.yaml"), filepath.Join(t.TempDir(), "seed.json")
+	require.NoError(t, os.WriteFile(misspelt, []byte("rosa:\n  cluster: []\n"), 0o600))
+	require.NoError(t, os.WriteFile(unfounded, []byte(`{"pf9": {"clusters": [{"name": "edge", "masters": ["m1"]}]}}`), 0o600))
 	for message, args := range map[string][]string{
+		"no such file": {"--env-file", envFile, "--seed", misspelt + ".missing"},
+		`seed.yaml:2:3: rosa: unknown key "cluster"`:             {"--env-file", envFile, "--seed", misspelt},
+		`seed.json:1:23: pf9.clusters[0]: there is no node "m1"`: {"--env-file", envFile, "--seed", unfounded},
 		"usage":              {},
 		"must be a loopback": {"--env-file", envFile, "--listen", "0.0.0.0:0"},
 		"-settle":            {"--env-file", envFile, "--settle", "2"},
