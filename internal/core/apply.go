@@ -121,7 +121,7 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	// A state that was stored without a wait may rest on a status from before its last change.
 	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity, ExternallyScaled: attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
-	if call.RollsOut = rollsOut(c); r.goesInSteps(c) {
+	if call.RollsOut, call.PlannedFrom = rollsOut(c), c.Prior; r.goesInSteps(c) {
 		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
 			return r.bound(ctx, deadline.Update, c.Planned)
 		}
@@ -133,7 +133,9 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 
 	entry := c.Prior
 	if !diags.Failed() {
-		entry = with(entry, values{rolloutsKey: cty.NumberIntVal(max(rollouts(c.Prior), rollouts(c.Planned)))})
+		if rollouts(c.Planned) > rollouts(c.Prior) || (call.RollsOut && written.rolledOut) {
+			entry = with(entry, values{rolloutsKey: cty.NumberIntVal(rollouts(c.Prior) + 1)})
+		}
 		diags = append(diags, r.healthWarning(written)...)
 	}
 	finished := r.finishedByWrite(rebased.Prior, call, written, diags.Failed())

@@ -161,7 +161,7 @@ func (r *Resource) adopt(ctx context.Context, c steps.Change, existing object, i
 	}
 
 	plan, _ = r.planUpdate(plan)
-	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned)}, existing.marks
+	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned), PlannedFrom: plan.Prior}, existing.marks
 	marked.adopted = newMarker().adopted
 	adopted, diags := r.write(ctx, plan, call, existing.marks, marked)
 	if diags.Failed() {

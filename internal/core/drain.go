@@ -89,6 +89,16 @@ func (d *drainer) Await(ctx context.Context, machines []string) error {
 
 // Cordon implements [lifecycle.Nodes].
 func (d *drainer) Cordon(ctx context.Context, machines []string) error {
+	// A killed roll that is reverted has left cordons on just the Nodes that the pods must now go to.
+	staying, err := d.members(ctx, nil, client.Freshness{})
+	staying = slices.DeleteFunc(staying, func(m nodes.Member) bool {
+		return slices.Contains(machines, m.Machine) || slices.Contains(d.removed, m.Machine)
+	})
+	if err == nil { // Otherwise the drain says what is wrong, unless it is skipped.
+		if err := (&nodes.Census{Members: staying}).LiftCordons(ctx); err != nil {
+			return err
+		}
+	}
 	return d.run(ctx, machines, (*drain.Drain).Cordon)
 }
 

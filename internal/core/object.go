@@ -32,6 +32,7 @@ type object struct {
 	fingerprint string
 	marks       marks
 	cutShort    bool
+	rolledOut   bool
 
 	// vendorHealth is the health before the Nodes had their say. nodes is nil if they were not counted.
 	vendorHealth health.Health
@@ -109,7 +110,7 @@ func proposal(from, want cty.Value) steps.Change {
 }
 
 func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
-	o := object{Object: result, health: call.Health, identity: call.Identity, cutShort: call.CutShort}
+	o := object{Object: result, health: call.Health, identity: call.Identity, cutShort: call.CutShort, rolledOut: call.RolledOut}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)

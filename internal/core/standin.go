@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
@@ -22,7 +23,7 @@ func standInName(value cty.Value) string { return attr.At(value, nodepools.Stand
 func isPending(state cty.Value) bool { return attr.At(state, nodepools.PendingKey).Bool() }
 
 // standInMark derives from the pool's ID, because nothing random would outlive a kill.
-func (r *Resource) standInMark(pool cty.Value) string { return digest(r.t.ImportID(pool)) }
+func (r *Resource) standInMark(pool cty.Value) string { return listing.StandInMark(r.t.ImportID(pool)) }
 
 // standInSearch is what a list of a pool's cluster says.
 type standInSearch struct {

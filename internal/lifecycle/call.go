@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"context"
 
+	"github.com/hashicorp/go-cty/cty"
+
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
@@ -25,18 +27,21 @@ type Call struct {
 	Replacing bool
 	// RollsOut says that the plan of an update raised rollouts, or left it unknown.
 	RollsOut bool
+	// PlannedFrom is the state that the plan of an update was made from.
+	PlannedFrom cty.Value
 	// StepLimit puts the usual limit on one step of an update that has none as a whole.
 	StepLimit func(context.Context) (context.Context, context.CancelFunc)
 	// Nodes is set for an update of an object that has a nodes block.
 	Nodes Nodes
 
-	// The resource fills these in, through [Report], [Replace], [CutShort] and [Goal].
+	// The resource fills these in, through [Report], [Replace], [CutShort], [Goal] and [RolledOut].
 
 	Health        health.Health
 	Identity      string
 	Replaced      []string
 	CutShort      bool
 	NeedsNewNodes bool
+	RolledOut     bool
 }
 
 type callKey struct{}
@@ -95,6 +100,13 @@ func Replacing(ctx context.Context) bool { return callIn(ctx).Replacing }
 
 // RollsOut reports whether the plan of this update raised rollouts, or left it unknown.
 func RollsOut(ctx context.Context) bool { return callIn(ctx).RollsOut }
+
+// RolledOut says that the update has replaced nodes, for a plan that left that open.
+func RolledOut(ctx context.Context) { callIn(ctx).RolledOut = true }
+
+// PlannedFrom is the state that the plan of this update was made from. The prior values
+// that the SDK gives are newer: they have what someone else has changed since.
+func PlannedFrom(ctx context.Context) cty.Value { return callIn(ctx).PlannedFrom }
 
 // StepLimit limits one batch of a [Type.RollsInSteps], unless the update is limited as a whole.
 func StepLimit(ctx context.Context) (context.Context, context.CancelFunc) {

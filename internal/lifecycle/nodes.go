@@ -41,6 +41,7 @@ func AwaitNodes(ctx context.Context, machines []string) error {
 }
 
 // Cordon keeps new pods off the Nodes of machines that will be drained later, so that no pod moves twice.
+// It lifts our cordons from the others.
 func Cordon(ctx context.Context, machines []string) error {
 	if !HasDrain(ctx) || len(machines) == 0 {
 		return nil

@@ -2,6 +2,7 @@ package drain
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -37,30 +38,65 @@ type batch struct {
 	owners map[string]*owner
 }
 
+// owner is a controller whose pods must be Ready again. It is part of a Node's [mark].
 type owner struct {
-	name        string
-	readyBefore int
-	// busyAt is when it last had a pod that was leaving or starting.
+	UID         string `json:"uid"`
+	Kind        string `json:"kind"`
+	Namespace   string `json:"namespace"`
+	Name        string `json:"name"`
+	ReadyBefore int    `json:"ready"`
+
+	// node is where it had a pod, and busyAt is when it last had one that was leaving or starting.
+	node   string
 	busyAt time.Time
 }
 
-// newBatch takes the pods that must go, and all pods of their namespaces.
-func newBatch(nodes []workload.Node, leaving, all []workload.Pod, now time.Time) *batch {
-	b := &batch{leaving: map[string]bool{}, deadNodes: map[string]bool{}, owners: map[string]*owner{}}
+// ownersOn gives the owners of the pods that must go, and those that a killed drain was waiting for.
+func ownersOn(nodes []workload.Node, leaving []workload.Pod) map[string]*owner {
+	owners := map[string]*owner{}
+	for _, pod := range leaving {
+		if c := pod.Controller; isReplaced(pod) {
+			owners[c.UID] = &owner{UID: c.UID, Kind: c.Kind, Namespace: pod.Namespace, Name: c.Name, node: pod.Node}
+		}
+	}
+	for _, node := range nodes {
+		for _, recorded := range markOf(node).Owners {
+			recorded.node = node.Name
+			owners[recorded.UID] = &recorded
+		}
+	}
+	return owners
+}
+
+// newBatch takes the pods that must go, their owners, and all pods of their namespaces.
+func newBatch(nodes []workload.Node, leaving []workload.Pod, owners map[string]*owner, all []workload.Pod, now time.Time) *batch {
+	b := &batch{leaving: map[string]bool{}, deadNodes: map[string]bool{}, owners: owners}
 	for _, node := range nodes {
 		b.deadNodes[node.Name] = !node.Ready
 	}
 	for _, pod := range leaving {
-		if b.leaving[pod.UID] = true; isReplaced(pod) {
-			b.owners[pod.Controller.UID] = &owner{name: pod.Controller.Kind + " " + pod.Namespace + "/" + pod.Controller.Name, busyAt: now}
+		b.leaving[pod.UID] = true
+	}
+	ready := map[string]int{}
+	for _, pod := range all {
+		if isServing(pod) && !b.deadNodes[pod.Node] {
+			ready[pod.Controller.UID]++
 		}
 	}
-	for _, pod := range all {
-		if o := b.owners[pod.Controller.UID]; o != nil && isServing(pod) && !b.deadNodes[pod.Node] {
-			o.readyBefore++
-		}
+	for uid, o := range owners {
+		o.ReadyBefore, o.busyAt = max(o.ReadyBefore, ready[uid]), now
 	}
 	return b
+}
+
+// ownersToRecord gives each owner to one of the Nodes.
+func (b *batch) ownersToRecord(node string) (owners []owner) {
+	for _, uid := range slices.Sorted(maps.Keys(b.owners)) {
+		if o := b.owners[uid]; o.node == node {
+			owners = append(owners, *o)
+		}
+	}
+	return owners
 }
 
 // verdict is what one look at the pods leaves to do. With nothing in it, the batch is drained.
@@ -101,10 +137,10 @@ func (b *batch) judge(all []workload.Pod, now time.Time) verdict {
 		v.evict = critical
 	}
 	for uid, o := range b.owners {
-		if ready[uid] >= o.readyBefore || now.Sub(o.busyAt) >= replacementPatience {
+		if ready[uid] >= o.ReadyBefore || now.Sub(o.busyAt) >= replacementPatience {
 			continue
 		}
-		line := fmt.Sprintf("%s has %d Ready pods elsewhere, and had %d", o.name, ready[uid], o.readyBefore)
+		line := fmt.Sprintf("%s %s/%s has %d Ready pods elsewhere, and had %d", o.Kind, o.Namespace, o.Name, ready[uid], o.ReadyBefore)
 		if pod, ok := starting[uid]; ok {
 			line += fmt.Sprintf("; pod %s is %s", pod, pod.Trouble)
 		}
@@ -112,18 +148,4 @@ func (b *batch) judge(all []workload.Pod, now time.Time) verdict {
 	}
 	slices.Sort(v.waits)
 	return v
-}
-
-// stillStarting names the replacements that a killed drain may have set off, among the pods of these owners.
-func stillStarting(leaving, all []workload.Pod, since time.Time) (lines []string) {
-	owners := map[string]bool{}
-	for _, pod := range leaving {
-		owners[pod.Controller.UID] = isReplaced(pod)
-	}
-	for _, pod := range all {
-		if owners[pod.Controller.UID] && isStarting(pod) && !pod.Created.Before(since) {
-			lines = append(lines, fmt.Sprintf("pod %s is %s", pod, pod.Trouble))
-		}
-	}
-	return lines
 }

@@ -2,9 +2,7 @@ package drain
 
 import (
 	"context"
-	"slices"
-	"strings"
-	"time"
+	"encoding/json"
 
 	"golang.org/x/sync/errgroup"
 
@@ -12,59 +10,54 @@ import (
 )
 
 const (
-	// Mark is the annotation that says what we did to a Node, so that we undo that and no more.
-	// Its value is the time at which the drain began, followed by any of the two words below.
+	// Mark is the annotation that says what we did to a Node, so that a rerun can go on from there, or undo that and no more.
 	Mark = "fleetpool-drain"
-
-	didCordon  = "cordon"
-	didExclude = "exclude"
 
 	loadBalancerLabel = "node.kubernetes.io/exclude-from-external-load-balancers"
 	callsInFlight     = 8
 )
 
+// mark is the value of [Mark], as JSON.
+type mark struct {
+	Cordoned bool `json:"cordoned,omitempty"`
+	Excluded bool `json:"excluded,omitempty"`
+	// Owners are set before the first eviction, since an empty Node no longer shows whose pods it had.
+	Owners []owner `json:"owners,omitempty"`
+}
+
 // IsMarked reports whether a drain of ours has touched the Node, and has not been undone.
 func IsMarked(node workload.Node) bool { return node.Annotations[Mark] != "" }
 
-func markOf(node workload.Node) []string { return strings.Fields(node.Annotations[Mark]) }
-
-// markedAt is the zero time for a Node that we have not touched.
-func markedAt(node workload.Node) time.Time {
-	first, _, _ := strings.Cut(node.Annotations[Mark], " ")
-	at, _ := time.Parse(time.RFC3339, first)
-	return at
+func markOf(node workload.Node) (m mark) {
+	_ = json.Unmarshal([]byte(node.Annotations[Mark]), &m) // What we cannot read claims nothing as ours.
+	return m
 }
 
-// withDeed adds to a Node's mark, and returns the change that records it.
-func withDeed(node *workload.Node, deed string, now time.Time) workload.NodeChange {
-	mark := markOf(*node)
-	if len(mark) == 0 {
-		mark = []string{now.UTC().Format(time.RFC3339)}
-	}
-	if deed != "" && !slices.Contains(mark, deed) {
-		mark = append(mark, deed)
-	}
-	text := strings.Join(mark, " ")
-	node.Annotations = map[string]string{Mark: text} // Not the list's own map, which others share.
-	return workload.NodeChange{Annotations: map[string]*string{Mark: &text}}
+// put stores the mark in our copy of a Node, and returns the change that stores it on the server.
+func (m mark) put(node *workload.Node) workload.NodeChange {
+	text, _ := json.Marshal(m)                               // It is plain data.
+	node.Annotations = map[string]string{Mark: string(text)} // Not the list's own map, which others share.
+	return workload.NodeChange{Annotations: map[string]*string{Mark: new(string(text))}}
 }
 
 // cordon claims no cordon that someone else has set.
-func cordon(node *workload.Node, now time.Time) workload.NodeChange {
-	if node.Unschedulable {
-		return withDeed(node, "", now)
-	}
-	change := withDeed(node, didCordon, now)
+func cordon(node *workload.Node) workload.NodeChange {
+	m := markOf(*node)
+	m.Cordoned = m.Cordoned || !node.Unschedulable
+	change := m.put(node)
 	change.Unschedulable = new(true)
 	return change
 }
 
-func excludeFromLoadBalancers(node *workload.Node, now time.Time) workload.NodeChange {
-	if _, excluded := node.Labels[loadBalancerLabel]; excluded {
-		return withDeed(node, "", now)
+// beginEmptying takes a Node out of load balancers, and records what its drain waits for.
+func (b *batch) beginEmptying(node *workload.Node) workload.NodeChange {
+	_, excluded := node.Labels[loadBalancerLabel]
+	m := markOf(*node)
+	m.Excluded, m.Owners = m.Excluded || !excluded, b.ownersToRecord(node.Name)
+	change := m.put(node)
+	if !excluded {
+		change.Labels = map[string]*string{loadBalancerLabel: new("fleetpool")}
 	}
-	change := withDeed(node, didExclude, now)
-	change.Labels = map[string]*string{loadBalancerLabel: new("fleetpool")}
 	return change
 }
 
@@ -74,11 +67,11 @@ func Lift(ctx context.Context, cluster Cluster, nodes []workload.Node) error {
 		if !IsMarked(*node) {
 			return nil
 		}
-		change := workload.NodeChange{Annotations: map[string]*string{Mark: nil}}
-		if slices.Contains(markOf(*node), didCordon) {
+		m, change := markOf(*node), workload.NodeChange{Annotations: map[string]*string{Mark: nil}}
+		if m.Cordoned {
 			change.Unschedulable = new(false)
 		}
-		if slices.Contains(markOf(*node), didExclude) {
+		if m.Excluded {
 			change.Labels = map[string]*string{loadBalancerLabel: nil}
 		}
 		return cluster.ChangeNode(ctx, *node, change)

@@ -109,34 +109,30 @@ func (d *Drain) checkAndCordon(ctx context.Context, nodes []workload.Node) ([]wo
 }
 
 func (d *Drain) round(ctx context.Context, nodes []workload.Node) error {
-	var resumedFrom time.Time
-	for _, node := range nodes {
-		if IsMarked(node) {
-			resumedFrom = markedAt(node)
-		}
-	}
+	// The batch that a killed drain was at comes first.
+	slices.SortStableFunc(nodes, func(a, b workload.Node) int { return len(markOf(b).Owners) - len(markOf(a).Owners) })
 	// All are cordoned first, so that no pod moves to a Node that is yet to be drained.
 	nodes, err := d.checkAndCordon(ctx, nodes)
 	if err != nil {
 		return err
 	}
 	for batch := range slices.Chunk(nodes, d.BatchSize) {
-		if err := d.drainInTurn(ctx, batch, resumedFrom); err != nil {
+		if err := d.drainInTurn(ctx, batch); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Drain) change(ctx context.Context, nodes []workload.Node, how func(*workload.Node, time.Time) workload.NodeChange) error {
+func (d *Drain) change(ctx context.Context, nodes []workload.Node, how func(*workload.Node) workload.NodeChange) error {
 	return each(nodes, func(node *workload.Node) error {
-		change := how(node, time.Now())
+		change := how(node)
 		return d.Cluster.ChangeNode(ctx, *node, change)
 	})
 }
 
 // drainInTurn waits for other drains' batches, whose evictions would lower what this one takes for normal.
-func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node, resumedFrom time.Time) error {
+func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node) error {
 	endTurn, err := d.Cluster.TakeTurn(parent)
 	if err != nil {
 		return err
@@ -149,7 +145,7 @@ func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node, resum
 	for i, node := range nodes {
 		names[i] = node.Name
 	}
-	if err = d.drainBatch(ctx, nodes, resumedFrom, strings.Join(names, ", ")); err == nil {
+	if err = d.drainBatch(ctx, nodes, strings.Join(names, ", ")); err == nil {
 		return nil
 	}
 	err = fmt.Errorf("on Node %s: %w", strings.Join(names, ", "), err)
@@ -160,27 +156,18 @@ func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node, resum
 	return err
 }
 
-func (d *Drain) drainBatch(ctx context.Context, nodes []workload.Node, resumedFrom time.Time, names string) error {
-	if err := d.change(ctx, nodes, excludeFromLoadBalancers); err != nil {
-		return err
-	}
-	var leaving []workload.Pod
+func (d *Drain) drainBatch(ctx context.Context, nodes []workload.Node, names string) error {
 	var b *batch
+	var namespaces map[string]bool
 	return d.poll(ctx, names, func() (holdups []string, err error) {
+		var all []workload.Pod
 		if b == nil {
-			if leaving, err = d.podsThatMove(ctx, nodes); err != nil || len(leaving) == 0 {
-				return nil, err
-			}
+			b, namespaces, all, err = d.begin(ctx, nodes)
+		} else {
+			all, err = d.podsIn(ctx, namespaces)
 		}
-		all, err := d.podsBeside(ctx, leaving)
 		if err != nil {
 			return nil, err
-		}
-		if b == nil {
-			if starting := stillStarting(leaving, all, resumedFrom); !resumedFrom.IsZero() && len(starting) > 0 {
-				return starting, nil
-			}
-			b = newBatch(nodes, leaving, all, time.Now())
 		}
 		v := b.judge(all, time.Now())
 		if v.done() {
@@ -191,12 +178,30 @@ func (d *Drain) drainBatch(ctx context.Context, nodes []workload.Node, resumedFr
 	})
 }
 
-// podsBeside lists all pods in the namespaces of these, among which are their owners' other pods.
-func (d *Drain) podsBeside(ctx context.Context, pods []workload.Pod) (all []workload.Pod, _ error) {
-	namespaces := map[string]bool{}
-	for _, pod := range pods {
+// begin reads what a batch starts from, and marks its Nodes.
+func (d *Drain) begin(ctx context.Context, nodes []workload.Node) (_ *batch, namespaces map[string]bool, all []workload.Pod, _ error) {
+	leaving, err := d.podsThatMove(ctx, nodes)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	owners, namespaces := ownersOn(nodes, leaving), map[string]bool{}
+	for _, pod := range leaving {
 		namespaces[pod.Namespace] = true
 	}
+	for _, o := range owners {
+		namespaces[o.Namespace] = true
+	}
+	if all, err = d.podsIn(ctx, namespaces); err != nil {
+		return nil, nil, nil, err
+	}
+	b := newBatch(nodes, leaving, owners, all, time.Now())
+	if err := d.change(ctx, nodes, b.beginEmptying); err != nil {
+		return nil, nil, nil, err
+	}
+	return b, namespaces, all, nil
+}
+
+func (d *Drain) podsIn(ctx context.Context, namespaces map[string]bool) (all []workload.Pod, _ error) {
 	if len(namespaces) > maxNamespaces {
 		return d.Cluster.PodsIn(ctx, "")
 	}
