@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
@@ -128,4 +129,10 @@ func TestASecondWriteDemandsOnlyWorkThatMustCome(t *testing.T) {
 		m := rewrite(t, showing(resized, c.status), 10, c.finished, c.edits...)
 		assert.Equal(t, c.demands, len(noteOn(m).unstarted(m)) > 0, name)
 	}
+}
+
+func TestTheNoteCannotBeConfigured(t *testing.T) {
+	diags := CheckManifest(parse(t, small).with("metadata.annotations." + noteKey + "=a").config())
+	require.Len(t, diags, 1)
+	assert.Contains(t, diags[0].Summary, "the provider sets itself")
 }

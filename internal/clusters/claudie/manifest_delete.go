@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 )
 
 // deleteEventPause spaces the reads of Events during a delete.
@@ -19,7 +20,8 @@ const deleteEventPause = 30 * time.Second
 
 func resourceManifestDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	c, live, err := findManifest(ctx, d, meta, client.Freshness{})
-	if errors.Is(err, client.ErrNotFound) {
+	uid := lifecycle.FoundIdentity(ctx)
+	if errors.Is(err, client.ErrNotFound) || (err == nil && uid != "" && uid != live.Metadata.UID) {
 		return nil
 	}
 	if err == nil && live.Metadata.DeletionTimestamp == "" {

@@ -1,6 +1,7 @@
 package claudie
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -110,7 +111,7 @@ func (u *update) write(ctx context.Context, live *api.InputManifest) (written *a
 				return err
 			}
 		}
-		if err := stillThere(live, found.UID); err != nil {
+		if err := stillThere(live, cmp.Or(lifecycle.FoundIdentity(ctx), found.UID)); err != nil {
 			return err
 		}
 		written, err = u.send(ctx, live)

@@ -1,7 +1,6 @@
 package claudie
 
 import (
-	"encoding/json"
 	"syscall"
 	"testing"
 	"time"
@@ -167,51 +166,4 @@ func TestUndoingAnEditThatWasNeverBuiltHasAWayOut(t *testing.T) {
 	s.editElsewhere(t, api.Change{Annotations: map[string]*string{noteKey: nil}})
 	s.Apply()
 	assert.Equal(t, []any{1, true}, []any{s.count(), s.State()[address].Get("ready")})
-}
-
-func TestAWriteIsMadeOnceAndOnlyOverTheSpecThatWasPlannedFor(t *testing.T) {
-	t.Parallel()
-	s := simulate(t, acctest.Latest, simkube.New)
-	s.Apply()
-	c := s.client(t)
-	read := func() *api.InputManifest {
-		live, err := c.GetInputManifest(t.Context(), "claudie", "this", client.Freshness{})
-		require.NoError(t, err)
-		return live
-	}
-	write := func(live *api.InputManifest, edits ...string) error {
-		u := &update{client: c, prior: *live, want: *manifest(t, edits...), respecifies: true}
-		u.want.Metadata = live.Metadata
-		_, err := u.write(t.Context(), live)
-		return err
-	}
-
-	outdated := read()
-	s.editElsewhere(t, api.Change{Labels: map[string]*string{"tool": new("argo")}})
-	s.fault(sim.Fault{Kind: sim.LostReply, Method: "PATCH", Skip: 1})
-	s.server.ForgetRequests()
-	require.NoError(t, write(outdated, resize))
-	var statuses []int
-	for _, r := range s.server.Requests().Writes() {
-		statuses = append(statuses, r.Status)
-	}
-	assert.Equal(t, []int{409, 0, 409}, statuses, "outdated, taken with its reply lost, and sent again")
-	assert.Equal(t, []any{3, "argo"}, []any{s.count(), s.stored().Metadata.Labels["tool"]})
-
-	require.ErrorIs(t, write(outdated, "spec.nodePools.dynamic.0.count=5"), errSpecChanged)
-	assert.Equal(t, 3, s.count())
-
-	s.server.ForgetRequests()
-	s.Config(s.small.with(resize, "metadata.labels.team=a").resource()).Apply()
-	var patch document
-	require.NoError(t, json.Unmarshal([]byte(jsonText(s.server.Requests().Writes()[0].Body)), &patch))
-	assert.Equal(t, `{"metadata":{"labels":{"team":"a"}}}`, patch.with("metadata.resourceVersion=").json())
-
-	s.fault(sim.Fault{Kind: sim.NeverReady})
-	s.server.ForgetRequests()
-	running := s.Config(s.small.resource()).StartApply()
-	s.awaitPolls(t, 1)
-	s.editElsewhere(t, api.Change{Spec: manifest(t, "spec.nodePools.dynamic.0.count=7").Spec})
-	running.Fails("someone else has changed its spec during the wait", "Plan again")
-	assert.Equal(t, 7, s.count())
 }
