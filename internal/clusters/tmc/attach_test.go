@@ -76,7 +76,9 @@ func TestAttachWithKubeconfig(t *testing.T) {
 
 func TestAttachWithoutKubeconfigGivesTheCommand(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.Config(attached("")).Apply()
+		f.Config(attached(`ready_wait_timeout = "0s"`)).Apply()
+		assert.NotEmpty(t, f.State()[address].Get("status.k8s_provider_type"))
+		assert.Empty(t, f.writes(attached("")))
 		state, link := f.State()[address], f.tmc.Cluster(edge).Status.InstallerLink
 		require.Contains(t, link, "&")
 		assert.Equal(t, []any{"PENDING", false, link, "kubectl create -f '" + link + "'"},

@@ -23,13 +23,16 @@ func TestClassPoolsKeepTheirOwnSettings(t *testing.T) {
 		z := classPool("z", 2, ubuntu+"meta {\nlabels = { of = \"z\" }\nannotations = { of = \"z\" }\n}\noverrides = jsonencode({ vmClass = \"large\" })")
 		a := classPool("a", 0, `meta { labels = { of = "a" } }`)
 		m := classPool("m", 3, `overrides = "{ \"vmClass\": \"tiny\", \"controlPlaneCertificateRotation\": {\"daysBefore\": 10.0} }\r\n"`)
-		c := classCluster{variables: `defaultStorageClass = "gold", storageClasses = ["gold"], nodePoolLabels = []`, pools: z + a + m}
+		c := classCluster{variables: `defaultStorageClass = "gold", storageClasses = ["gold"], defaultVolumeSnapshotClass = "daily", nodePoolLabels = []`, pools: z + a + m}
 		f.Config(c.String()).Apply()
 		assert.Contains(t, string(f.Requests().Calls(http.MethodPost)[2].Body), `"replicas":0`)
 		kubeconfig, _ := f.State()[classAddress].Get("spec.0.kubeconfig").(string)
 		assert.NotEmpty(t, kubeconfig)
 		f.PlansNothing()
 
+		f.tmc.EditTopology(demo, func(t *simtmc.Topology) {
+			t.Variables = append(t.Variables, simtmc.Variable{Name: "nodePoolVolumes", Value: []any{map[string]any{"name": "theirs"}}})
+		})
 		c.pools = a + classPool("m", 0, `overrides = jsonencode({ controlPlaneCertificateRotation = { daysBefore = 10 } })`) + classPool("n", 1, "")
 		c.variables, c.plane, c.spec = `defaultStorageClass = "gold", nodePoolLabels = []`, "replicas = 3", `proxy_name = "corp"`
 		assert.Equal(t, []string{"PUT demo", "PUT m", "POST nodepools", "DELETE z"}, f.writes(c.String()))
@@ -40,6 +43,7 @@ func TestClassPoolsKeepTheirOwnSettings(t *testing.T) {
 			got.Status.Phase, got.Spec.Proxy, got.Spec.Topology.ControlPlane.Replicas,
 			variable(got.Spec.Topology.Variables, "storageClasses"), variable(got.Spec.Topology.Variables, "defaultStorageClass"),
 		})
+		assert.NotEmpty(t, variable(got.Spec.Topology.Variables, "nodePoolVolumes"), "a variable that someone else set")
 		assert.Nil(t, variable(f.tmc.ClassPool(demo.ClassPool("m")).Spec.Overrides, "vmClass"))
 		assert.Equal(t, simtmc.Metadata{Labels: map[string]string{"of": "a"}}, f.tmc.ClassPool(demo.ClassPool("a")).Spec.Metadata)
 		f.PlansNothing()
@@ -163,9 +167,9 @@ func TestTimeoutPolicy(t *testing.T) {
 
 func TestWhatAKilledJobLeftCanBeAdopted(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		plain := strings.Replace(cluster{spec: `cluster_group = "g"`, pools: pool("a", 1, "", "")}.String(), `name = "demo"`, `name = "plain"`, 1)
+		other := asPlain(cluster{spec: `cluster_group = "g"`, pools: pool("a", 1, "", "")})
 		config := func(replicas int) string {
-			return plain + classCluster{}.String() + separateClassPools(1, replicas, classAddress+".name", "") + `resource "fleetpool_tmc_cluster_group" "g" { name = "g" }`
+			return other + classCluster{}.String() + separateClassPools(1, replicas, classAddress+".name", "") + `resource "fleetpool_tmc_cluster_group" "g" { name = "g" }`
 		}
 		f.Config(config(1)).Apply()
 		f.Forget()

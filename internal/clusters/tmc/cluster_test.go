@@ -224,6 +224,8 @@ func TestBadInputIsRefusedAtPlanWithItsPath(t *testing.T) {
 			"resource \"fleetpool_tmc_cluster\" \"this\" {\nname = \"e\"\nattach_k8s_cluster {\nkubeconfig_file = \"f\"\nkubeconfig_raw = \"r\"\n}\n}",
 			classCluster{pools: classPool("a", 1, "") + classPool("a", 1, "")}.String(),
 			classCluster{pools: classPool("a", 1, `overrides = "[1]"`), plane: "replicas = 1\noverrides = \"{} x\""}.String(),
+			classCluster{pools: classPool("a", 1, scaling(true, 3, 2)) + classPool("b", 1, "auto_scaling { enabled = true }")}.String(),
+			strings.Replace(standaloneOfClass("this", `"demo"`, "", classPoolSpec(1, scaling(true, 0, 0))), `name = "this"`, `name = "p"`, 1),
 			classCluster{topology: `network { pod_cidr_blocks = ["10.0.0.0/33"] }`}.String(),
 			"resource \"fleetpool_tmc_tanzu_kubernetes_cluster\" \"this\" {\n" + demoNames + "name = \"e\"\n}",
 		} {
@@ -236,6 +238,8 @@ func TestBadInputIsRefusedAtPlanWithItsPath(t *testing.T) {
 			"ready_wait_timeout must be a duration", "attach_k8s_cluster[0] is for a cluster that already runs", "kubeconfig_raw, not both",
 			`spec[0].topology[0].nodepool[1].name repeats "a"`, "nodepool[0].spec[0].overrides must be a JSON object",
 			"control_plane[0].overrides must be a JSON object", "network[0].pod_cidr_blocks[0] must be an address range", "spec must be given",
+			"nodepool[0].spec[0].auto_scaling[0].max_count must be at least 1, and not below min_count",
+			"nodepool[1].spec[0].auto_scaling[0] needs min_count and max_count", " spec[0].auto_scaling[0].max_count must be at least 1",
 		)
 
 		f.Config(classCluster{

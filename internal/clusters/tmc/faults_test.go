@@ -78,7 +78,7 @@ func TestPassingFaultsEndWithOneCluster(t *testing.T) {
 		state, err := os.ReadFile(filepath.Join(f.Dir, "terraform.tfstate"))
 		require.NoError(t, err)
 		f.Forget()
-		f.ApplyFails("already exists", "terraform import "+strings.TrimSuffix(fam.address, "this")+"NAME "+demoID)
+		f.ApplyFails("already exists", "terraform import 'ADDRESS' "+demoID)
 		assert.Empty(t, f.State())
 		f.WriteFile("terraform.tfstate", string(state))
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: "demo"})
@@ -123,6 +123,11 @@ func TestReadyIsNotEnoughWithoutHealth(t *testing.T) {
 		f.tmc.Switch(func(s *simtmc.Switches) { s.Health = "" })
 		assert.Empty(t, f.writes(fam.config("", 1, "a")))
 		assert.Equal(t, true, f.State()[fam.address].Get("ready"))
+
+		// One sick worker holds up no change that needs no new nodes.
+		f.tmc.Switch(func(s *simtmc.Switches) { s.Health = "WARNING" })
+		assert.Contains(t, f.Config(fam.config(`meta { labels = { a = "b" } }`, 1, "a")).Apply().Text, "degraded")
+		assert.Equal(t, "b", f.tmc.Cluster(demo).Meta.Labels["a"])
 
 		f.tmc.Switch(func(s *simtmc.Switches) { s.Health = "DISCONNECTED" })
 		f.Plans(fam.address, acctest.Update)
@@ -171,18 +176,25 @@ func TestDeleteWaitsAndForcesOnlyWhenAsked(t *testing.T) {
 		f.tmc.Switch(func(s *simtmc.Switches) { s.ClassOnly = false })
 
 		f.inject(sim.Fault{Kind: sim.NeverReady, Name: "demo"})
-		c := cluster{top: "wait_for_ready = false\ntimeouts { delete = \"2s\" }", settings: "storage {}"}
+		c := cluster{top: "ready_wait_timeout = \"0\"\ntimeouts { delete = \"2s\" }", settings: "storage {}"}
 		f.Config(c.String()).Apply()
 		assert.Equal(t, "CREATING", f.State()[address].Get("status.phase"))
-		f.StartDestroy().Fails("last status: DELETING", "stays in state", "force_delete")
+		f.Env["FLEETPOOL_TMC_FORCE_DELETE"] = demoID + "-other"
+		f.StartDestroy().Fails("last status: DELETING", "stays in state", "FLEETPOOL_TMC_FORCE_DELETE="+demoID)
 		assert.Contains(t, f.State(), address)
+		f.Env["FLEETPOOL_TMC_FORCE_DELETE"] = demoID
+		f.Destroy()
+		assert.Nil(t, f.tmc.Cluster(demo))
+		delete(f.Env, "FLEETPOOL_TMC_FORCE_DELETE")
 
 		c.top = "wait_for_ready = false\nforce_delete = true"
 		f.Config(c.String()).Apply()
 		f.Destroy()
 		assert.Nil(t, f.tmc.Cluster(demo))
-		deletes := f.Requests().Calls(http.MethodDelete)
-		require.Len(t, deletes, 2)
-		assert.Equal(t, []string{"false", "true"}, []string{deletes[0].Query["force"], deletes[1].Query["force"]})
+		var forced []string
+		for _, r := range f.Requests().Calls(http.MethodDelete) {
+			forced = append(forced, r.Query["force"])
+		}
+		assert.Equal(t, []string{"false", "true", "true"}, forced)
 	})
 }

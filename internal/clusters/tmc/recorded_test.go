@@ -36,6 +36,23 @@ func byName(value any) any {
 	return value
 }
 
+// withServersVariables adds to a ClusterClass cluster's PUT what the simulator filled in at its
+// create. The vendor drops those, together with any that someone else has set.
+func withServersVariables(body any) any {
+	topology, ok := acctest.Instance{Attributes: map[string]any{"body": body}}.Get("body.tanzuKubernetesCluster.spec.topology").(map[string]any)
+	if !ok {
+		return body
+	}
+	variables := topology["variables"].([]any)
+	for _, v := range variables {
+		if v := v.(map[string]any); v["name"] == "controlPlaneCertificateRotation" {
+			v["value"].(map[string]any)["activate"] = true
+		}
+	}
+	topology["variables"] = append(variables, map[string]any{"name": "ntp", "value": "time.supervisor.invalid"})
+	return body
+}
+
 func TestVendorConfigurationsSendTheRecordedWrites(t *testing.T) {
 	t.Parallel()
 	aws := simtmc.ClusterName{ManagementCluster: "tkgm-aws", Provisioner: "default", Name: "demo"}
@@ -108,7 +125,11 @@ func TestVendorConfigurationsSendTheRecordedWrites(t *testing.T) {
 				for i, want := range recorded {
 					assert.Equal(t, want.Method+" "+want.Path, sent[i].Method+" "+sent[i].Path)
 					assert.True(t, maps.Equal(want.Query, sent[i].Query), "%v, not %v", want.Query, sent[i].Query)
-					assert.Equal(t, byName(acctest.Pruned(t, want.Body, append([]string{c.defects[i]}, serversOwn...)...)), byName(acctest.Pruned(t, sent[i].Body, serversOwn...)))
+					body := acctest.Pruned(t, want.Body, append([]string{c.defects[i]}, serversOwn...)...)
+					if want.Method == http.MethodPut {
+						body = withServersVariables(body)
+					}
+					assert.Equal(t, byName(body), byName(acctest.Pruned(t, sent[i].Body, serversOwn...)))
 				}
 			})
 		})
