@@ -71,7 +71,7 @@ func TestExternallyScaledPoolKeepsItsLiveCount(t *testing.T) {
 		for _, post := range f.Requests().Calls(http.MethodPost) {
 			assert.Contains(t, string(post.Body), `"workerNodeCount":"30"`)
 		}
-		f.requireRotated()
+		f.requireRotated(simtmc.Demo)
 		assert.Contains(t, f.use(pool{kind: largeKind}).Must("plan").Text, `"30" -> "3"`)
 	})
 }

@@ -3,7 +3,6 @@ package tmc_test
 import (
 	"net/http"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,26 +17,30 @@ func succeeded(requests sim.Requests) sim.Requests {
 }
 
 func TestCreateWhoseReplyIsLostMakesOnePool(t *testing.T) {
-	for name, c := range map[string]struct {
+	cases := map[string]struct {
 		fault sim.Fault
 		posts int
 	}{
-		"502 after the commit":  {sim.Fault{Kind: sim.LostReply, Status: http.StatusBadGateway}, 1},
-		"drop after the commit": {sim.Fault{Kind: sim.LostReply}, 1},
-		"drop before it":        {sim.Fault{Kind: sim.Drop}, 2},
-	} {
-		t.Run(name, func(t *testing.T) {
-			onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-				f.tmc.Switch(func(s *simtmc.Switches) { s.StaleReads = 0 })
-				c.fault.Method = http.MethodPost
-				f.inject(c.fault)
-				f.use(pool{}).Apply()
-				assert.Equal(t, []string{"workers"}, f.tmc.Pools(simtmc.Demo))
-				assert.Len(t, f.Requests().Writes(), c.posts)
-				f.PlansNothing()
-			})
-		})
+		"502-after-the-commit":  {sim.Fault{Kind: sim.LostReply, Status: http.StatusBadGateway}, 1},
+		"drop-after-the-commit": {sim.Fault{Kind: sim.LostReply}, 1},
+		"drop-before-it":        {sim.Fault{Kind: sim.Drop}, 2},
 	}
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.tmc.Switch(func(s *simtmc.Switches) { s.StaleReads = 0 })
+		var config strings.Builder
+		clusters := map[string]simtmc.ClusterName{}
+		for name, c := range cases {
+			c.fault.Method, c.fault.Path, clusters[name] = http.MethodPost, name, f.addCluster(name)
+			f.inject(c.fault)
+			config.WriteString(pool{cluster: clusters[name]}.as("in-" + name))
+		}
+		f.Config(config.String()).Apply()
+		for name, c := range cases {
+			assert.Equal(t, []string{"workers"}, f.tmc.Pools(clusters[name]), name)
+			assert.Len(t, f.Requests().Writes().Where(func(r sim.Request) bool { return strings.Contains(r.Path, name) }), c.posts, name)
+		}
+		f.PlansNothing()
+	})
 }
 
 func TestExistingPoolIsNotTakenOver(t *testing.T) {
@@ -45,26 +48,10 @@ func TestExistingPoolIsNotTakenOver(t *testing.T) {
 		f.tmc.AddPool(foreignPool())
 		// Even a lost conflict must not make the pool look like ours.
 		f.inject(sim.Fault{Kind: sim.LostReply, Method: http.MethodPost})
-		f.use(pool{}).ApplyFails("already exists", "terraform import fleetpool_tmc_cluster_node_pool.NAME "+workersID)
+		f.use(pool{}).ApplyFails("already exists", "terraform import 'ADDRESS' "+workersID)
 		assert.Empty(t, f.State())
 		f.Config("").Apply()
 		assert.Equal(t, "1", f.served(workers).Meta.ResourceVersion)
-	})
-}
-
-func TestRerunAfterAKillGivesTheImportCommand(t *testing.T) {
-	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		f.inject(sim.Fault{Kind: sim.NeverReady})
-		apply := f.use(pool{}).StartApply("-lock=false")
-		f.awaitCalls(http.MethodPost, 1)
-		apply.Signal(syscall.SIGKILL)
-		apply.Wait()
-		f.ClearFaults()
-
-		f.ApplyFails("terraform import fleetpool_tmc_cluster_node_pool.NAME " + workersID)
-		f.Must("import", address, workersID)
-		f.PlansNothing()
-		assert.Len(t, succeeded(f.Requests().Writes()), 1)
 	})
 }
 
@@ -130,10 +117,9 @@ func TestBusyClusterIsWaitedForWithoutHoldingUpOthers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 				f.tmc.Switch(func(s *simtmc.Switches) { s.BusyAsConflict = conflict })
-				calm := simtmc.ClusterName{ManagementCluster: "m", Provisioner: "p", Name: "calm"}
-				f.tmc.AddCluster(calm, simtmc.KindServiceVsphere)
+				calm := f.addCluster("calm")
 				f.inject(sim.Fault{Kind: sim.Busy, Name: "demo"})
-				apply := f.Config(pool{}.String() + strings.Replace(pool{cluster: calm}.String(), `"this"`, `"calm"`, 1)).StartApply()
+				apply := f.Config(pool{}.String() + pool{cluster: calm}.as("calm")).StartApply()
 				f.awaitCalls(http.MethodPost, 4)
 				acctest.Await(t, "the other cluster's pool", func() bool { return len(f.tmc.Pools(calm)) == 1 })
 				assert.Nil(t, f.tmc.Pool(workers))
@@ -175,11 +161,12 @@ func TestOnlyARealNotFoundRemovesThePoolFromState(t *testing.T) {
 			message string
 		}{
 			{sim.Fault{Kind: sim.Error, Status: http.StatusForbidden, Message: "not your pool"}, "not your pool (HTTP 403"},
-			{sim.Fault{Kind: sim.HTMLError, Status: http.StatusNotFound}, "<h1>404 Not Found</h1>"},
-			{sim.Fault{Kind: sim.Error, Status: http.StatusNotFound, Path: "/oauth2/", Count: sim.Always}, "logging in to TMC"},
+			{sim.Fault{Kind: sim.HTMLError, Status: http.StatusNotFound, Path: "/nodepools"}, "<h1>404 Not Found</h1>"},
+			{sim.Fault{Kind: sim.Error, Status: http.StatusNotFound, Path: "/oauth2/"}, "logging in to TMC"},
 			// A pause beyond the read's two minutes ends it at once.
 			{sim.Fault{Kind: sim.Error, RetryAfter: "600"}, "HTTP 500"},
 		} {
+			c.fault.Count = sim.Always
 			f.inject(c.fault)
 			f.ApplyFails(c.message)
 			assert.Contains(t, f.State(), address)

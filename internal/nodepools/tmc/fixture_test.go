@@ -3,6 +3,7 @@ package tmc_test
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -106,6 +107,16 @@ func (p pool) String() string {
   }
 }
 `, cluster.ManagementCluster, cluster.Provisioner, cluster.Name, cmp.Or(p.name, `"workers"`), p.top, cmp.Or(p.count, "3"), p.spec, cmp.Or(p.kind, smallKind))
+}
+
+// as is the configuration under another label than "this".
+func (p pool) as(label string) string { return strings.Replace(p.String(), `"this"`, `"`+label+`"`, 1) }
+
+// addCluster adds a Supervisor cluster, so that one apply can hold several cases.
+func (f *fixture) addCluster(name string) simtmc.ClusterName {
+	cluster := simtmc.ClusterName{ManagementCluster: "m", Provisioner: "p", Name: name}
+	f.tmc.AddCluster(cluster, simtmc.KindServiceVsphere)
+	return cluster
 }
 
 // serviceKind is smallKind with more in it.

@@ -1,7 +1,10 @@
 package tmc_test
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -116,18 +119,25 @@ func TestAWSPoolSendsEveryFieldAndImports(t *testing.T) {
 
 func TestFixedAttributesPlanAReplacement(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.use(pool{}).Apply()
-		for _, changed := range []pool{
-			{name: `"other"`},
-			{cluster: vsphereCluster},
-			{kind: strings.Replace(smallKind, "small", "large", 1)},
-			{kind: strings.Replace(smallKind, "gold", "silver", 1)},
-			{kind: serviceKind(`failure_domain = "zone-b"`)},
-			{kind: serviceKind(volume("data", 1))},
-			{kind: "tkg_aws {}"},
+		var before, after strings.Builder
+		want := acctest.Actions{}
+		for label, changed := range map[string]pool{
+			"name":           {name: `"other"`},
+			"cluster":        {cluster: vsphereCluster},
+			"class":          {kind: largeKind},
+			"storage-class":  {kind: strings.Replace(smallKind, "gold", "silver", 1)},
+			"failure-domain": {kind: serviceKind(`failure_domain = "zone-b"`)},
+			"volumes":        {kind: serviceKind(volume("data", 1))},
+			"kind":           {kind: "tkg_aws {}"},
 		} {
-			f.use(changed).Plans(address, acctest.Replace, "-refresh=false")
+			old := pool{name: strconv.Quote(label)}
+			changed.name = cmp.Or(changed.name, old.name)
+			before.WriteString(old.as(label))
+			after.WriteString(changed.as(label))
+			want["fleetpool_tmc_cluster_node_pool."+label] = acctest.Replace
 		}
+		f.Config(before.String()).Apply()
+		assert.Equal(t, want, f.Config(after.String()).Plan())
 	})
 }
 
@@ -194,7 +204,7 @@ func TestNamesStayTextInURLs(t *testing.T) {
 		assert.Equal(t, []string{"it's 100%2F"}, f.tmc.Pools(cluster))
 		f.PlansNothing()
 		f.Forget()
-		f.ApplyFails(`.NAME 'a&b=c/p q+r/c?d#e/it'\''s 100%2F'`)
+		f.ApplyFails(`'ADDRESS' 'a&b=c/p q+r/c?d#e/it'\''s 100%2F'`)
 	})
 }
 
@@ -242,7 +252,7 @@ func TestBadInputIsRefusedAtPlan(t *testing.T) {
 			{pool{kind: "tkg_vsphere {\nvm_config { memory = \"8Gi\" }\n}"}, `memory must be a whole number above zero with no unit`},
 			{pool{kind: serviceKind(volume("a", 1) + volume("a", 2))}, `volumes[1].name repeats "a"`},
 		} {
-			config.WriteString(strings.Replace(c.pool.String(), `"this"`, `"case_`+string(rune('a'+i))+`"`, 1))
+			config.WriteString(c.pool.as(fmt.Sprint("case_", i)))
 			messages = append(messages, c.message)
 		}
 		f.Config(config.String()).PlanFails(messages...)

@@ -23,47 +23,57 @@ var (
 )
 
 // requireRotated checks the end of every rotation: the new pool alone, and nothing left to plan.
-func (f *fixture) requireRotated() {
+func (f *fixture) requireRotated(clusters ...simtmc.ClusterName) {
 	f.t.Helper()
-	require.Equal(f.t, []string{"workers"}, f.tmc.Pools(simtmc.Demo))
-	got := f.served(workers)
-	assert.Equal(f.t, []string{"large", "READY"}, []string{got.Spec.ServiceVsphere.Class, got.Status.Phase})
+	for _, cluster := range clusters {
+		require.Equal(f.t, []string{"workers"}, f.tmc.Pools(cluster), cluster.Name)
+		got := f.served(cluster.Pool("workers"))
+		assert.Equal(f.t, []string{"large", "READY"}, []string{got.Spec.ServiceVsphere.Class, got.Status.Phase}, cluster.Name)
+	}
 	f.PlansNothing()
 }
 
-func (f *fixture) requireAReadyPool() {
+func (f *fixture) requireAReadyPool(cluster simtmc.ClusterName) {
 	f.t.Helper()
-	for _, name := range []simtmc.PoolName{workers, spare} {
-		if p := f.tmc.Pool(name); p != nil && p.Status.Phase == "READY" {
+	for _, name := range []string{"workers", "spare"} {
+		if p := f.tmc.Pool(cluster.Pool(name)); p != nil && p.Status.Phase == "READY" {
 			return
 		}
 	}
-	require.Fail(f.t, "no pool is ready")
+	require.Fail(f.t, "no pool is ready", cluster.Name)
 }
 
 // rotationWrites are the four writes of a rotation, as faults that strike each.
 var rotationWrites = map[string]sim.Fault{
-	"make the stand-in":   {Method: http.MethodPost},
-	"delete the pool":     {Method: http.MethodDelete},
-	"make it anew":        {Method: http.MethodPost, Skip: 1},
-	"delete the stand-in": {Method: http.MethodDelete, Skip: 1},
+	"make-the-stand-in":   {Method: http.MethodPost},
+	"delete-the-pool":     {Method: http.MethodDelete},
+	"make-it-anew":        {Method: http.MethodPost, Skip: 1},
+	"delete-the-stand-in": {Method: http.MethodDelete, Skip: 1},
 }
 
 func TestRotationGoesOnAfterAFailureAtEachStep(t *testing.T) {
-	for step, fault := range rotationWrites {
-		t.Run(step, func(t *testing.T) {
-			onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-				f.use(pool{}).Apply()
-				fault := fault
-				fault.Kind, fault.Status = sim.Error, http.StatusForbidden
-				f.inject(fault)
-				f.use(pool{top: rotates, kind: largeKind}).ApplyFails("Modifying...", "HTTP 403", "is unfinished")
-				f.requireAReadyPool()
-				assert.Contains(t, f.Apply().Text, inPlace)
-				f.requireRotated()
-			})
-		})
-	}
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		var clusters []simtmc.ClusterName
+		var before, after strings.Builder
+		for step := range rotationWrites {
+			cluster := f.addCluster(step)
+			clusters = append(clusters, cluster)
+			before.WriteString(pool{cluster: cluster}.as(step))
+			after.WriteString(pool{cluster: cluster, top: rotates, kind: largeKind}.as(step))
+		}
+		f.Config(before.String()).Apply()
+		for step, fault := range rotationWrites {
+			fault.Kind, fault.Status, fault.Path, fault.Message = sim.Error, http.StatusForbidden, step, "may not "+step
+			f.inject(fault)
+		}
+		failure := f.Config(after.String()).ApplyFails("Modifying...", "HTTP 403", "is unfinished")
+		for _, cluster := range clusters {
+			assert.Contains(t, failure.Text, "may not "+cluster.Name)
+			f.requireAReadyPool(cluster)
+		}
+		assert.Contains(t, f.Apply().Text, "0 added, 4 changed, 0 destroyed")
+		f.requireRotated(clusters...)
+	})
 }
 
 func TestRotationGoesOnAfterAKillAtEachStep(t *testing.T) {
@@ -81,9 +91,9 @@ func TestRotationGoesOnAfterAKillAtEachStep(t *testing.T) {
 				apply.Signal(syscall.SIGKILL)
 				apply.Wait()
 				f.ClearFaults()
-				f.requireAReadyPool()
+				f.requireAReadyPool(simtmc.Demo)
 				f.Apply()
-				f.requireRotated()
+				f.requireRotated(simtmc.Demo)
 			})
 		})
 	}
@@ -100,7 +110,7 @@ func TestRotationDeletesNothingUntilTheStandInIsReady(t *testing.T) {
 
 		f.ClearFaults()
 		f.use(pool{top: rotates, kind: largeKind}).Apply()
-		f.requireRotated()
+		f.requireRotated(simtmc.Demo)
 	})
 }
 
@@ -113,10 +123,10 @@ func TestRotationReplacesAFailedStandInAndAFailedSuccessor(t *testing.T) {
 
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "workers", Skip: 1, Message: "quota"})
 		f.ApplyFails("quota")
-		f.requireAReadyPool()
-		f.use(pool{kind: largeKind}).PlanFails(`must stay "spare" until the unfinished rotation is done`)
-		f.use(pool{top: rotates, kind: largeKind}).Apply()
-		f.requireRotated()
+		f.requireAReadyPool(simtmc.Demo)
+		// The stand-in is found by its mark, so the rotation ends even without its name.
+		f.use(pool{kind: largeKind}).Apply()
+		f.requireRotated(simtmc.Demo)
 	})
 }
 
@@ -163,7 +173,7 @@ func TestBadNamingIsRefusedAtPlan(t *testing.T) {
 			"must differ from name":                           {top: `temporary_name_for_rotation = "workers"`},
 			"rotation_soak needs temporary_name_for_rotation": {top: `rotation_soak = "1m"`},
 		} {
-			config.WriteString(strings.Replace(p.String(), `"this"`, fmt.Sprintf(`"case_%d"`, len(messages)), 1))
+			config.WriteString(p.as(fmt.Sprint("case_", len(messages))))
 			messages = append(messages, message)
 		}
 		f.Config(config.String()).PlanFails(messages...)

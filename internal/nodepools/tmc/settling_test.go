@@ -36,7 +36,7 @@ func TestTimeoutNamesTheLastStatusAndUntaintResumesTheWait(t *testing.T) {
 		f.ApplyFails("timed out after 3s (set by ready_wait_timeout)", "last status: DEFRAGMENTING (WaitingForNodes)", "terraform untaint")
 
 		f.Must("untaint", address)
-		f.use(pool{top: `timeouts { update = "2s" }`}).ApplyFails("timed out after 2s (set by timeouts.update)", "Apply again")
+		f.use(pool{top: `timeouts { update = "2s" }`}).ApplyFails("timed out after 2s (set by timeouts.update)", "Fix the cause and apply again")
 		f.Plans(address, acctest.Update)
 		f.ClearFaults()
 		f.PlansNothing()
@@ -77,7 +77,7 @@ func TestChangeThatIsAcceptedButNotShownFails(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.use(pool{}).Apply()
 		f.tmc.Switch(func(s *simtmc.Switches) { s.IgnoredFields, s.NoFailureDomains = []string{"nodeLabels"}, true })
-		zoned := strings.Replace(pool{name: `"zoned"`, kind: serviceKind(`failure_domain = "a"`)}.String(), `"this"`, `"zoned"`, 1)
+		zoned := pool{name: `"zoned"`, kind: serviceKind(`failure_domain = "a"`)}.as("zoned")
 		f.Config(pool{count: "4", spec: `node_labels = { a = "b" }`}.String()+zoned).
 			ApplyFails(`does not show spec[0].node_labels["a"];`, "does not show spec[0].tkg_service_vsphere[0].failure_domain;")
 		assert.Equal(t, acctest.Update, f.Plan("-refresh=false")[address])
@@ -123,10 +123,12 @@ func TestDeleteWaitsAndCanBeResumed(t *testing.T) {
 		f.StartDestroy().Fails("timed out after 2s (set by timeouts.delete)", "last status: DELETING", "stays in state")
 		assert.Contains(t, f.State(), address)
 
+		f.ForgetRequests()
 		destroy := f.StartDestroy()
-		f.awaitCalls(http.MethodDelete, 2)
+		f.awaitCalls(http.MethodGet, 4)
 		f.ClearFaults()
 		destroy.Succeeds()
+		assert.Empty(t, f.Requests().Writes(), "the pool was already being deleted")
 		assert.Empty(t, f.State())
 		assert.Nil(t, f.tmc.Pool(workers))
 	})
@@ -135,10 +137,10 @@ func TestDeleteWaitsAndCanBeResumed(t *testing.T) {
 func TestDeleteThatIsRefusedOrFailsKeepsTheState(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.use(pool{}).Apply()
-		f.tmc.Switch(func(s *simtmc.Switches) { s.KeepLastPool = true })
-		f.StartDestroy().Fails("needs at least one node pool", "may still be running and stays in state")
+		f.inject(sim.Fault{Kind: sim.Error, Method: http.MethodDelete, Status: http.StatusForbidden, Message: "not your pool"})
+		f.StartDestroy().Fails("not your pool", "may still be running and stays in state")
 
-		f.tmc.Switch(func(s *simtmc.Switches) { s.KeepLastPool, s.StaleReads = false, 0 })
+		f.tmc.Switch(func(s *simtmc.Switches) { s.StaleReads = 0 })
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Message: "a volume is stuck"})
 		f.inject(sim.Fault{Kind: sim.NeverReady})
 		destroy := f.StartDestroy()
@@ -179,7 +181,7 @@ func TestPoolOnTheWrongClusterFails(t *testing.T) {
 				missing := simtmc.ClusterName{ManagementCluster: "m", Provisioner: "p", Name: "typo"}
 				var config strings.Builder
 				for _, cluster := range []simtmc.ClusterName{attached, missing, awsCluster} {
-					config.WriteString(strings.Replace(pool{cluster: cluster}.String(), `"this"`, `"`+cluster.Name+`"`, 1))
+					config.WriteString(pool{cluster: cluster}.as(cluster.Name))
 				}
 				f.Config(config.String()).ApplyFails("an attached cluster cannot have node pools", `cluster "typo" not found`, "takes only tkgAws pools")
 				assert.Equal(t, late, len(f.State()) == 3)
