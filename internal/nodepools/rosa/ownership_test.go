@@ -47,7 +47,9 @@ func TestDefaultPoolIsTakenOverEditedAndDeletedButNeverReplaced(t *testing.T) {
 		f.use(worker, tuned.with("tuning_configs"), numbered).Must("taint", worker.address())
 		f.ApplyFails("replacing machine pool multi,worker: a default pool cannot be made again", "terraform untaint 'ADDRESS'")
 		assert.Empty(t, f.Requests().Writes())
-		f.Must("untaint", worker.address())
+		if f.State()[worker.address()].Tainted() { // Terraform 0.12 drops the taint when a delete fails.
+			f.Must("untaint", worker.address())
+		}
 		f.PlansNothing()
 
 		// The advice for a cluster that is being replaced.

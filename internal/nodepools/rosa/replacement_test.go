@@ -26,13 +26,16 @@ func TestMistypedInstanceTypeIsRefusedAtPlan(t *testing.T) {
 		f.use(replaced, rotated).PlansNothing()
 		assert.Empty(t, catalogueReads())
 
-		f.use(replaced.with(`machine_type = "m6i.xlrage"`), rotated.with(`aws_node_pool.instance_type = "m6i.lagre"`), hosted("new", `aws_node_pool.instance_type = "x9.huge"`)).PlanFails(
-			`machine_type must be an instance type that OCM offers, not "m6i.xlrage"`, `instance_type must be an instance type that OCM offers, not "m6i.lagre"`, `not "x9.huge"`)
+		mistyped := []any{replaced.with(`machine_type = "m6i.xlrage"`), rotated.with(`aws_node_pool.instance_type = "m6i.lagre"`)}
+		f.use(mistyped...).PlanFails(
+			`machine_type must be an instance type that OCM offers, not "m6i.xlrage"`, `instance_type must be an instance type that OCM offers, not "m6i.lagre"`)
 		assert.Len(t, catalogueReads(), 1)
+		// On its own, because Terraform 0.12 plans new resources first and stops at their errors.
+		f.use(replaced, rotated, hosted("new", `aws_node_pool.instance_type = "x9.huge"`)).PlanFails(`not "x9.huge"`)
 
-		f.forget()
+		f.use(mistyped...)
 		f.inject(sim.Fault{Kind: sim.Error, Path: "machine_types", Status: http.StatusServiceUnavailable, Count: sim.Always})
-		assert.Len(t, f.Plan(), 3)
+		assert.Len(t, f.Plan(), 2)
 		assert.Len(t, catalogueReads(), 1)
 	})
 }
