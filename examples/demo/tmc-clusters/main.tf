@@ -76,6 +76,7 @@ resource "fleetpool_tmc_cluster_node_pool" "web" {
   management_cluster_name = "supervisor-1"
   provisioner_name        = "team-a"
   cluster_name            = fleetpool_tmc_cluster.shop.name
+  cluster_uid             = fleetpool_tmc_cluster.shop.meta[0].uid
   name                    = "web"
 
   spec {
@@ -124,6 +125,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_node_pool" "gpu" {
   management_cluster_name = "supervisor-1"
   provisioner_name        = "team-a"
   cluster_name            = fleetpool_tmc_tanzu_kubernetes_cluster.payments.name
+  cluster_uid             = fleetpool_tmc_tanzu_kubernetes_cluster.payments.meta[0].uid
   name                    = "gpu"
   description             = "Model training"
 

@@ -3,6 +3,9 @@ resource "fleetpool_tmc_cluster" "shop" {
   provisioner_name        = "team-a"
   name                    = "shop"
 
+  # A destroy, a taint or a replacement would take every node and workload.
+  deletion_protection = true
+
   meta {
     labels = { env = "prod" }
   }
@@ -46,6 +49,25 @@ resource "fleetpool_tmc_cluster" "shop" {
           }
         }
       }
+    }
+  }
+}
+
+# A pool with a resource of its own. With cluster_uid, a plan that replaces the
+# cluster makes the pool anew too.
+resource "fleetpool_tmc_cluster_node_pool" "checkout" {
+  management_cluster_name = "supervisor-1"
+  provisioner_name        = "team-a"
+  cluster_name            = fleetpool_tmc_cluster.shop.name
+  cluster_uid             = fleetpool_tmc_cluster.shop.meta[0].uid
+  name                    = "checkout"
+
+  spec {
+    worker_node_count = 3
+
+    tkg_service_vsphere {
+      class         = "best-effort-large"
+      storage_class = "standard"
     }
   }
 }

@@ -5,6 +5,9 @@ resource "fleetpool_tmc_cluster_node_pool" "web" {
   name                    = "web"
   ready_wait_timeout      = "30m"
 
+  # If this configuration also has the cluster's resource, add:
+  # cluster_uid = fleetpool_tmc_cluster.demo.meta[0].uid
+
   meta {
     description = "Serves the storefront"
     labels      = { owner = "shop" }

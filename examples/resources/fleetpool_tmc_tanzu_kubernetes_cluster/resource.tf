@@ -3,6 +3,9 @@ resource "fleetpool_tmc_tanzu_kubernetes_cluster" "payments" {
   provisioner_name        = "team-a"
   name                    = "payments"
 
+  # A destroy, a taint or a replacement would take every node and workload.
+  deletion_protection = true
+
   spec {
     topology {
       version       = "v1.26.5+vmware.2-fips.1-tkg.1"

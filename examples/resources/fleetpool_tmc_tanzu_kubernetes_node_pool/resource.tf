@@ -5,9 +5,19 @@ resource "fleetpool_tmc_tanzu_kubernetes_node_pool" "gpu" {
   name                    = "gpu"
   description             = "Model training"
 
+  # A plan that replaces the cluster makes the pool anew too.
+  cluster_uid = fleetpool_tmc_tanzu_kubernetes_cluster.research.meta[0].uid
+
   spec {
     worker_class = "node-pool"
     replicas     = 2
+
+    # While this is enabled, replicas is only the size to start with.
+    auto_scaling {
+      enabled   = true
+      min_count = 1
+      max_count = 6
+    }
 
     # The names of the variables depend on the cluster's class.
     overrides = jsonencode({
@@ -22,6 +32,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_cluster" "research" {
   management_cluster_name = "supervisor-1"
   provisioner_name        = "team-a"
   name                    = "research"
+  deletion_protection     = true
 
   spec {
     topology {
