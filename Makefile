@@ -5,12 +5,13 @@ PROVIDER := bin/terraform-provider-fleetpool
 TEST_TOOLS := terraform-0.12.31 terraform-0.13.7 terraform-1.15.5 opentofu-1.11.5 \
 	moto-5.1.22 kubernetes-server-1.34.3 etcd-3.4.16 actionlint-1.7.12
 PEER := terraform-provider-aws-6.46.0
+KUBECTL := kubernetes-client-1.34.3
 LINTER := golangci-lint-2.12.2
 
 GO_TOOL := go tool -modfile=tools/go.mod
-ON_BUILT := FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM="$$(scripts/terraform-path)"
+ON_BUILT = FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM="$$(scripts/terraform-path)"
 # Tests mostly wait for a CLI or a poll, so more run at once than there are cores.
-TEST := $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
+TEST = $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
 # None of these imports the EC2 SDK, which takes minutes to compile for the race detector.
 CORE := attr client core health lifecycle nodepools/rotation nodes nodes/drain deadline progress rolloutgroup sdkfix steps
@@ -57,9 +58,14 @@ race: ## Run the core's tests under the race detector
 test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow them)
 	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
 
-test-full: build tools ## Run the tests under the race detector, with the slow ones
+# Terraform hides the provider's output, so the detector reports to files.
+test-full: PROVIDER := bin/race/terraform-provider-fleetpool
+test-full: build tools ## Run the tests, the slow ones too, with them and the provider under the race detector
 	@scripts/install-tools $(PEER)
-	CGO_ENABLED=1 FLEETPOOL_FULL=1 $(TEST) -race ./...
+	rm -f bin/race/report.*
+	CGO_ENABLED=1 go build -race -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROVIDER) .
+	CGO_ENABLED=1 FLEETPOOL_FULL=1 GORACE="log_path=$(CURDIR)/bin/race/report atexit_sleep_ms=0" $(TEST) -race -timeout=2h -run='$(RUN)' $(or $(PKG),./...); \
+		status=$$?; ! grep -sh '' bin/race/report.* && exit $$status
 
 testacc: build ## Create, resize, import and destroy one object on your account (FLEETPOOL_TESTACC=system)
 	$(ON_BUILT) go test -tags=live -count=1 -v -timeout=0 ./internal/live
@@ -70,8 +76,8 @@ soak: build tools ## Run seeded random sequences under faults and kills (FLEETPO
 fuzz: ## Fuzz each parser (FUZZTIME, 3m by default)
 	scripts/run-fuzz $(or $(FUZZTIME),3m)
 
-bench: build tools ## Measure the speed targets (RUN=Name picks one, CHART=FILE.svg draws them)
-	@scripts/install-tools $(PEER)
+bench: build tools ## Measure the speed targets (RUN=Name picks one, CHART=FILE.svg draws them, FLEETPOOL_BENCH_REPEAT=1 repeats the long ones)
+	@scripts/install-tools $(PEER) $(KUBECTL)
 	CHART="$(abspath $(CHART))" $(ON_BUILT) go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
 
 lint: ## Run go vet and golangci-lint
