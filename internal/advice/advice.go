@@ -57,11 +57,18 @@ func NameIsTaken(id string) string {
 		"If a killed job left the object, apply once with FLEETPOOL_ADOPT_EXISTING=true. Otherwise choose another name, or import it:" + ImportCommand(id)
 }
 
+// NamesakeIsLeaving gives the ways out of a create that waited in vain for its name.
+func NamesakeIsLeaving(id string) string {
+	return "Nothing was created. Apply again once it is gone. If its delete was cut short or is stuck, import it; the next apply then takes up that delete, and makes it anew:" + ImportCommand(id)
+}
+
 // NotCreated is a create that stored no ID.
 func (o Object) NotCreated(err error) diag.Diagnostics {
 	switch {
 	case errors.Is(err, client.ErrExists):
 		return o.fail("creating", client.ErrExists, NameIsTaken(o.ID))
+	case errors.Is(err, client.ErrNamesakeIsLeaving):
+		return o.fail("creating", err, NamesakeIsLeaving(o.ID))
 	case client.Uncertain(err):
 		return o.fail("creating", err, "The server may have taken the request. The next apply finds the "+o.Noun+" unless its name was generated. If it exists, import it:"+ImportCommand(o.ID))
 	}

@@ -20,6 +20,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrExists says that the name to be created was taken before the create began.
 	ErrExists = errors.New("already exists")
+	// ErrNamesakeIsLeaving says that a create has to wait for its name.
+	ErrNamesakeIsLeaving = errors.New("an earlier one of that name is still being deleted")
 
 	errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB", MaxReplyBytes>>20)
 )

@@ -68,7 +68,9 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 		ctx, cancel = r.bound(ctx, operation, settings)
 		defer cancel()
 	}
+	writtenSize := notesIn(c.Private).WrittenSize
 	if c.Prior = r.completed(c.Prior); !c.Deletes() {
+		writtenSize = r.sizeIn(c.Config)
 		c = r.sdk.ConfigAsPlanned(c)
 	}
 	if !c.Creates() {
@@ -86,7 +88,7 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 	if applied.Exists() {
 		applied.Private = r.sdk.RecordConfiguredBlocks(c, applied.Private, diags.Failed())
 		left := notesIn(applied.Private)
-		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned})
+		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned, WrittenSize: writtenSize})
 		applied.Value = withReadyNodes(applied.Value, attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
 	if c.Creates() { // The delete of its replacement has repeated them.

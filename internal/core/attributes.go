@@ -98,11 +98,14 @@ type notes struct {
 	Deleting bool `json:"deleting,omitempty"`
 	// Cordoned says that a drain has left its marks on some of the Nodes.
 	Cordoned bool `json:"cordoned,omitempty"`
+	// WrittenSize is the size in the configuration at the last apply, which ignore_changes may hide from a plan.
+	WrittenSize *int64 `json:"written_size,omitempty"`
 
 	// Replacing is in the plan of every create. Terraform hands that plan's notes to the delete of a replacement.
 	Replacing bool `json:"replacing,omitempty"`
-	// ReplacedSize is the live size of the object that a replacement deletes.
-	ReplacedSize int64 `json:"replaced_size,omitempty"`
+	// Replaced names the object that a replacement deletes, and ReplacedSize is its live size.
+	Replaced     string `json:"replaced,omitempty"`
+	ReplacedSize int64  `json:"replaced_size,omitempty"`
 	// Warnings are the plan's, for the apply to repeat: Terraform 0.12 and 0.13 drop them.
 	Warnings []note `json:"warnings,omitempty"`
 }

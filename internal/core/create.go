@@ -94,8 +94,8 @@ func (r *Resource) sendOnceGone(ctx context.Context, c steps.Change, leaving obj
 		return client.Progress{Done: !seen.is(health.Deleting), Status: seen.health.String()}, nil
 	})
 	if err != nil {
-		return c.Unchanged(), steps.Errorf("creating %s: an earlier one of that name is still being deleted: %s", r.subject(c.Planned), err).
-			Advise("Nothing was created. Apply again once it is gone. If its delete is stuck, import it, and the next apply sends that delete again:%s", advice.ImportCommand(r.t.ImportID(leaving.Value)))
+		return c.Unchanged(), steps.Errorf("creating %s: %s: %s", r.subject(c.Planned), client.ErrNamesakeIsLeaving, err).
+			Advise("%s", advice.NamesakeIsLeaving(r.t.ImportID(leaving.Value)))
 	}
 	return r.send(ctx, c, newMarker())
 }

@@ -145,7 +145,7 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) steps.Object
 	if r.t.Size != nil {
 		own[nodepools.LiveCountKey] = cty.NumberIntVal(r.size().Live(o.Value))
 	}
-	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting)}
+	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting), WrittenSize: notesIn(o.Private).WrittenSize}
 	count := storedReadyNodes(entry)
 	if o.nodes != nil {
 		count, noted.Cordoned = o.nodes.Ready, o.nodes.Cordoned()

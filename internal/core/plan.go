@@ -62,10 +62,12 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 		more = append(more, steps.FromSDK(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
 	}
 	if len(plan.Replace) > 0 && r.t.Size != nil && !noted.Deleting {
-		live := r.liveSize(plan.Prior, storedReadyNodes(plan.Prior))
-		shrinks := r.shrinkWarning(live, written)
+		subject, live := r.subject(plan.Prior), r.liveSize(plan.Prior, storedReadyNodes(plan.Prior))
+		shrinks := r.shrinkWarning(subject, live, written)
 		if more = append(more, shrinks...); len(shrinks) == 0 {
-			noted.ReplacedSize = live // Only the plan of the create sees a size that ignore_changes hides.
+			// Only the plan of the create sees a size that ignore_changes hides, and Terraform drops that plan's warnings.
+			noted.Replaced, noted.ReplacedSize = subject, live
+			diags = append(diags, r.hiddenShrinkWarning(subject, live, written, noted.WrittenSize)...)
 		}
 	}
 	plan.Private = plan.Private.With(notesKey, noted.keeping(more))
@@ -90,7 +92,7 @@ func (r *Resource) planCreate(ctx context.Context, c steps.Change) (steps.Change
 	if diags.Failed() {
 		return plan, diags
 	}
-	shrinks := r.shrinkWarning(noted.ReplacedSize, c.Config)
+	shrinks := r.shrinkWarning(noted.Replaced, noted.ReplacedSize, c.Config)
 	plan.Planned = withReadyNodes(with(plan.Planned, values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
 	plan.Private = plan.Private.With(notesKey, notes{Replacing: true, Warnings: noted.Warnings}.keeping(shrinks))
 	return plan, append(diags, shrinks...)
@@ -167,21 +169,4 @@ func changeVerb(causes steps.Causes, verb string) string {
 		return fmt.Sprintf("changing %s will %s", causes, verb)
 	}
 	return fmt.Sprintf("%s is not known until apply, and a change of it would %s", causes, verb)
-}
-
-// shrinkWarning is for a replacement that starts with fewer nodes than run now.
-func (r *Resource) shrinkWarning(live int64, config cty.Value) steps.Diags {
-	if live == 0 {
-		return nil
-	}
-	path, start := r.size().StartPath(config), r.size().Start(config)
-	if start >= live || !attr.At(config, path).IsSet() {
-		return nil
-	}
-	remedy := "raise it for this apply"
-	if r.t.Pool != nil {
-		remedy += ", or set " + nodepools.StandInNameKey + " on a pool with a fixed name: a rotation starts at the live size"
-	}
-	return steps.Warning(fmt.Sprintf("the replacement of this %s starts at size %d, but its live size is %d", r.t.Noun, start, live),
-		fmt.Sprintf("A replacement takes its size from %s. To keep the capacity, %s.", path, remedy))
 }

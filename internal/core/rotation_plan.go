@@ -72,7 +72,7 @@ func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes s
 	warnings := steps.Warning(summary, "The plan shows an update, but a rotation replaces every node: it makes a stand-in, deletes the pool, makes it anew and deletes the stand-in. "+
 		"prevent_destroy does not stop that; "+protectionKey+" does.")
 	if size := r.size(); certain && size.Autoscales(plan.Planned) && size.Running == "" && !hasNodesBlock(plan.Planned) {
-		warnings = append(warnings, steps.Warning("the stand-in and the new pool start at "+size.Min+", because this API does not show how many nodes the pool runs",
+		warnings = append(warnings, steps.Warning("the stand-in and the successor of "+pool+" start at "+size.Min+", because this API does not show how many nodes the pool runs",
 			"With a "+nodes.BlockKey+" block they start at the number of its Ready Nodes.")...)
 	}
 	return plan, warnings

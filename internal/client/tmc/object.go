@@ -15,10 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
-var (
-	errStillDeleting = errors.New("an earlier object of this name is still being deleted")
-	errMadeAnew      = errors.New("it was deleted and made anew by someone else before the write")
-)
+var errMadeAnew = errors.New("it was deleted and made anew by someone else before the write")
 
 // route is where one object lives. Every kind of TMC object takes the same four calls.
 type route[T any] struct {
@@ -61,14 +58,14 @@ func (r route[T]) get(ctx context.Context) (*T, error) {
 
 // awaitFreeName returns [client.ErrExists] unless the name is free or becomes so.
 func awaitFreeName(ctx context.Context, probe func() (Phase, error)) error {
-	return client.Retry(ctx, func(err error) bool { return errors.Is(err, errStillDeleting) }, func() error {
+	return client.Retry(ctx, func(err error) bool { return errors.Is(err, client.ErrNamesakeIsLeaving) }, func() error {
 		switch phase, err := probe(); {
 		case errors.Is(err, client.ErrNotFound):
 			return nil
 		case err != nil:
 			return err
 		case phase.Leaving():
-			return errStillDeleting
+			return client.ErrNamesakeIsLeaving
 		}
 		return client.ErrExists
 	})
