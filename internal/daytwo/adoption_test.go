@@ -73,13 +73,13 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 			assert.NotContains(t, state(), lifecycle.AdoptedMark)
 			return now
 		}
-		warns := func(result acctest.Result, format string) {
+		warns := func(result acctest.Result, afterID string) {
 			t.Helper()
 			for kind, o := range made {
-				assert.Contains(t, result.Text, fmt.Sprintf(format, kind, o.importID))
+				assert.Contains(t, result.Text, " "+o.importID+afterID, kind)
 			}
 		}
-		const adopted, spared = "Warning: adopted %s %s, which already existed", "Warning: %s %s was not deleted, because a newer entry"
+		const adopted, spared = ", which already existed", " was not deleted, because a newer entry"
 
 		w.Env["FLEETPOOL_ADOPT_EXISTING"], w.Env["TF_VAR_team"] = "true", "b"
 		warns(w.Apply(), adopted)

@@ -130,7 +130,7 @@ func (o outcome) about(r *resource, severity string) (found []string) {
 		if i+1 < len(starts) {
 			text = o.Text[at[0]:starts[i+1][0]]
 		}
-		if owner, _ := o.e.firstNamed(text); owner == r && strings.HasPrefix(text, severity) {
+		if owner, _ := o.e.firstNamed(text, ""); owner == r && strings.HasPrefix(text, severity) {
 			found = append(found, text)
 		}
 	}

@@ -29,7 +29,7 @@ func TestImportAfterAKilledCreateWaitsForTheCapacity(t *testing.T) {
 
 		imported.set(limit(`update = "` + soon + `"`))
 		e.apply().red().does(acctest.Update, imported).fails(imported, "timed out after "+soon)
-		e.wroteNothing(imported.but(pf9Cluster)) // The killed job had yet to attach its nodes.
+		e.wroteNothing(imported.but(madeInSteps...)) // The killed job may have sent only the first.
 		e.stores(imported, "ready", false)
 
 		e.ClearFaults()
@@ -57,12 +57,15 @@ func TestEachWayOutOfAFailedCreateWorksUnderCreateBeforeDestroy(t *testing.T) {
 		failing := join(remade, renamed, destroyed, kept)
 
 		e.faultEverywhere(sim.Fault{Kind: sim.FailurePhase, Message: noCapacity})
-		failing.of(rosaHosted, fleet).set(limit(`create = "` + soon + `"`)) // Their APIs never call it a failure.
-		first := e.apply().red().fails(failing, noCapacity, "marked as tainted, so the next apply destroys it with")
+		failing.of(rosaHosted, fleet).set(limit(`create = "` + soon + `"`))                             // Their APIs never call it a failure.
+		clashing := e.add("clashing", rosaClassic).set(func(r *resource) { r.lifecycle = createFirst }) // Its create cannot fail so.
+		first := e.apply().red().fails(failing.but(fleet), noCapacity, "marked as tainted, so the next apply destroys it with").
+			fails(failing.of(fleet), noCapacity, "marked as tainted, so the next apply ends its instances")
 		before := e.snapshot(failing)
 
 		e.ClearFaults()
 		failing.set(limit(""))
+		renamed = join(renamed, clashing.set(reshape))
 		blocked := join(renamed, destroyed, kept)
 		second := e.apply().red().fails(blocked, "already exists", "the cause is create_before_destroy").spares(remade).does(acctest.Replace, remade)
 		e.wroteNothing(blocked)
@@ -101,9 +104,10 @@ func TestAdviceAfterAFailedAdoptionLeadsOut(t *testing.T) {
 		e.workspace.Env[adoptExisting] = "true"
 		unsettled, unfit := join(mended, hopeless), join(matched, imported).set(reshape)
 		unsettled.set(func(r *resource) { r.fail(e.World, e.served(r)) }).of(rosaHosted, fleet).set(limit(`create = "` + soon + `"`))
+		e.Fault(sim.Fault{Kind: sim.FailurePhase, System: rosaHosted.system, Name: mended.of(rosaHosted)[0].name, Message: noCapacity}) // Or the write would cure it.
 		refused := e.apply().red().
 			fails(unsettled, "is not in state, because it did not settle", "the next apply destroys it with all that runs on it").
-			fails(unfit, "cannot be adopted", "nothing was changed")
+			fails(unfit, "cannot be changed", "was not adopted, and nothing was changed")
 		e.wroteNothing(unfit)
 		assert.Empty(t, e.workspace.State())
 
@@ -123,7 +127,7 @@ func TestCreateWhoseReplyWasLostIsImportedAsAdvised(t *testing.T) {
 		lost := e.add("lost", tmcPool).set(limit(`create = "` + soon + `"`))
 		e.Fault(sim.Fault{Kind: sim.LostReply, System: tmcPool.system, Method: http.MethodPost, Status: http.StatusBadGateway})
 		e.Fault(sim.Fault{Kind: sim.Error, System: tmcPool.system, Path: "/nodepools", Method: http.MethodPost, Status: http.StatusBadGateway, Count: sim.Always})
-		e.Fault(sim.Fault{Kind: sim.Error, System: tmcPool.system, Path: lost[0].name, Status: http.StatusBadGateway, Count: sim.Always})
+		e.Fault(sim.Fault{Kind: sim.Error, System: tmcPool.system, Path: lost[0].name, Skip: 1, Status: http.StatusBadGateway, Count: sim.Always})
 		uncertain := e.apply().red().fails(lost, "The server may have taken the request")
 		before := e.snapshot(lost)
 

@@ -21,11 +21,22 @@ import (
 // leaving are the kinds whose objects stay visible while they are deleted.
 var leaving = awaited
 
-func TestDeleteEndsAtItsLimitAndLeavesAWayOut(t *testing.T) {
+func TestDeleteThatCannotFinishKeepsStateAndLeavesAWayOut(t *testing.T) {
 	onBothEnds(t, func(t *testing.T, e *estate) {
 		all := e.add("doomed", everyKind...).set(limit(`delete = "` + soon + `"`))
 		e.apply().green()
 		before := e.snapshot(all)
+
+		// No failed read is taken for a missing object, not even where a wrong URL makes every route a 404.
+		for _, status := range []int{http.StatusForbidden, http.StatusInternalServerError, http.StatusNotFound} {
+			e.ClearFaults()
+			// A pause beyond a read's two minutes ends its retries at once.
+			e.faultEverywhere(sim.Fault{Kind: sim.Error, Status: status, RetryAfter: "600"})
+			e.apply().red().fails(all, "reading")
+		}
+		e.destroy("-refresh=false").red().fails(all, "404")
+		assert.Len(t, e.workspace.State(), len(all))
+		e.ClearFaults()
 
 		// A look-up outside the limit would give up after two minutes, with another message.
 		e.faultEverywhere(sim.Fault{Kind: sim.Error, Status: http.StatusServiceUnavailable})
@@ -45,6 +56,7 @@ func TestDeleteEndsAtItsLimitAndLeavesAWayOut(t *testing.T) {
 		e.destroy().red().fails(stuck, "timed out after "+soon, "stays in state", "run the same command again").spares(gone)
 		e.wrote(all, deleted)
 		e.lacks(gone)
+		e.destroy().red().does(acctest.Delete, stuck).fails(stuck, "timed out after "+soon, "stays in state")
 
 		// The resources are still configured, so an apply must not be content with what is leaving.
 		e.apply().red().fails(stuck, "deleting", "timed out after "+soon).does(acctest.Create, gone).warnsAtPlan(stuck, "is being deleted")
@@ -101,11 +113,12 @@ func TestCreateWaitsForANamesakeThatIsBeingDeleted(t *testing.T) {
 		refused := e.apply().red().fails(all, "an earlier one of that name is still being deleted", "Apply again once it is gone")
 		assert.Empty(t, e.workspace.State())
 
-		imported, waiting := all.of(tmcPool), all.but(tmcPool)
+		imported, waiting := all.of(tmcPool, rosaHosted), all.but(tmcPool, rosaHosted)
 		refused.follow("import", imported)
 		all.set(limit(""))
 		applying := e.apply()
-		e.await(imported, "another delete", func(r *resource) bool {
+		// OCM does not show whether it took the first delete. TMC does, and needs no second.
+		e.await(imported.of(rosaHosted), "another delete", func(r *resource) bool {
 			return len(e.Requests().Calls(http.MethodDelete).Where(func(request sim.Request) bool { return strings.Contains(request.Path, r.name) })) > 0
 		})
 		e.ClearFaults()

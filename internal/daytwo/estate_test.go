@@ -90,6 +90,7 @@ func (e *estate) served(r *resource) served {
 
 func (e *estate) snapshot(g group) map[*resource]served {
 	e.t.Helper()
+	e.learnNames()
 	all := map[*resource]served{}
 	for _, r := range g {
 		all[r] = e.served(r)

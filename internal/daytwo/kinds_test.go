@@ -60,6 +60,8 @@ var (
 	pools      = []*kind{tmcPool, tmcClassPool, rosaClassic, rosaHosted}
 	// shapedPools rotate for a change of their spec. A ClusterClass pool does only for rotation_trigger.
 	shapedPools = without(pools, tmcClassPool)
+	// madeInSteps get their nodes or pools from requests that follow the create.
+	madeInSteps = []*kind{tmcClassCluster, pf9Cluster}
 	// numbered get their ID from the server, so a namesake never has it.
 	numbered = []*kind{fleet, pf9Cluster}
 )

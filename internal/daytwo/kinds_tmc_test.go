@@ -17,12 +17,14 @@ name                    = $name
 meta { labels = { team = $team } }`
 	supervisorID = "supervisor-1/team-a/"
 	// ownPool is the pool in a cluster's own configuration.
-	ownPool    = "system"
-	errorPhase = "ERROR"
+	ownPool      = "system"
+	errorPhase   = "ERROR"
+	warningPhase = "WARNING"
 )
 
 var (
 	classy      = cluster("classy")
+	onAWS       = cluster("on-aws")
 	byPut       = sim.Fault{Method: http.MethodPut}
 	byDelete    = sim.Fault{Method: http.MethodDelete}
 	theirLabels = map[string]string{"team": theirTeam}
@@ -76,6 +78,22 @@ spec {
 	mend: func(w simworld.World, o served) { w.TMC.MendPool(simtmc.Demo, o.name) },
 }
 
+// tmcAWSPool has arguments that a configuration may leave to the server.
+var tmcAWSPool = &kind{
+	typeName: tmcPool.typeName, system: simtmc.System, stem: "aws", shapes: []string{"subnet-1", "subnet-2"}, sizePath: tmcPool.sizePath,
+	body: inSupervisor + `
+cluster_name = "on-aws"
+spec {
+  worker_node_count = $size
+  tkg_aws {
+    subnet_id = $shape
+    class     = "m5.4xlarge"
+    version   = "v1.23.8"
+  }
+}`,
+	find: func(w simworld.World, name string) []served { return findPool(w, onAWS, name) },
+}
+
 func findPool(w simworld.World, parent simtmc.ClusterName, name string) []served {
 	p := w.TMC.Pool(parent.Pool(name))
 	if p == nil {
@@ -83,7 +101,11 @@ func findPool(w simworld.World, parent simtmc.ClusterName, name string) []served
 	}
 	o := tmcServed(name, supervisorID+parent.Name+"/", p.Meta, p.Status.Phase)
 	o.size, _ = strconv.Atoi(p.Spec.Count) // The simulator has checked it.
-	o.shape = p.Spec.ServiceVsphere.Class
+	if p.Spec.AWS != nil {
+		o.shape = p.Spec.AWS.SubnetID
+	} else {
+		o.shape = p.Spec.ServiceVsphere.Class
+	}
 	return []served{o}
 }
 

@@ -19,12 +19,16 @@ type resource struct {
 	size       int
 	// shape and version are indexes into the kind's.
 	shape, version int
+	// trigger is the rotation_trigger, unless it is 0.
+	trigger int
 
 	autoscaled, prefixed bool
 	// unknown hides the shape, or else the name, until apply.
 	unknown bool
 	// arguments, timeouts and lifecycle are more HCL.
 	arguments, timeouts, lifecycle string
+	// edits are pairs of old and new text for the kind's body.
+	edits []string
 
 	nodes []string
 }
@@ -68,13 +72,47 @@ func reshape(r *resource) {
 
 func rename(r *resource) { r.name += "2" }
 
+func unrename(r *resource) { r.name = strings.TrimSuffix(r.name, "2") }
+
 func unshape(r *resource) {
 	if r.shapes == nil {
-		r.name = strings.TrimSuffix(r.name, "2")
+		unrename(r)
 	} else {
 		r.shape--
 	}
 }
+
+// arm lets a pool with no shapes rotate all the same.
+func arm(r *resource) {
+	if r.shapes == nil {
+		r.trigger = 1
+	}
+}
+
+// rotate makes a change that rotates an armed pool.
+func rotate(r *resource) {
+	if r.shapes == nil {
+		r.trigger++
+	} else {
+		r.shape++
+	}
+}
+
+func unrotate(r *resource) {
+	if r.shapes == nil {
+		r.trigger--
+	} else {
+		r.shape--
+	}
+}
+
+func trigger(value int) func(*resource) { return func(r *resource) { r.trigger = value } }
+
+func edit(from, to string) func(*resource) {
+	return func(r *resource) { r.edits = append(r.edits, from, to) }
+}
+
+func upgrade(r *resource) { r.version++ }
 
 func rotating(r *resource) { soaking("10ms")(r) }
 
@@ -104,7 +142,7 @@ func (r *resource) wanted() served {
 }
 
 func (r *resource) hcl(w simworld.World) string {
-	want, body := r.wanted(), r.body
+	want, body := r.wanted(), strings.NewReplacer(r.edits...).Replace(r.body)
 	if r.sizing != nil {
 		body += "\n" + r.sizing(w, r)
 	}
@@ -119,6 +157,9 @@ func (r *resource) hcl(w simworld.World) string {
 		shape = untilApply(want.shape)
 	}
 	body = strings.NewReplacer("$name", name, "$shape", shape, "$size", strconv.Itoa(r.size), "$team", strconv.Quote(r.team), "$version", strconv.Quote(want.version)).Replace(body)
+	if r.trigger != 0 {
+		body += fmt.Sprintf("\nrotation_trigger = \"%d\"", r.trigger)
+	}
 	if r.timeouts != "" {
 		body += "\ntimeouts {\n" + r.timeouts + "\n}"
 	}

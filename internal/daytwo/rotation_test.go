@@ -16,33 +16,30 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
 
-const unfinished = "is unfinished"
-
-func trigger(value string) func(*resource) {
-	return func(r *resource) {
-		r.arguments = fmt.Sprintf("rotation_trigger = %q\n", value)
-		rotating(r)
-	}
-}
-
-func TestPlanShowsEachRotationInRollouts(t *testing.T) {
+func TestPlanShowsEachReplacementOfNodesInRollouts(t *testing.T) {
 	onBothEnds(t, func(_ *testing.T, e *estate) {
 		reshaped := e.add("reshaped", shapedPools...).set(rotating).set(func(r *resource) { r.lifecycle = "prevent_destroy = true" })
-		triggered, untriggered := e.add("trigger", pools...).set(trigger("first")), e.add("unset", pools...).set(trigger("first"))
+		triggered, untriggered := e.add("trigger", pools...).set(rotating).set(trigger(1)), e.add("unset", pools...).set(rotating).set(trigger(1))
 		armed, relabelled := e.add("armed", pools...).set(rotating), e.add("label", sized...)
-		e.plan().green()
-		e.savedRollouts().move(e.resources, "to 0")
-		e.apply(planFile).green()
+		upgraded, refitted := e.add("upgraded", upgradable...), e.add("refitted", tmcClassPool, tmcClassCluster, manifest)
+		e.apply().green()
+		e.stores(e.resources, "rollouts", 0)
 
 		reshaped.set(reshape)
-		triggered.set(trigger("second"))
-		armed.set(trigger("first"))
-		untriggered.set(func(r *resource) { r.arguments = "" })
+		triggered.set(trigger(2))
+		armed.set(trigger(1))
+		untriggered.set(func(r *resource) { r.arguments, r.trigger = "", 0 })
 		relabelled.set(relabel("b"))
-		rotated := join(reshaped, triggered)
+		upgraded.set(upgrade)
+		refitted.of(tmcClassPool).set(edit(`"node-pool"`, `"node-pool"`+"\n"+`failure_domain = "zone-b"`))
+		refitted.of(tmcClassCluster).set(edit("best-effort-small", "best-effort-medium"))
+		refitted.of(manifest).set(edit(`"control"`, `"larger"`))
+		// Platform9 and Claudie upgrade the machines that they have.
+		rotated, renewed := join(reshaped, triggered), join(refitted, upgraded.but(pf9Cluster, manifest))
 		planned := e.plan().green().does(acctest.Update, e.resources)
-		e.savedRollouts().move(rotated, "0 to 1").move(join(armed, untriggered, relabelled), "0 to 0")
-		applied := e.apply(planFile).green()
+		e.savedRollouts().move(join(rotated, renewed), "0 to 1").move(join(armed, untriggered, relabelled, upgraded.of(pf9Cluster, manifest)), "0 to 0")
+		planned.warnsAtPlan(renewed, "will replace the nodes of")
+		applied := e.apply(planFile).green().warns(renewed, "will replace the nodes of").warns(upgraded.but(pf9Cluster, manifest), "version will replace")
 		for _, r := range rotated {
 			cause := "rotation_trigger"
 			if slices.Contains(reshaped, r) {
@@ -54,7 +51,7 @@ func TestPlanShowsEachRotationInRollouts(t *testing.T) {
 		e.wrote(rotated, rotation...)
 		e.wroteNothing(join(armed, untriggered))
 		e.serves(e.resources)
-		e.stores(rotated, "rollouts", 1)
+		e.stores(join(rotated, renewed), "rollouts", 1)
 		e.plansNothing()
 	})
 }
@@ -62,10 +59,10 @@ func TestPlanShowsEachRotationInRollouts(t *testing.T) {
 func TestInterruptedRotationEndsWellWhateverIsConfiguredNext(t *testing.T) {
 	onBothEnds(t, func(t *testing.T, e *estate) {
 		// A classic pool goes at once, and shows no failure.
-		slow := without(shapedPools, rosaClassic)
-		leaves, missing := e.add("leaves", slow...), e.add("missing", shapedPools...)
+		slow := without(pools, rosaClassic)
+		leaves, missing := e.add("leaves", slow...), e.add("missing", pools...)
 		reverted, third, resumed := e.add("reverted", slow...), e.add("third", slow...), e.add("resumed", slow...)
-		e.resources.set(rotating)
+		e.resources.set(rotating).set(arm)
 		e.apply().green()
 
 		// These get no further than the delete of the old pool, or the create of the new one.
@@ -77,7 +74,7 @@ func TestInterruptedRotationEndsWellWhateverIsConfiguredNext(t *testing.T) {
 			// The first write under the name belongs to the old pool's delete.
 			e.Fault(sim.Fault{Kind: sim.FailurePhase, System: r.system, Name: r.name, Skip: 1, Message: noCapacity})
 		})
-		e.resources.set(reshape)
+		e.resources.set(rotate)
 		applying := e.apply()
 		e.awaitWrite(join(leaves, missing), deleted)
 		e.awaitWrite(starved, created)
@@ -91,8 +88,8 @@ func TestInterruptedRotationEndsWellWhateverIsConfiguredNext(t *testing.T) {
 			require.False(t, e.served(r).ready, r)
 		}
 
-		join(leaves, missing, reverted).set(unshape)
-		third.set(reshape)
+		join(leaves, missing, reverted).set(unrotate)
+		third.set(rotate)
 		e.mend(resumed)
 		e.plan().green().does(acctest.Update, e.resources)
 		e.savedRollouts().move(e.resources, "0 to 1")
@@ -119,16 +116,16 @@ func TestInterruptedRotationEndsWellWhateverIsConfiguredNext(t *testing.T) {
 
 func TestRotationDeletesNoPoolForAStandInThatIsGoneOrSomeoneElses(t *testing.T) {
 	onBothEnds(t, func(t *testing.T, e *estate) {
-		robbed := e.add("robbed", shapedPools...).set(soaking(soon))
-		blocked, orphaned := e.add("blocked", shapedPools...).set(rotating), e.add("orphaned", shapedPools...)
-		bystanders := e.add("bystander", shapedPools...)
+		robbed, blocked := e.add("robbed", pools...).set(soaking(soon)).set(arm), e.add("blocked", pools...).set(rotating).set(arm)
+		orphaned, bystanders := e.add("orphaned", pools...).set(arm), e.add("bystander", pools...)
+		orphaned.of(tmcClassPool).set(with(`temporary_name_for_rotation = "earlier"`)) // Its trigger needs one.
 		for i, r := range bystanders {
 			r.name = blocked[i].standIn()
 		}
 		e.apply().green()
 		theirs := e.snapshot(bystanders)
 
-		join(robbed, blocked).set(reshape)
+		join(robbed, blocked).set(rotate)
 		applying := e.apply()
 		robbed.set(func(r *resource) {
 			e.await(group{r}, "a ready stand-in", e.standInWasSeenReady)
@@ -139,19 +136,21 @@ func TestRotationDeletesNoPoolForAStandInThatIsGoneOrSomeoneElses(t *testing.T) 
 		e.serves(robbed)
 		e.wroteNothing(join(blocked, bystanders))
 
-		// The job that first names these stand-ins is killed, so state never hears of them.
 		blocked.set(func(r *resource) {
 			r.arguments = strings.Replace(r.arguments, r.standIn(), r.name+"-u", 1)
 		})
-		e.apply(e.targets(blocked)...).green()
+		e.apply().green()
+		e.stores(blocked, "rollouts", 1)
 		for _, r := range blocked {
 			assert.Equal(t, r.wanted().shape, e.served(r).shape, r)
 		}
 		assert.Equal(t, theirs, e.snapshot(bystanders))
 
-		orphaned.set(soaking("1h")).set(reshape)
+		// The job that first names these stand-ins is killed, so state never hears of them.
+		orphaned.set(func(r *resource) { r.arguments = "" }).set(soaking("1h")).set(rotate)
 		e.apply().killAfter(orphaned, standInCreated)
-		e.stores(orphaned, "temporary_name_for_rotation", nil)
+		e.stores(orphaned.but(tmcClassPool), "temporary_name_for_rotation", nil)
+		e.stores(orphaned.of(tmcClassPool), "temporary_name_for_rotation", "earlier")
 		e.destroy().green()
 		e.wrote(orphaned, standInDeleted, deleted)
 		e.lacks(e.resources)

@@ -7,26 +7,35 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	simkube "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
+	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 )
 
 func ignoring(path string) string { return "ignore_changes = [" + path + "]" }
 
-func TestWhatIgnoreChangesCoversStaysAsTheServerHasIt(t *testing.T) {
-	onBothEnds(t, func(_ *testing.T, e *estate) {
+func TestWhatIsIgnoredOrLeftOpenStaysAsTheServerHasIt(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
 		scaled := e.add("scaled", sized...).set(resize(3)).set(func(r *resource) { r.lifecycle = ignoring(r.sizePath) })
 		shaped := e.add("shaped", shapedPools...).set(func(r *resource) { r.lifecycle = ignoring(r.shapePath) })
+		e.TMC.AddCluster(onAWS, simtmc.KindAWS)
+		open := e.add("open", tmcAWSPool).set(rotating)
 		e.apply().green()
 
 		e.scale(scaled, 30)
-		join(scaled.of(pools...), shaped.set(reshape)).set(rotating)
-		e.apply().green().does(acctest.Update, join(scaled.of(pools...), shaped)).does(nothing, scaled.but(pools...))
+		join(scaled.of(pools...), shaped.set(reshape)).set(rotating).set(arm)
+		// Platform9 and Claudie cannot show that they have finished the outside change, so their plan is a wait.
+		e.apply().green().does(acctest.Update, join(scaled.of(pools...), shaped)).does(nothing, scaled.of(tmcCluster, tmcClassCluster, fleet))
 		e.wroteNothing(e.resources)
 		e.stores(e.resources.of(pools...), "rollouts", 0)
 
-		rotated := scaled.of(shapedPools...).set(reshape)
+		imaged, image := classy.ClassPool(scaled.of(tmcClassPool)[0].name), simtmc.Image{Name: "ubuntu", Version: "22.04", Arch: "amd64"}
+		e.TMC.EditClassPool(imaged, func(p *simtmc.ClassPool) { p.Spec.Image = image })
+		open.set(edit(`"m5.4xlarge"`, "null")).set(edit(`"v1.23.8"`, "null"))
+		rotated := join(scaled.of(pools...), open).set(rotate)
 		e.apply().green().does(acctest.Update, rotated).does(nothing, shaped)
 		e.wrote(rotated, rotation...)
 		e.serves(scaled, atSize(30))
+		assert.Equal(t, image, e.TMC.ClassPool(imaged).Spec.Image)
+		assert.Equal(t, &simtmc.AWS{InstanceType: "m5.4xlarge", Version: "v1.23.8", SubnetID: "subnet-2"}, e.TMC.Pool(onAWS.Pool(open[0].name)).Spec.AWS)
 
 		e.resources.set(relabel("b"))
 		e.plan().green().does(acctest.Update, e.resources)

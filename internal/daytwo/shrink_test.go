@@ -19,7 +19,6 @@ func TestReplacementThatStartsSmallerWarnsAndItsAdviceKeepsTheCapacity(t *testin
 		auto := e.add("auto", rosaHosted).set(func(r *resource) { r.autoscaled, r.prefixed, r.size, r.lifecycle = true, true, 1, createFirst })[0]
 		e.apply().green()
 
-		// Terraform folds warnings that read alike, so each has a size of its own.
 		live := map[*resource]int{auto: 8}
 		auto.name = fmt.Sprint(e.entry(auto).Get("name"))
 		e.ROSA.SetNodes("hcp", auto.name, live[auto], "")
@@ -37,13 +36,13 @@ func TestReplacementThatStartsSmallerWarnsAndItsAdviceKeepsTheCapacity(t *testin
 		for _, r := range e.resources {
 			warning := fmt.Sprintf("starts at size %d, but its live size is %d", r.size, live[r])
 			if r.size == live[r] || r.label == "rotated" {
-				assert.NotContains(t, applied.Text, fmt.Sprint("live size is ", live[r]), r)
+				assert.NotContains(t, planned.Text+applied.Text, fmt.Sprint("live size is ", live[r]), r)
 				e.serves(group{r}, atSize(live[r]))
 				continue
 			}
-			assert.Contains(t, applied.Text, warning, r)
-			if e.cli != acctest.Terraform012 {
-				assert.Contains(t, planned.Text, warning, r)
+			planned.warnsAtPlan(group{r}, warning)
+			if r != auto { // Under create_before_destroy, Terraform hands the apply nothing from the plan.
+				applied.warns(group{r}, warning)
 			}
 		}
 		assert.Contains(t, applied.Text, "raise it for this apply, or set temporary_name_for_rotation")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 )
 
 // soon ends a wait that cannot succeed, and leaves a slow machine time for the requests before it.
@@ -24,7 +25,7 @@ func TestRerunOfAKilledResizeOrUpgradeWaitsForIt(t *testing.T) {
 
 		e.faultEverywhere(sim.Fault{Kind: sim.NeverReady})
 		resized.set(resize(4))
-		upgraded.set(func(r *resource) { r.version++ })
+		upgraded.set(upgrade)
 		e.apply().killAfter(e.resources, updated)
 		e.plan().green().does(acctest.Update, e.resources)
 
@@ -73,6 +74,20 @@ func TestRefreshJudgesSettledObjectsByWhatRunsNow(t *testing.T) {
 		e.wroteNothing(e.resources)
 		e.serves(down)
 		e.stores(down, "ready", true)
+
+		// A label needs no nodes, so it does not wait for those that were missing or sick before.
+		sick := failed.of(tmcPool, tmcClassPool, tmcCluster, tmcClassCluster)
+		e.TMC.Switch(func(s *simtmc.Switches) { s.Health = warningPhase })
+		e.TMC.EditPool(simtmc.Demo.Pool(sick.of(tmcPool)[0].name), func(p *simtmc.Pool) { p.Status.Phase = warningPhase })
+		e.TMC.EditClassPool(classy.ClassPool(sick.of(tmcClassPool)[0].name), func(p *simtmc.ClassPool) { p.Status.Phase = warningPhase })
+		e.Fault(sim.Fault{Kind: sim.FailurePhase, System: rosaHosted.system, Name: short[0].name, Message: "NodeNotReady"})
+		degraded := join(sick, short, spent).set(relabel("b"))
+		e.apply().green().does(acctest.Update, degraded).warns(degraded, "is degraded")
+		e.wrote(degraded, updated)
+		for _, r := range degraded {
+			assert.Equal(t, "b", e.served(r).team, r)
+		}
+		e.stores(degraded, "ready", true)
 	})
 }
 

@@ -44,10 +44,10 @@ func (e *estate) learnNames() {
 
 var word = regexp.MustCompile(`[\w-]+`)
 
-// firstNamed finds the first name or ID of ours in a text.
-func (e *estate) firstNamed(text string) (owner *resource, name string) {
+// firstNamed finds the first name or ID of ours in a text, on one system or on any.
+func (e *estate) firstNamed(text, system string) (owner *resource, name string) {
 	for _, name := range word.FindAllString(text, -1) {
-		if owner := e.owners[name]; owner != nil {
+		if owner := e.owners[name]; owner != nil && (system == "" || system == owner.system) {
 			return owner, name
 		}
 	}
@@ -59,7 +59,7 @@ func (e *estate) writes() map[*resource][]write {
 	e.learnNames()
 	all := map[*resource][]write{}
 	for _, request := range e.Requests().Writes() {
-		r, name := e.firstNamed(request.Path + " " + string(request.Body))
+		r, name := e.firstNamed(request.Path+" "+string(request.Body), request.System)
 		w := classify(request)
 		if r == nil || w == "" {
 			continue
@@ -67,8 +67,10 @@ func (e *estate) writes() map[*resource][]write {
 		if name == r.standIn() {
 			w += ofStandIn
 		}
-		// A Platform9 create goes on with requests that attach nodes.
-		if n := len(all[r]); n > 0 && w == updated && (all[r][n-1] == updated || (all[r][n-1] == created && r.kind == pf9Cluster)) {
+		if w == created && r.kind == tmcClassCluster && path.Base(request.Path) == "nodepools" {
+			w = updated
+		}
+		if n := len(all[r]); n > 0 && w == updated && (all[r][n-1] == updated || (all[r][n-1] == created && slices.Contains(madeInSteps, r.kind))) {
 			continue
 		}
 		all[r] = append(all[r], w)
@@ -108,7 +110,7 @@ func (e *estate) wroteNothing(g group) {
 	e.t.Helper()
 	e.wrote(g)
 	for _, request := range e.Requests().Calls(http.MethodPatch) {
-		if r, _ := e.firstNamed(request.Path); slices.Contains(g, r) && request.Query["dryRun"] == "" {
+		if r, _ := e.firstNamed(request.Path, request.System); slices.Contains(g, r) && request.Query["dryRun"] == "" {
 			assert.GreaterOrEqual(e.t, request.Status, http.StatusMultipleChoices, "%s got %s", r, request.Body)
 		}
 	}

@@ -43,8 +43,10 @@ func TestRotationGoesOnAfterEachStepFailsInTurn(t *testing.T) {
 			}
 		}
 		assert.Contains(t, f.Apply().Text, "0 added, 2 changed, 0 destroyed")
+		assert.Equal(t, []string{"POST spare 3", "DELETE etl", "POST etl 6", "DELETE spare"}, f.writes(classic))
+		// Each refused delete takes its label off again.
+		assert.Equal(t, []string{"POST spare 3", "PATCH etl", "DELETE etl", "POST etl 6", "PATCH spare", "DELETE spare"}, f.writes(hosted))
 		for _, k := range rosa {
-			assert.Equal(t, []string{"POST spare 3", "DELETE etl", "POST etl 6", "DELETE spare"}, f.writes(k), k)
 			assert.Equal(t, map[string]served{"etl": successor}, f.pools(k), k)
 		}
 		f.PlansNothing()
@@ -86,7 +88,7 @@ func TestAutoscaledPoolRotatesAtItsLiveSizeWhereThatShows(t *testing.T) {
 		assert.EqualValues(t, 25, f.State()[hosted.address()].Get("live_count"))
 
 		assert.Equal(t, []string{"POST spare 3..30", "DELETE etl", "POST etl 3..30", "DELETE spare"}, f.writes(classic))
-		assert.Contains(t, result.Text, "Warning: the stand-in and the new pool start at min_replicas")
+		assert.Contains(t, result.Text, "start at min_replicas, because this API does not show how many nodes the pool runs")
 		f.PlansNothing()
 	})
 }
@@ -99,7 +101,7 @@ func TestDefaultPoolNeverRotates(t *testing.T) {
 				pool{top: rotates + `name = "worker"`, machine: machine, count: 3}.as(classic, "this"))
 		}
 		use("m5.xlarge").Apply()
-		use(large).ApplyFails("would replace the default pool hcp,workers", "would replace the default pool classic,worker")
+		use(large).ApplyFails("would replace machine pool hcp,workers", "would replace machine pool classic,worker", "It is a default pool")
 		assert.Empty(t, f.Requests().Writes())
 	})
 }

@@ -29,7 +29,7 @@ func TestSchemaIsValidAndDescribed(t *testing.T) {
 	var check func(path string, attributes map[string]*schema.Schema)
 	check = func(path string, attributes map[string]*schema.Schema) {
 		for key, s := range attributes {
-			assert.Regexp(t, `^\S.*[.]$`, s.Description, "%s.%s", path, key)
+			assert.Regexp(t, `^\S.*[.](\*\*)?$`, s.Description, "%s.%s", path, key)
 			if nested, ok := s.Elem.(*schema.Resource); ok {
 				check(path+"."+key, nested.Schema)
 			}
