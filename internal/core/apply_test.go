@@ -173,6 +173,19 @@ func TestCreateAndDeleteOfOneNameTakeTurns(t *testing.T) {
 	}
 }
 
+func TestCreateIsSentAgainIfTheNamesakeGoesJustAfterTheRefusal(t *testing.T) {
+	inBubble(t, func(t *testing.T, tf *terraform) {
+		tf.apply(web)
+		r := tf.provider()
+		creation := tf.planFrom(r, steps.Object{Value: r.Codec().Null()}, web)
+		tf.writes, tf.freesRefusedName = nil, true
+		created, diags := r.Apply(t.Context(), creation.Change)
+		assert.Empty(t, diags)
+		assert.True(t, created.Exists())
+		assert.Equal(t, []string{"create web 4"}, tf.writes)
+	})
+}
+
 func TestOlderEntryNeverDeletesWhatTookItsPlace(t *testing.T) {
 	for name, prepare := range map[string]func(*terraform){
 		"an adoption": func(tf *terraform) { tf.adopts = true },

@@ -42,14 +42,15 @@ func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (stat
 
 	// Where the API refuses a second object of a name, the create itself finds out.
 	var refusal steps.Diags
+	var taken bool
 	if !r.adopts() && !r.t.NamesMayRepeat {
-		if state, refusal = r.send(ctx, c, marks{}); state.Exists() || ctx.Err() != nil {
+		if state, taken, refusal = r.trySend(ctx, c, marks{}); state.Exists() || ctx.Err() != nil {
 			return state, refusal
 		}
 	}
 	namesake, id, diags := r.findNamesake(ctx, c)
 	switch {
-	case refusal.Failed() && (diags.Failed() || !namesake.Exists() || r.isTakenOverByCreate(namesake)):
+	case refusal.Failed() && (diags.Failed() || (!namesake.Exists() && !taken) || r.isTakenOverByCreate(namesake)):
 		return c.Unchanged(), refusal
 	case diags.Failed():
 		return c.Unchanged(), diags
@@ -71,12 +72,17 @@ func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (stat
 }
 
 func (r *Resource) send(ctx context.Context, c steps.Change, m marks) (steps.Object, steps.Diags) {
+	state, _, diags := r.trySend(ctx, c, m)
+	return state, diags
+}
+
+func (r *Resource) trySend(ctx context.Context, c steps.Change, m marks) (_ steps.Object, nameWasTaken bool, _ steps.Diags) {
 	call := lifecycle.Call{Waits: r.waits(c.Planned)}
 	created, diags := r.write(ctx, c, call, marks{}, m)
 	if diags.Failed() && created.Exists() && r.isTakenOverByCreate(created) { // A tainted entry would have it deleted.
-		return c.Unchanged(), diags.Advise("It already existed, and is not in state. Fix the cause and apply again.")
+		return c.Unchanged(), false, diags.Advise("It already existed, and is not in state. Fix the cause and apply again.")
 	}
-	return r.stored(created, newEntry(m), r.finishedByWrite(c.Prior, call, created, diags.Failed())), diags
+	return r.stored(created, newEntry(m), r.finishedByWrite(c.Prior, call, created, diags.Failed())), created.nameWasTaken, diags
 }
 
 func newEntry(m marks) cty.Value { return cty.ObjectVal(values{markerKey: cty.StringVal(m.adopted)}) }

@@ -27,12 +27,13 @@ const (
 type object struct {
 	steps.Object
 	// health has no state if the resource did not get to see the object.
-	health      health.Health
-	identity    string
-	fingerprint string
-	marks       marks
-	cutShort    bool
-	rolledOut   bool
+	health       health.Health
+	identity     string
+	fingerprint  string
+	marks        marks
+	nameWasTaken bool
+	cutShort     bool
+	rolledOut    bool
 
 	// vendorHealth is the health before the Nodes had their say. nodes is nil if they were not counted.
 	vendorHealth health.Health
@@ -110,7 +111,7 @@ func proposal(from, want cty.Value) steps.Change {
 }
 
 func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
-	o := object{Object: result, health: call.Health, identity: call.Identity, cutShort: call.CutShort, rolledOut: call.RolledOut}
+	o := object{Object: result, health: call.Health, identity: call.Identity, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, rolledOut: call.RolledOut}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)

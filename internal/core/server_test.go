@@ -41,6 +41,9 @@ func (p pool) health() health.Health {
 
 // server is an API in memory. Nodes come, and pools go, a second into a wait.
 type server struct {
+	// freesRefusedName has a pool go just after a create was refused for its name.
+	freesRefusedName bool
+
 	mu    sync.Mutex
 	pools map[string]*pool
 	uids  int
@@ -119,6 +122,10 @@ func (s *server) create(ctx context.Context, d *schema.ResourceData, _ any) diag
 	s.locked(func() {
 		if s.pools[name] != nil {
 			err = client.ErrExists
+			lifecycle.NameWasTaken(ctx)
+			if s.freesRefusedName {
+				delete(s.pools, name)
+			}
 		} else if err == nil {
 			s.add(name, pool{class: want.String("class"), replicas: want.Int("replicas"), image: want.String("image"), labels: want.StringMap("labels"), version: want.String("version")})
 			s.wrote("create %s %d", name, want.Int("replicas"))

@@ -34,7 +34,7 @@ type Call struct {
 	// Nodes is set for an update of an object that has a nodes block.
 	Nodes Nodes
 
-	// The resource fills these in, through [Report], [Replace], [CutShort], [Goal] and [RolledOut].
+	// The resource fills these in, through [Report], [Replace], [CutShort], [Goal], [RolledOut] and [NameWasTaken].
 
 	Health        health.Health
 	Identity      string
@@ -42,6 +42,7 @@ type Call struct {
 	CutShort      bool
 	NeedsNewNodes bool
 	RolledOut     bool
+	NameWasTaken  bool
 }
 
 type callKey struct{}
@@ -67,6 +68,9 @@ func Report(ctx context.Context, h health.Health, identity string) {
 
 // CutShort says that a wait ended before its goal, although the resource gives no error for that.
 func CutShort(ctx context.Context) { callIn(ctx).CutShort = true }
+
+// NameWasTaken says that a create was refused for its name alone, so it may be sent again once that is free.
+func NameWasTaken(ctx context.Context) { callIn(ctx).NameWasTaken = true }
 
 // Goal says what a create or update is to wait for. An update that needs no new
 // nodes does not wait for trouble that it found, unless the object is unfinished.

@@ -32,6 +32,9 @@ func resourceManifestCreate(ctx context.Context, d *schema.ResourceData, meta an
 	annotations[noteKey], want.Metadata.Annotations = note, annotations
 
 	m, err := c.CreateInputManifest(ctx, want, func(found *api.InputManifest) bool { return found.Metadata.Annotations[noteKey] == note })
+	if errors.Is(err, client.ErrExists) || errors.Is(err, api.ErrTerminating) {
+		lifecycle.NameWasTaken(ctx)
+	}
 	if err != nil {
 		return object.NotCreated(err)
 	}

@@ -62,6 +62,9 @@ func (t poolType) create(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 	}
 
 	seen, err := createPool(ctx, c, want)
+	if errors.Is(err, client.ErrExists) {
+		lifecycle.NameWasTaken(ctx)
+	}
 	if seen.Pool == nil {
 		return object.NotCreated(err)
 	}
