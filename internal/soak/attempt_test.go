@@ -36,6 +36,8 @@ type attempt struct {
 	written  map[*kind][]string
 	// polls follow each system's reads since its last write.
 	polls map[*kind]*polls
+	// extremes are by a rolling fleet's uid.
+	extremes map[string]extremes
 	// holds is the system that the trouble's never_ready fault is for.
 	holds string
 	// expiries wait for a system's first write, so that there is a token to expire.
@@ -56,7 +58,7 @@ type polls struct {
 
 // run plays one command under its trouble. Work that the last one left held is still going on.
 func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest.Result) {
-	a := &attempt{trouble: t, existed: map[string]bool{}, written: map[*kind][]string{}, polls: map[*kind]*polls{}}
+	a := &attempt{trouble: t, existed: map[string]bool{}, written: map[*kind][]string{}, polls: map[*kind]*polls{}, extremes: map[string]extremes{}}
 	func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -74,6 +76,10 @@ func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attempt = nil
+	s.roster.spoil("")
+	if a.blocksDrains {
+		s.cluster.blockDrains(false)
+	}
 	s.front.ClearFaults()
 	s.front.ForgetRequests()
 	if s.held == "" {
@@ -87,7 +93,13 @@ func (s *stage) inject(a *attempt) {
 	if a.failsAnObject() {
 		s.lift()
 	}
+	if a.blocksDrains {
+		s.cluster.blockDrains(true)
+	}
 	for _, f := range a.faults {
+		if f.System == sim.Workload && realPlane { // No fault reaches its wire.
+			continue
+		}
 		switch f.Kind {
 		case sim.TokenExpiry:
 			a.expiries = append(a.expiries, f)
@@ -115,14 +127,16 @@ func (s *stage) lift() {
 }
 
 func (s *stage) served(a *attempt, r request) {
-	if r.writes {
+	if r.writes && r.status != http.StatusTooManyRequests {
 		a.log = append(a.log, fmt.Sprintf("%s %d", r.call, r.status))
 	}
 	p := a.polls[r.kind]
 	if r.writes && r.status < http.StatusMultipleChoices {
 		s.wrote(a, r)
 		*p = polls{repeats: map[string]int{}}
+		a.noteProgress(r.kind)
 	}
+	s.followMachines(a, r)
 	p.repeats[r.call]++
 	repeats := p.repeats[r.call]
 
@@ -144,6 +158,28 @@ func (s *stage) served(a *attempt, r request) {
 	}
 	if repeats >= pollsToDoubt {
 		a.doubt(p)
+	}
+}
+
+// noteProgress follows a write. A wait for Nodes or pods may be any resource's, and a drain holds up the waits that follow it.
+func (a *attempt) noteProgress(written *kind) {
+	*a.polls[clusterKind] = polls{repeats: map[string]int{}}
+	if written == clusterKind {
+		for _, p := range a.polls {
+			p.doubtSince = time.Time{}
+		}
+	}
+}
+
+func (s *stage) followMachines(a *attempt, r request) {
+	switch {
+	case r.call == "GET /api/v1/nodes":
+		s.roster.noteList()
+	case a.spoils && r.writes && r.kind == a.target && len(a.writesTo(a.target)) == a.writes:
+		s.roster.spoil(a.target.system)
+	}
+	if r.kind == rollingFleet {
+		a.noteExtremes(s.ours(r.kind))
 	}
 }
 
@@ -170,7 +206,7 @@ func (a *attempt) writesTo(k *kind) []request {
 // doubt interrupts a wait that leads nowhere, which spares the sequence a whole timeout.
 func (a *attempt) doubt(p *polls) {
 	limit := patience
-	if a.unmended || a.failsAnObject() {
+	if a.endsNoWait() {
 		limit = shortPatience
 	}
 	if p.doubtSince.IsZero() {

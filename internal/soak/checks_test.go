@@ -34,7 +34,10 @@ func (q *sequence) checkAlways(o outcome) {
 			q.check(now.whole == was, "someone else's object was touched", "%s became %s", was, now.whole)
 		}
 		q.checkState(s, o)
+		q.checkRoll(s, o)
 	}
+	q.checkTurns(o)
+	q.checkCluster(o)
 }
 
 func (q *sequence) crashed(o outcome) bool {
@@ -85,6 +88,9 @@ func (q *sequence) checkGreen(s situation) {
 	o := now.objects[0]
 	q.check(!o.leaving, "green, and the object is being deleted", "%s", o)
 	q.check(o.ready, "green, and the object is not ready", "%s", o)
+	if q.checkNothingIsLeft(s, o); s.nodes {
+		q.checkNodesAreReady(s, o)
+	}
 	q.check(!s.contested(), "green, although someone else changed what the plan changes", "%s", o)
 	q.check(s.isNamed(o), "green, and the name is wrong", "%s", o)
 	for _, f := range fields {

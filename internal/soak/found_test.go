@@ -26,7 +26,7 @@ func playKill(t *testing.T, first resource, edit func(*resource), write int) {
 		{resources: []resource{first}},
 		{resources: []resource{second}, troubles: []trouble{kill}},
 		{resources: []resource{last}},
-	}}, counts)
+	}}, nil, counts)
 	require.Equal(t, 1, counts.counts["kills"])
 }
 
@@ -45,5 +45,5 @@ func TestFleetIsNotOrphanedWhenTheResendOfALostCreateIsDenied(t *testing.T) {
 	play(t, script{cli: acctest.Latest, steps: []step{
 		{resources: []resource{made}, troubles: []trouble{{faults: []sim.Fault{lost, denied}}}},
 		{resources: []resource{gone}},
-	}}, newTally())
+	}}, nil, newTally())
 }

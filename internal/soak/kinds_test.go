@@ -3,8 +3,11 @@ package soak
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
@@ -36,6 +39,8 @@ type kind struct {
 	versions []string
 	// stem starts its names, if not "ours".
 	stem string
+	// isPool says that it is a standalone pool. lacksNodes says that it takes no nodes block.
+	isPool, lacksNodes bool
 
 	// body is the HCL, with $name and a $ before each field to fill in.
 	body string
@@ -74,6 +79,10 @@ type object struct {
 	// capacity is how many nodes are up and not on their way out.
 	capacity       int
 	ready, leaving bool
+	// instances has the template version of each of a fleet's running instances, by ID.
+	instances map[string]string
+	// leftovers are the provider's tags and settings that only unfinished work has a use for.
+	leftovers []string
 	// whole is the entire copy, to tell whether it was touched.
 	whole string
 }
@@ -85,8 +94,14 @@ func (o object) value(f field) string {
 func (o object) isStandIn() bool { return o.name == standInName }
 
 func (o object) String() string {
-	return fmt.Sprintf("%s (size %d, note %s, shape %q, version %q, ready %t, leaving %t, capacity %d)",
-		o.key, o.size, o.note, o.shape, o.version, o.ready, o.leaving, o.capacity)
+	return fmt.Sprintf("%s (size %d, note %s, shape %q, version %q, ready %t, leaving %t, capacity %d)%s",
+		o.key, o.size, o.note, o.shape, o.version, o.ready, o.leaving, o.capacity, strings.Join(o.leftovers, ","))
+}
+
+// passingMarks picks the provider's own tags or labels, but for those that an object keeps for good.
+func passingMarks(tags map[string]string) []string {
+	lasting := []string{fleetNameTag, "fleetpool-adopted", "fleetpool-nodes-after"}
+	return where(slices.Collect(maps.Keys(tags)), func(key string) bool { return strings.HasPrefix(key, "fleetpool") && !slices.Contains(lasting, key) })
 }
 
 // find returns the object with that uid.

@@ -20,6 +20,8 @@ const (
 	deletes   deed = "deletes"
 	recreates deed = "re-creates"
 	breaks    deed = "breaks"
+	// reclaims ends one of a fleet's instances.
+	reclaims deed = "takes an instance of"
 	// mends fixes the cause of a failure, and leaves a sound object as it is.
 	mends deed = "mends"
 )
@@ -85,6 +87,8 @@ func (d dice) meddling(r resource) meddling {
 	switch {
 	case r.rotates() && d.chance(30):
 		m.deed, m.moment = deletes, inSoak
+	case r.action == roll && d.chance(40):
+		m.deed, m.moment = reclaims, inWait
 	case r.action == create:
 		m.moment = inWait
 	case r.action == destroy:
@@ -106,7 +110,13 @@ type meddled struct {
 // meddle does the deed. A namesake that appears after the plan is not ours.
 func (s *stage) meddle(m meddling, victim object) meddled {
 	before := m.kind.list(s)
-	m.kind.deeds[m.deed](s, victim)
+	s.roster.admitting(func() { m.kind.deeds[m.deed](s, victim) })
+	if m.field() == "" {
+		s.waiveBudget(m.kind)
+	}
+	if m.deed == scales {
+		s.restingSize[victim.uid] = theirSize
+	}
 	done := meddled{meddling: m, was: victim}
 	for _, o := range m.kind.list(s) {
 		if _, existed := find(before, o.uid); !existed || o.uid == victim.uid {

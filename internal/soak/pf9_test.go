@@ -3,6 +3,7 @@ package soak
 import (
 	"fmt"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
 )
@@ -21,7 +22,12 @@ kube_role_version         = $version
 tags                      = { note = $note }
 master_nodes              = ["a0de0000-0000-4000-8000-000000000001"]
 worker_nodes              = [for n in range($size) : format("a0de0000-0000-4000-8000-%012d", n + 2)]`,
-	furnish: func(s *stage, _ resource) { addTheirCluster(s, theirNames[0]) },
+	furnish: func(s *stage, _ resource) {
+		for n := range seededHosts {
+			readdress(s, fmt.Sprintf("a0de0000-0000-4000-8000-%012d", n+1))
+		}
+		addTheirCluster(s, theirNames[0])
+	},
 	list: func(s *stage) (all []object) {
 		for _, c := range s.PF9.Clusters("") {
 			tags, _ := c.Fields["tags"].(pf9.Fields)
@@ -35,7 +41,7 @@ worker_nodes              = [for n in range($size) : format("a0de0000-0000-4000-
 		return all
 	},
 	deeds: map[deed]func(*stage, object){
-		scales:   func(s *stage, o object) { s.PF9.JoinWorkers(o.key, s.PF9.AddNodes(theirSize-o.size)) },
+		scales:   func(s *stage, o object) { s.PF9.JoinWorkers(o.key, addHosts(s, theirSize-o.size)) },
 		upgrades: func(s *stage, o object) { s.PF9.UpgradeCluster(o.key, pf9.Versions[2]) },
 		deletes:  func(s *stage, o object) { s.PF9.DropCluster(o.key) },
 		recreates: func(s *stage, o object) {
@@ -47,7 +53,25 @@ worker_nodes              = [for n in range($size) : format("a0de0000-0000-4000-
 	},
 }
 
+const seededHosts = 6
+
+var addressesGiven atomic.Uint32
+
+// readdress gives a host an address, and so a Node name, that no other sequence on the control plane has.
+func readdress(s *stage, id string) {
+	n := addressesGiven.Add(1)
+	s.PF9.EditNode(id, func(host *pf9.Node) { host.IP = fmt.Sprintf("10.%d.%d.%d", n>>16, n>>8&255, n&255) })
+}
+
+func addHosts(s *stage, count int) []string {
+	ids := s.PF9.AddNodes(count)
+	for _, id := range ids {
+		readdress(s, id)
+	}
+	return ids
+}
+
 func addTheirCluster(s *stage, name string) {
-	nodes := s.PF9.AddNodes(2)
+	nodes := addHosts(s, 2)
 	s.PF9.AddCluster(pf9.Service, pf9.Cluster{Fields: pf9.Fields{"name": name}, Masters: nodes[:1], Workers: nodes[1:]})
 }

@@ -29,6 +29,7 @@ func (q *sequence) recover(next step, t trouble, way remedies) (situations []sit
 		}
 		adopting = q.settleOrphans(q.observe(r), next.imports, way) || adopting || (way.refusedName && r.style == overlapping)
 		s := q.observe(r)
+		q.makeRoom(s)
 		for _, entry := range s.entries {
 			if entry.Get("deletion_protection") == true && way.forProtection && s.deleteIsDue() {
 				s.mayDelete, allowed = true, fmt.Sprint(r.parent, entry.Get(r.key))
@@ -53,7 +54,10 @@ func (q *sequence) mend(s situation) {
 		kept := s.present && (s.fits(o) || (o.isStandIn() && (o.shape == s.value(shape) || !s.owns(shape))))
 		replaceable := q.stillborn[o.uid] && s.system != ocm.System && s.style != overlapping
 		if do := s.deeds[mends]; do != nil && kept && !replaceable {
-			do(q.stage, o)
+			q.roster.admitting(func() { do(q.stage, o) })
+		}
+		if kept {
+			q.unstick(s, o)
 		}
 	}
 }
@@ -66,8 +70,10 @@ func (q *sequence) settleOrphans(s situation, imports bool, way remedies) (adopt
 			q.tell("  the user deletes %s by hand", o.key)
 			q.tally.add("orphans of a kill deleted by hand", 1)
 			s.deeds[deletes](q.stage, o)
+			q.waiveBudget(s.kind)
 		case !way.forName:
-		case imports && len(s.entries) == 0:
+		// An imported entry has no drain block, so its delete would not drain.
+		case imports && len(s.entries) == 0 && !s.drains:
 			q.mustRun("import", s.address(), s.parent+o.key)
 		default:
 			adopts = true
@@ -93,5 +99,6 @@ func (q *sequence) tidy(o outcome) {
 	if o.green {
 		clear(q.stillborn)
 		q.lift()
+		q.roster.each((*arrival).admit)
 	}
 }

@@ -49,11 +49,16 @@ type resource struct {
 	startsRotating bool
 	// extraSeconds lengthen the delete timeout: a change that only state holds.
 	extraSeconds int
+	// nodes, drains and grouped say that it has a nodes block, a drain block and the rollout group.
+	nodes, drains, grouped bool
+	// batch is a rolling fleet's batch size.
+	batch int
 }
 
 func (r resource) String() string {
-	return fmt.Sprintf("%s %s %s %s (%s, size %d, note %s, shape %q, version %q, ignoring %q, unknown %q, protected %t)",
-		r.action, r.style, r.scaling, r.address(), r.name(), r.size, r.note, r.value(shape), r.value(version), r.ignored, r.unknown, r.protected)
+	return fmt.Sprintf("%s %s %s %s (%s, size %d, note %s, shape %q, version %q, ignoring %q, unknown %q, protected %t, nodes %t, drain %t, grouped %t, batch %d)",
+		r.action, r.style, r.scaling, r.address(), r.name(), r.size, r.note, r.value(shape), r.value(version), r.ignored, r.unknown, r.protected,
+		r.nodes, r.drains, r.grouped, r.batch)
 }
 
 func (r resource) address() string { return fmt.Sprint(r.typeName, ".at", r.moves) }
@@ -133,11 +138,19 @@ func (r resource) hcl(hurried bool) string {
 	if r.protected {
 		lines = append(lines, "deletion_protection = true")
 	}
-	limit := "60s"
+	if r.drains {
+		lines = append(lines, "nodes {\ncluster = \"prod\"\ndrain {}\n}")
+	} else if r.nodes {
+		lines = append(lines, `nodes { cluster = "prod" }`)
+	}
+	if r.grouped {
+		lines = append(lines, `rollout_group = "all"`)
+	}
+	limit := "240s"
 	if hurried {
 		limit = "2s"
 	}
-	lines = append(lines, r.lifecycle(), fmt.Sprintf("timeouts {\ncreate = %q\nupdate = %[1]q\ndelete = \"%ds\"\n}", limit, 60+r.extraSeconds))
+	lines = append(lines, r.lifecycle(), fmt.Sprintf("timeouts {\ncreate = %q\nupdate = %[1]q\ndelete = \"%ds\"\n}", limit, 240+r.extraSeconds))
 
 	fill := []string{"$name", r.name()}
 	for _, f := range fields {

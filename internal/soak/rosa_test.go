@@ -17,7 +17,7 @@ func theirPool(name string) ocm.Common {
 }
 
 func rosaObject(p ocm.Common, instanceType string) object {
-	o := object{key: p.ID, uid: p.ID + " of " + instanceType, name: p.ID, shape: instanceType, note: p.Labels["note"]}
+	o := object{key: p.ID, uid: p.ID + " of " + instanceType, name: p.ID, shape: instanceType, note: p.Labels["note"], leftovers: passingMarks(p.Labels)}
 	if p.Replicas != nil {
 		o.size = *p.Replicas
 	}
@@ -27,7 +27,7 @@ func rosaObject(p ocm.Common, instanceType string) object {
 func removeFromROSA(s *stage, o object) { s.ROSA.Remove(o.name) }
 
 var rosaClassic = &kind{
-	typeName: "fleetpool_rosa_machine_pool", system: ocm.System, weight: 3, key: "name", parent: "classic,", hasTokens: true,
+	typeName: "fleetpool_rosa_machine_pool", system: ocm.System, weight: 3, key: "name", parent: "classic,", hasTokens: true, isPool: true,
 	styles: []style{rotating, rotating, prefixed, plain}, scalings: []scaling{fixed, fixed, fixed, autoscaled, external}, shapes: instanceTypes,
 	paths:  map[field]string{size: "replicas", note: "labels", shape: "machine_type"},
 	writes: byMethod(http.MethodPost, http.MethodPatch),
@@ -81,7 +81,7 @@ func anotherType(o object) string {
 }
 
 var rosaHosted = &kind{
-	typeName: "fleetpool_rosa_hcp_machine_pool", system: ocm.System, weight: 7, key: "name", parent: "hcp,", hasTokens: true,
+	typeName: "fleetpool_rosa_hcp_machine_pool", system: ocm.System, weight: 7, key: "name", parent: "hcp,", hasTokens: true, isPool: true,
 	styles: []style{rotating, rotating, rotating, prefixed, plain}, scalings: []scaling{fixed, fixed, fixed, autoscaled, external},
 	shapes: instanceTypes, versions: []string{"4.16.9", "4.17.1", "4.17.3"},
 	paths:  map[field]string{size: "replicas", note: "labels", shape: "aws_node_pool[0].instance_type", version: "version"},

@@ -21,6 +21,8 @@ const (
 	taint   action = "taint"
 	// move gives a resource another address, and keeps its name.
 	move action = "move"
+	// roll gives a rolling fleet the next version of its launch template.
+	roll action = "roll"
 )
 
 // script is all that a seed decides. Its last step is the destroy.
@@ -87,7 +89,35 @@ func (d dice) resources() (all []resource) {
 		r.protected = len(all) == 0 && (r.style == plain || r.style == rotating) && d.chance(25)
 		all = append(all, r)
 	}
+	if !oldProvider {
+		d.equip(all)
+	}
 	return all
+}
+
+const rollsExist = false
+
+// equip adds Nodes, drains, rolls and the rollout group.
+func (d dice) equip(all []resource) {
+	hasCluster := d.chance(65) || realPlane
+	var members []*resource
+	for i := range all {
+		r := &all[i]
+		if r.kind == fleet && d.chance(70) && rollsExist {
+			// A size and a batch never add up to what someone else sets, which could not be told from the roll's own target.
+			r.kind, r.batch = rollingFleet, pick(d, 1, 1, 4)
+		}
+		r.nodes = hasCluster && !r.lacksNodes && (d.chance(85) || realPlane)
+		r.drains = r.nodes && r.kind != claudieManifest && (d.chance(75) || realPlane)
+		if r.kind == rollingFleet || r.style == rotating {
+			members = append(members, r)
+		}
+	}
+	if len(members) > 1 && d.chance(70) {
+		for _, r := range members {
+			r.grouped = true
+		}
+	}
 }
 
 // edit is the next configuration.
@@ -105,6 +135,14 @@ func (d dice) edit(last step) step {
 			r.generation++
 		case move:
 			r.moves++
+		case roll:
+			r.upgrades++
+			if d.chance(15) {
+				r.unknown = version
+			}
+			if d.chance(30) {
+				d.changeInPlace(r, false)
+			}
 		default:
 		}
 		if r.action == change || (r.action == replace && d.chance(30)) {
@@ -124,30 +162,32 @@ func (d dice) edit(last step) step {
 }
 
 func (d dice) action(r resource) action {
-	switch roll := d.IntN(100); {
-	case roll < 28, roll < 58 && (r.style == rotating || r.startsRotating):
+	switch throw := d.IntN(100); {
+	case r.kind == rollingFleet && (d.chance(60) || (r.grouped && throw < 70)):
+		return roll
+	case r.grouped && throw < 80, throw < 28, throw < 58 && (r.style == rotating || r.startsRotating):
 		return replace
-	case roll < 73:
+	case throw < 73:
 		return change
-	case roll < 80:
+	case throw < 80:
 		return destroy
-	case roll < 86:
+	case throw < 86:
 		return taint
-	case roll < 93 && r.style != overlapping:
+	case throw < 93 && r.style != overlapping:
 		return move
 	}
 	return keep
 }
 
 func (d dice) changeInPlace(r *resource, mayUpgrade bool) {
-	switch roll := d.IntN(100); {
-	case roll < 35 && mayUpgrade && r.owns(version) && r.upgrades+1 < len(r.versions):
+	switch throw := d.IntN(100); {
+	case throw < 35 && mayUpgrade && r.owns(version) && r.upgrades+1 < len(r.versions):
 		r.upgrades++
-	case roll < 70:
+	case throw < 70:
 		if r.size = 1 + (r.size+d.IntN(2))%3; !r.owns(size) || d.chance(40) {
 			r.note += "n"
 		}
-	case roll < 88:
+	case throw < 88:
 		r.note += "n"
 	default:
 		r.extraSeconds++
@@ -155,12 +195,14 @@ func (d dice) changeInPlace(r *resource, mayUpgrade bool) {
 	}
 }
 
-// revert goes back to an earlier configuration, but for versions, which no system lowers.
+// revert goes back to an earlier configuration, but for Kubernetes versions, which no system lowers.
 func revert(last, earlier step) step {
 	next := step{resources: slices.Clone(earlier.resources), reverts: true}
 	for i, was := range last.resources {
 		r := &next.resources[i]
-		r.action, r.upgrades = was.action, was.upgrades
+		if r.action = was.action; r.kind != rollingFleet {
+			r.upgrades = was.upgrades
+		}
 		switch was.action {
 		case destroy:
 			r.action = create

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest/controlplane"
 )
 
 // sequence plays a script, as the user.
@@ -50,8 +51,8 @@ func (o outcome) failure() string {
 	return fmt.Sprintf("%.900s", failure)
 }
 
-func play(t *testing.T, s script, counts *tally) {
-	q := &sequence{stage: newStage(t, s.steps[0].resources), script: s, tally: counts, stillborn: map[string]bool{}}
+func play(t *testing.T, s script, plane *controlplane.Plane, counts *tally) {
+	q := &sequence{stage: newStage(t, s.steps[0].resources, plane), script: s, tally: counts, stillborn: map[string]bool{}}
 	q.workspace = acctest.NewWorkspace(t, s.cli, q.front.Env())
 	defer func() {
 		if t.Failed() {
@@ -116,6 +117,7 @@ func (q *sequence) take(next step, destroys bool) {
 func (q *sequence) prepare(next step) {
 	for _, r := range next.resources {
 		s := q.observe(r)
+		q.deployApp(s)
 		for _, m := range next.drift {
 			if victim, found := s.atRest(); found && m.kind == r.kind {
 				q.tell("  %s", m)
@@ -131,6 +133,9 @@ func (q *sequence) prepare(next step) {
 func (q *sequence) configure(resources []resource, hurried string) {
 	q.configured, q.hurried = resources, hurried
 	var hcl strings.Builder
+	if q.cluster != nil {
+		fmt.Fprintf(&hcl, "provider \"fleetpool\" {\nworkload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n}\n", q.cluster.kubeconfig())
+	}
 	for _, r := range resources {
 		if r.protected = r.protected && !oldProvider; r.present {
 			hcl.WriteString(r.hcl(hurried == r.typeName))
@@ -222,6 +227,12 @@ func (q *sequence) mustRun(args ...string) {
 // observe reads a resource's objects and state as they are now.
 func (q *sequence) observe(r resource) situation {
 	s := situation{resource: r, objects: q.ours(r.kind), entries: map[string]acctest.Instance{}}
+	for i, o := range s.objects {
+		if !o.midRoll() {
+			q.restingSize[o.uid] = o.size
+		}
+		s.objects[i].size = q.restingSize[o.uid]
+	}
 	for address, entry := range q.workspace.State() {
 		// Terraform 0.12 keeps an empty entry for a deposed object that a refresh found gone.
 		if strings.HasPrefix(address, r.typeName+".") && entry.Attributes != nil {

@@ -10,10 +10,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest/controlplane"
 )
 
-// oldProvider leaves out deletion_protection and rollouts, to try a provider binary from before them.
-var oldProvider = os.Getenv("FLEETPOOL_SOAK_OLD_PROVIDER") != ""
+var (
+	// oldProvider leaves out all that release 0.1.0 lacks.
+	oldProvider = os.Getenv("FLEETPOOL_SOAK_OLD_PROVIDER") != ""
+	// realPlane puts the Nodes and pods on a real control plane, and has every resource that can use them do so.
+	realPlane = os.Getenv("FLEETPOOL_SOAK_CONTROL_PLANE") != ""
+)
 
 func TestMain(m *testing.M) { acctest.Main(m) }
 
@@ -22,10 +27,14 @@ func TestSoak(t *testing.T) {
 	first, count := setting(t, "FLEETPOOL_SOAK_SEED", "1"), setting(t, "FLEETPOOL_SOAK_COUNT", "4")
 	counts := newTally()
 	t.Cleanup(func() { t.Log(counts) })
+	var plane *controlplane.Plane
+	if realPlane {
+		plane = controlplane.Start(t)
+	}
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed_", seed), func(t *testing.T) {
 			t.Parallel()
-			play(t, newScript(seed), counts)
+			play(t, newScript(seed), plane, counts)
 		})
 	}
 }

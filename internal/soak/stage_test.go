@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest/controlplane"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
@@ -26,21 +27,31 @@ type stage struct {
 	// back owns the systems and the faults on objects. front serves them, with the faults on the wire.
 	front, back acctest.Sim
 	// kinds has the one kind that each system is used for.
-	kinds map[string]*kind
+	kinds  map[string]*kind
+	roster *roster
+	// cluster is nil if no resource has a nodes block.
+	cluster cluster
 
 	mu sync.Mutex
 	// theirs is every object that was there first, by uid.
 	theirs map[*kind]map[string]string
 	// namesakes has the uid of what someone else made in the place of our object, after the plan.
 	namesakes map[string]bool
+	// budgeted has the kinds whose app runs, and has lost no machine to anyone but the provider.
+	budgeted map[*kind]bool
+	// restingSize has each object's size by uid, as it was before any unfinished roll raised it.
+	restingSize map[string]int
 	// held is the system whose work a never_ready fault keeps from finishing. It can outlast a command.
 	held      string
 	lastWrite time.Time
 	attempt   *attempt
 }
 
-func newStage(t *testing.T, resources []resource) *stage {
-	s := &stage{t: t, kinds: map[string]*kind{}, theirs: map[*kind]map[string]string{}, namesakes: map[string]bool{}}
+func newStage(t *testing.T, resources []resource, plane *controlplane.Plane) *stage {
+	s := &stage{
+		t: t, kinds: map[string]*kind{sim.Workload: clusterKind}, theirs: map[*kind]map[string]string{},
+		namesakes: map[string]bool{}, budgeted: map[*kind]bool{}, restingSize: map[string]int{},
+	}
 	s.front, s.back = acctest.StartSim(t, sim.Options{}), acctest.StartSim(t, sim.Options{Settle: settle})
 	s.back.Host, s.back.URL, s.back.PlainURL, s.back.CAFile = s.front.Host, s.front.URL, s.front.PlainURL, s.front.CAFile
 	var err error
@@ -50,9 +61,12 @@ func newStage(t *testing.T, resources []resource) *stage {
 	for _, system := range []sim.System{s.TMC, s.ROSA, s.EC2, s.PF9, s.Kube} {
 		s.front.Mount(watched{System: system, stage: s})
 	}
+	var joining []string
 	for _, r := range resources {
 		s.kinds[r.system] = r.kind
-		r.furnish(s, r)
+		if r.furnish(s, r); r.nodes {
+			joining = append(joining, r.system)
+		}
 	}
 	for _, r := range resources {
 		acctest.Await(t, "other people's objects", func() bool {
@@ -62,6 +76,9 @@ func newStage(t *testing.T, resources []resource) *stage {
 		for _, o := range r.list(s) {
 			s.theirs[r.kind][o.uid] = o.whole
 		}
+	}
+	if s.roster = newRoster(s, joining); joining != nil {
+		s.joinCluster(plane)
 	}
 	return s
 }
@@ -73,7 +90,12 @@ func (s *stage) ours(k *kind) []object {
 
 // newcomers lists the objects of a kind that were not there first.
 func (s *stage) newcomers(k *kind) []object {
-	return where(k.list(s), func(o object) bool { return s.theirs[k][o.uid] == "" })
+	if k == clusterKind {
+		return nil
+	}
+	objects := where(k.list(s), func(o object) bool { return s.theirs[k][o.uid] == "" })
+	s.roster.limitCapacity(k, objects)
+	return objects
 }
 
 // catchUp lets reads show the last command's writes, as the time between two jobs would.

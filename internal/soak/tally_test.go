@@ -44,6 +44,7 @@ func (q *sequence) countStep(next step) {
 	}
 	for _, r := range next.resources {
 		q.tally.addIf(r.action == replace && r.replaces(), "replacements, "+string(r.style))
+		q.tally.addIf(r.action == roll, "rolls")
 		q.tally.addIf(r.action == move, "changes of address")
 		q.tally.addIf(r.unknown != "", "values unknown at plan")
 	}
@@ -52,7 +53,9 @@ func (q *sequence) countStep(next step) {
 func (q *sequence) countOutcome(o outcome) {
 	q.tally.add("commands", 1)
 	q.tally.add("faults set", len(o.faults))
-	q.tally.add("writes checked", len(o.accepted))
+	q.tally.add("writes checked", len(o.accepted)-len(o.writesTo(clusterKind)))
+	q.tally.add("evictions", len(where(o.accepted, func(w request) bool { return strings.HasSuffix(w.call, "/eviction") })))
+	q.tally.addIf(o.sent != 0 && o.target == clusterKind, "signals during a drain")
 	q.tally.add("objects adopted", strings.Count(strings.ToLower(o.Text), "warning: adopted"))
 	q.tally.addIf(o.saved, "saved plans")
 	q.tally.addIf(o.sent == syscall.SIGKILL, "kills")

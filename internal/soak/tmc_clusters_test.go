@@ -9,7 +9,7 @@ import (
 
 var tmcCluster = &kind{
 	typeName: "fleetpool_tmc_cluster", system: tmc.System, weight: 2, key: "name", parent: inSupervisorID, hasTokens: true,
-	styles: []style{plain}, scalings: []scaling{fixed}, stem: "old",
+	styles: []style{plain}, scalings: []scaling{fixed}, stem: "old", lacksNodes: true,
 	versions: []string{"v1.23.8+vmware.3-tkg.1", "v1.24.9+vmware.1-tkg.4", "v1.25.7+vmware.3-tkg.1"},
 	paths: map[field]string{
 		size: "spec[0].tkg_service_vsphere[0].topology[0].node_pools[0].spec[0].worker_node_count",
@@ -58,7 +58,7 @@ spec {
 
 var tmcClassCluster = &kind{
 	typeName: "fleetpool_tmc_tanzu_kubernetes_cluster", system: tmc.System, weight: 2, key: "name", parent: inSupervisorID, hasTokens: true,
-	styles: []style{plain}, scalings: []scaling{fixed}, stem: "new",
+	styles: []style{plain}, scalings: []scaling{fixed}, stem: "new", lacksNodes: true,
 	versions: []string{"v1.26.5+vmware.2-fips.1-tkg.1", "v1.27.11+vmware.1-fips.1-tkg.2", "v1.28.8+vmware.1-fips.1-tkg.2"},
 	paths:    map[field]string{size: "spec[0].topology[0].nodepool[0].spec[0].replicas", note: "meta[0].labels", version: "spec[0].topology[0].version"},
 	writes:   byMethod(http.MethodPost, http.MethodPut),

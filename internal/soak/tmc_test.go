@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 )
 
@@ -24,7 +25,7 @@ func beside(name string) tmc.ClusterName {
 }
 
 func tmcObject(name string, meta tmc.Meta, size int, phase string) object {
-	o := object{key: name, uid: meta.UID, name: name, size: size, ready: phase == readyPhase, leaving: phase == "DELETING"}
+	o := object{key: name, uid: meta.UID, name: name, size: size, ready: phase == readyPhase, leaving: phase == "DELETING", leftovers: passingMarks(sim.Merged(meta.Labels, meta.Annotations))}
 	if o.ready {
 		o.capacity = size
 	}
@@ -32,7 +33,7 @@ func tmcObject(name string, meta tmc.Meta, size int, phase string) object {
 }
 
 var tmcPool = &kind{
-	typeName: "fleetpool_tmc_cluster_node_pool", system: tmc.System, weight: 6, key: "name", parent: inSupervisorID + "demo/", hasTokens: true,
+	typeName: "fleetpool_tmc_cluster_node_pool", system: tmc.System, weight: 6, key: "name", parent: inSupervisorID + "demo/", hasTokens: true, isPool: true,
 	styles: []style{rotating, rotating, rotating, prefixed, plain}, scalings: []scaling{fixed, fixed, fixed, external},
 	shapes: []string{"small", "medium", "large"},
 	paths:  map[field]string{size: "spec[0].worker_node_count", note: "spec[0].node_labels", shape: "spec[0].tkg_service_vsphere[0].class"},
@@ -94,7 +95,7 @@ func tmcPools(s *stage, cluster tmc.ClusterName) (all []object) {
 
 // Only its name forces a replacement, so it never rotates.
 var tmcClassPool = &kind{
-	typeName: "fleetpool_tmc_tanzu_kubernetes_node_pool", system: tmc.System, weight: 2, key: "name", parent: inSupervisorID + "classy/", hasTokens: true,
+	typeName: "fleetpool_tmc_tanzu_kubernetes_node_pool", system: tmc.System, weight: 2, key: "name", parent: inSupervisorID + "classy/", hasTokens: true, isPool: true,
 	styles: []style{prefixed, plain}, scalings: []scaling{fixed, fixed, external},
 	paths:  map[field]string{size: "spec[0].replicas", note: "description"},
 	writes: byMethod(http.MethodPost, http.MethodPut),

@@ -25,7 +25,11 @@ type trouble struct {
 	losesState bool
 	// unmended leaves failed objects as they are. Otherwise their cause is fixed first.
 	unmended bool
-	meddling meddling
+	// spoils keeps the machines that the target gets after that many writes from joining the cluster.
+	spoils bool
+	// blocksDrains keeps pods from moving.
+	blocksDrains bool
+	meddling     meddling
 }
 
 func (t trouble) kills() bool { return t.signal == syscall.SIGKILL }
@@ -34,9 +38,14 @@ func (t trouble) failsAnObject() bool {
 	return slices.ContainsFunc(t.faults, func(f sim.Fault) bool { return f.Kind == sim.FailurePhase })
 }
 
+// endsNoWait says that a wait may go on until the user gives up.
+func (t trouble) endsNoWait() bool {
+	return t.unmended || t.failsAnObject() || t.spoils || t.blocksDrains
+}
+
 // lasts says that a provider cannot ride it out.
 func (t trouble) lasts() bool {
-	return t.hurried != "" || t.unmended || t.failsAnObject() ||
+	return t.hurried != "" || t.endsNoWait() ||
 		slices.ContainsFunc(t.faults, func(f sim.Fault) bool { return f.Status == http.StatusForbidden })
 }
 
@@ -53,6 +62,12 @@ func (t trouble) String() string {
 	}
 	if t.signal != 0 {
 		parts = append(parts, fmt.Sprintf("signal %q at write %d to %s + %d requests, state lost: %t", t.signal, t.writes, t.target.system, t.lag, t.losesState))
+	}
+	if t.spoils {
+		parts = append(parts, fmt.Sprintf("no Node joins after write %d to %s", t.writes, t.target.system))
+	}
+	if t.blocksDrains {
+		parts = append(parts, "pods cannot move")
 	}
 	if t.unmended {
 		parts = append(parts, "failures not mended")
@@ -74,14 +89,19 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 	}
 	target := pick(d, busy...)
 	// What Terraform sees as an update has the most ways to go wrong.
-	if updated := where(busy, func(r resource) bool { return r.rotates() || r.action == change }); updated != nil && d.chance(70) {
+	if updated := where(busy, func(r resource) bool { return r.rotates() || r.action == change || r.action == roll }); updated != nil && d.chance(70) {
 		target = pick(d, updated...)
 	}
 	hold := sim.Fault{Kind: sim.NeverReady, System: target.system}
 	t.saved = target.action != create && d.chance(10)
 
-	switch roll := d.IntN(100); {
-	case roll < 40:
+	if target.nodes && d.chance(40) {
+		t.faults = append(t.faults, d.passingClusterFault())
+	}
+	switch throw := d.IntN(100); {
+	case target.nodes && d.chance(35):
+		d.troubleCluster(&t, target)
+	case throw < 40:
 		t.signal, t.target, t.writes, t.lag = syscall.SIGINT, target.kind, 1+d.IntN(writesOf(target)), pick(d, 0, 0, 1, 2)
 		if d.chance(55) || (target.action == change && d.chance(60)) {
 			t.signal, t.losesState = syscall.SIGKILL, d.chance(50)
@@ -89,15 +109,15 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 		if d.chance(85) {
 			t.faults = append(t.faults, hold)
 		}
-	case roll < 53 && atRest && target.kind != rosaClassic:
+	case throw < 53 && atRest && target.kind != rosaClassic:
 		t.faults = append(t.faults, sim.Fault{Kind: sim.FailurePhase, System: target.system, Skip: d.IntN(min(writesOf(target), 3))})
-	case roll < 59:
+	case throw < 59:
 		refusal := d.onWrite(target, sim.Error)
 		refusal.Status = http.StatusForbidden
 		t.faults = append(t.faults, refusal)
-	case roll < 63 && target.present:
+	case throw < 63 && target.present:
 		t.hurried, t.faults = target.typeName, append(t.faults, hold)
-	case roll < 98 && atRest && target.unknown == "":
+	case throw < 98 && atRest && target.unknown == "":
 		t.meddling = d.meddling(target)
 		if t.saved = t.meddling.moment == afterPlan; t.meddling.moment == inWait {
 			// An object that is changed before the lost reply of its create is sorted out cannot be told from a stranger's.
@@ -107,6 +127,30 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 		t.faults = append(t.faults, d.passingFault(target), hold)
 	}
 	return t
+}
+
+// troubleCluster stops a drain, or keeps Nodes from joining.
+func (d dice) troubleCluster(t *trouble, target resource) {
+	drains := target.drains && target.action != create && (target.action != change || !target.isPool)
+	switch throw := d.IntN(100); {
+	case drains && throw < 50:
+		t.signal, t.target, t.writes, t.losesState = pick(d, syscall.SIGINT, syscall.SIGKILL, syscall.SIGKILL), clusterKind, 1+d.IntN(8), d.chance(50)
+	case drains && (throw < 65 || !target.present):
+		t.blocksDrains = true
+	case target.present:
+		t.spoils, t.target, t.writes = true, target.kind, 1+d.IntN(writesOf(target))
+		if d.chance(50) {
+			t.hurried = target.typeName
+		}
+	}
+}
+
+// passingClusterFault strikes a list, a cordon or an eviction.
+func (d dice) passingClusterFault() sim.Fault {
+	return sim.Fault{
+		Kind: pick(d, sim.Throttle, sim.Error, sim.HTMLError, sim.Drop, sim.LostReply), System: sim.Workload,
+		Method: pick(d, http.MethodGet, http.MethodPatch, http.MethodPost), Skip: d.IntN(6),
+	}
 }
 
 // writesOf is the least number of writes that the resource's action takes.
@@ -122,6 +166,8 @@ func writesOf(r resource) int {
 		return 1 + toDelete
 	case r.action == destroy:
 		return toDelete
+	case r.action == roll:
+		return len(rollWrites) + 2 // The target goes up and down, and the policy is restored.
 	}
 	return 1
 }
@@ -157,6 +203,9 @@ func (d dice) onWrite(r resource, kind sim.Kind) sim.Fault {
 		does = change
 	}
 	f := r.writes[does]
+	if does == roll {
+		f.Body = "Action=" + pick(d, rollWrites...)
+	}
 	f.Kind, f.System = kind, r.system
 	if r.rotates() {
 		f.Skip = d.IntN(2)

@@ -7,7 +7,7 @@ import (
 
 // checkWrite requires that an accepted write is one that the plan showed, and that it loses nothing.
 func (q *sequence) checkWrite(s situation, w request) {
-	showsAnything := s.plan.creates || s.plan.deletes || s.rotationShown() ||
+	showsAnything := s.plan.creates || s.plan.deletes || s.rotationShown() || s.picksInstances() ||
 		slices.ContainsFunc(fields, func(f field) bool { return s.plan.changes(s.path(f)) })
 	for _, was := range w.before {
 		now, stays := find(w.after, was.uid)
@@ -21,6 +21,7 @@ func (q *sequence) checkWrite(s situation, w request) {
 			for _, f := range changes(w, was, now) {
 				q.check(s.mayChange(was, f), "a change that the plan did not show", "%s changed the %s of %s", w.call, f, was)
 			}
+			q.check(w.call != "TerminateInstances" || s.picksInstances() || (s.plan.creates && s.adopting), "instances were ended that the plan did not show", "of %s", was)
 		}
 	}
 	for _, now := range w.after {
@@ -43,6 +44,8 @@ func (s situation) mayChange(o object, f field) bool {
 	switch {
 	case !existed, s.plan.creates && s.adopting, s.midRotation() && s.rotationShown():
 		// The object is still being brought to the configuration. The check after a green command judges the result.
+		return true
+	case f == size && s.picksInstances():
 		return true
 	case s.changedByOthers(f) && (s.meddled.moment == afterPlan || !s.plans(f)):
 		return false

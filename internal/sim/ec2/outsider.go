@@ -2,6 +2,7 @@ package ec2
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -41,4 +42,13 @@ func (a *API) RecreateFleet(id string) {
 		a.fleets = append(a.fleets, f)
 	})
 	a.EndFleet(id)
+}
+
+// ReclaimOldest ends a fleet's oldest instance, as a Spot interruption would.
+func (a *API) ReclaimOldest(id string) {
+	a.Edit(id, func(f *Fleet) {
+		if n := slices.IndexFunc(f.Instances, func(i Instance) bool { return i.State == "running" }); n >= 0 {
+			f.Instances[n].State = "terminated"
+		}
+	})
 }
