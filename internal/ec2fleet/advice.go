@@ -62,7 +62,7 @@ func createUnsettled(ref aws.Ref, f *aws.Fleet, terminate bool, err error) diag.
 
 func notUpdated(d *schema.ResourceData, err error) diag.Diagnostics {
 	diags := fleetObject(d.Id()).NotUpdated(d, err)
-	if errors.Is(err, errChanged) {
+	if errors.Is(err, errChanged) || errors.Is(err, errPlanIsOld) {
 		diags[0].Detail = "Nothing was changed. " + advice.PlanAgain
 	}
 	return diags

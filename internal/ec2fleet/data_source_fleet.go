@@ -26,7 +26,7 @@ const (
 
 func dataSourceFleet() *schema.Resource {
 	attributes := attr.ReadOnly(fleetSchema())
-	for _, key := range []string{terminateKey, minPercentKey, lifecycle.WaitForReadyKey} {
+	for _, key := range []string{terminateKey, minPercentKey, lifecycle.WaitForReadyKey, rollingKey, outdatedKey, pendingKey, surveyKey} {
 		delete(attributes, key)
 	}
 	dropAdviceOnChanges(attributes)
@@ -98,7 +98,8 @@ func dataSourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	for i, instance := range instances {
 		blocks[i] = attr.Block{idKey: instance.ID, instanceTypeKey: instance.Type, healthKey: instance.Health}
 	}
-	values, tags, parts := flattenFleet(fleet, nil), attr.Map(c.Tags.Managed(fleet.Tags)), splitOf(fleet.Target)
+	own := withoutRoll(fleet)
+	values, tags, parts := flattenFleet(own, nil), attr.Map(c.Tags.Managed(fleet.Tags)), splitOf(own.Target)
 	maps.Copy(values.Block(targetKey), attr.Block{onDemandTargetKey: parts.onDemand, spotTargetKey: parts.spot})
 	maps.Copy(values, attr.Block{
 		regionKey: ref.Region, arnKey: c.ARN(ref), tagsKey: tags, tagsAllKey: tags, instanceIDsKey: instanceIDs(instances), instancesKey: attr.List(blocks...),

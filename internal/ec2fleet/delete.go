@@ -22,12 +22,15 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, meta any) 
 	if err != nil {
 		return object.NotDeleted(err)
 	}
-	values := attr.Values(d, typeKey, terminateKey)
+	values := attr.Values(d, typeKey, terminateKey, pendingKey)
 	terminate := values.Bool(terminateKey)
 	if fleetTypes.Clean(values.String(typeKey)) == aws.Instant {
 		return deleteInstant(ctx, c, ref, terminate)
 	}
 	state, err := c.DeleteFleet(ctx, ref, terminate)
+	if err == nil && values.Bool(pendingKey) {
+		_ = c.Retag(ctx, ref, []string{aws.RollTag}, nil) // The fleet is deleted either way.
+	}
 	switch {
 	case err != nil:
 		return object.NotDeleted(err)

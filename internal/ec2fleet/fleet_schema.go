@@ -42,6 +42,7 @@ const (
 	unitTypeKey       = "target_capacity_unit_type"
 
 	terminateExcess = "termination"
+	keepExcess      = "no-termination"
 	onDemand        = "on-demand"
 	spot            = "spot"
 	plainUnits      = "units"
@@ -52,7 +53,7 @@ const (
 
 var (
 	fleetTypes     = attr.Choice{aws.Maintain, aws.Request, aws.Instant}
-	excessPolicies = attr.Choice{terminateExcess, "no-termination"}
+	excessPolicies = attr.Choice{terminateExcess, keepExcess}
 	capacityTypes  = attr.Choice{spot, onDemand, "capacity-block", "reserved-capacity"}
 	unitTypes      = attr.Choice{plainUnits, "vcpu", "memory-mib"}
 
@@ -153,6 +154,7 @@ func fleetSchema() map[string]*schema.Schema {
 		templatesKey:              templatesSchema(),
 		spotOptionsKey:            spotOptionsSchema(),
 		onDemandOptionsKey:        onDemandOptionsSchema(),
+		rollingKey:                rollingSchema(),
 		lifecycle.WaitForReadyKey: lifecycle.WaitForReadySchema(),
 
 		lifecycle.ReadyKey:   lifecycle.ReadySchema(),
@@ -162,6 +164,9 @@ func fleetSchema() map[string]*schema.Schema {
 		activityKey:          attr.Computed(schema.TypeString, "What the fleet is doing: `pending_fulfillment`, `fulfilled`, `pending_termination` or `error`. AWS calls every `instant` fleet `fulfilled`, and may give no value."),
 		fulfilledKey:         attr.Computed(schema.TypeFloat, "Capacity that has launched, in the units of the target. Weights can take it past the target."),
 		fulfilledOnDemandKey: attr.Computed(schema.TypeFloat, "The on-demand part of that capacity."),
+		outdatedKey:          attr.Computed(schema.TypeInt, "How many instances match none of the fleet's templates, versions and overrides. While there are any, the plan shows an update that replaces them. It is null without `"+rollingKey+"`."),
+		pendingKey:           attr.Computed(schema.TypeBool, "Whether a roll, or a shrink with a drain, has stopped part of the way. The plan then shows an update that finishes it."),
+		surveyKey:            attr.Computed(schema.TypeString, "The launch templates and kinds of instance that the last refresh found, from which a plan tells whether a change starts a roll. Its form may change. It is null without `"+rollingKey+"`."),
 		instanceSetKey: {
 			Type:        schema.TypeList,
 			Description: "What an `instant` fleet launched, in groups of like instances. For the other types, the data source lists the instances.",

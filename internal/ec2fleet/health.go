@@ -16,6 +16,19 @@ const launchWindow = time.Hour
 // fleetHealth judges one read. percent is how much of the target is enough, and
 // finished says that the fleet has been ready since its last change.
 func fleetHealth(f *aws.Fleet, percent int, finished bool, now time.Time) health.Health {
+	if recordOf(f) == nil {
+		return ownHealth(f, percent, finished, now)
+	}
+	h := ownHealth(withoutRoll(f), percent, finished, now)
+	if h.State == health.Ready {
+		h.State, h.MayBeStale = health.Working, false
+	}
+	h.Reason = "unfinished roll; " + h.Reason
+	return h
+}
+
+// ownHealth judges a fleet that has the user's own target.
+func ownHealth(f *aws.Fleet, percent int, finished bool, now time.Time) health.Health {
 	h := capacityHealth(f, percent)
 	switch {
 	case f.State.Deleted() && !deletedOnceFulfilled(f, percent):

@@ -10,13 +10,17 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
 )
 
-var (
-	// errBusy stands for a refusal that AWS gives no known code to.
-	errBusy    = errors.New("the fleet is still busy with an earlier change")
-	errChanged = errors.New("someone else changed its target after the plan")
-)
+var errBusy, errChanged, errOverwritten = roll.ErrBusy, roll.ErrChanged, roll.ErrOverwritten
+
+// busyCodes are the likely ones, since AWS does not document how a busy fleet refuses a change.
+var busyCodes = []string{"FleetNotInModifiableState", "IncorrectState"}
+
+func isBusy(f *aws.Fleet) bool {
+	return f.State == aws.StateModifying || (f.State == aws.StateSubmitted && !startsLater(f))
+}
 
 // edit is what a plan changes in a maintain fleet.
 type edit struct{ from, to aws.Spec }
@@ -26,7 +30,7 @@ func (e edit) keys() (keys []string) {
 	if e.resizes() {
 		keys = append(keys, targetKey)
 	}
-	if templatesPrint(e.from.LaunchTemplateConfigs) != templatesPrint(e.to.LaunchTemplateConfigs) {
+	if e.changesTemplates() {
 		keys = append(keys, templatesKey)
 	}
 	if e.from.ExcessCapacityTerminationPolicy != e.to.ExcessCapacityTerminationPolicy {
@@ -36,6 +40,17 @@ func (e edit) keys() (keys []string) {
 		keys = append(keys, contextKey)
 	}
 	return keys
+}
+
+func (e edit) changesTemplates() bool {
+	return templatesPrint(e.from.LaunchTemplateConfigs) != templatesPrint(e.to.LaunchTemplateConfigs)
+}
+
+// makesSpare reports whether AWS might end instances for it.
+func (e edit) makesSpare() bool {
+	was, is := splitOf(e.from.Target), splitOf(e.to.Target)
+	return e.to.ExcessCapacityTerminationPolicy == terminateExcess &&
+		(is.onDemand < was.onDemand || is.spot < was.spot || e.from.ExcessCapacityTerminationPolicy != terminateExcess)
 }
 
 func (e edit) resizes() bool { return e.from.Target.Total != e.to.Target.Total || e.editsParts() }
@@ -117,7 +132,7 @@ func modifyFleet(ctx context.Context, c *aws.Client, ref aws.Ref, e edit) (befor
 			return fmt.Errorf("it has been deleted (state %s)", live.State)
 		case mayHaveLanded && len(e.unshown(live)) == 0:
 			return nil
-		case live.State == aws.StateModifying || (live.State == aws.StateSubmitted && !startsLater(live)):
+		case isBusy(live):
 			return errBusy
 		case e.hasThirdTotal(live):
 			return fmt.Errorf("%w, to %d", errChanged, live.Target.Total)
@@ -129,7 +144,7 @@ func modifyFleet(ctx context.Context, c *aws.Client, ref aws.Ref, e edit) (befor
 		}
 		// A resend may have met the change that its own first attempt began, or the read was stale.
 		mayHaveLanded = mayHaveLanded || client.Uncertain(err)
-		if aws.HasCode(err, "FleetNotInModifiableState", "IncorrectState") {
+		if aws.HasCode(err, busyCodes...) {
 			return fmt.Errorf("%w: %w", errBusy, err)
 		}
 		if now, readErr := c.GetFleet(ctx, ref, client.Freshness{}); readErr == nil && (now.State == aws.StateModifying || (mayHaveLanded && len(e.unshown(now)) == 0)) {

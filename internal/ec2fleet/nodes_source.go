@@ -25,8 +25,8 @@ func nodesSource() *nodes.Source {
 	}
 }
 
-func fleetNodes(ctx context.Context, meta any, fleet cty.Value, _ client.Freshness) ([]nodes.Group, error) {
-	instances, err := instancesOf(ctx, meta, fleet)
+func fleetNodes(ctx context.Context, meta any, fleet cty.Value, fresh client.Freshness) ([]nodes.Group, error) {
+	instances, err := instancesOf(ctx, meta, fleet, fresh)
 	if err != nil {
 		return nil, fmt.Errorf("listing its instances: %w", err)
 	}
@@ -45,7 +45,7 @@ func instanceOf(node workload.Node) string {
 	return node.ProviderID[strings.LastIndex(node.ProviderID, "/")+1:]
 }
 
-func instancesOf(ctx context.Context, meta any, fleet cty.Value) ([]aws.Instance, error) {
+func instancesOf(ctx context.Context, meta any, fleet cty.Value, fresh client.Freshness) ([]aws.Instance, error) {
 	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
 	if err != nil {
 		return nil, err
@@ -53,6 +53,17 @@ func instancesOf(ctx context.Context, meta any, fleet cty.Value) ([]aws.Instance
 	ref := aws.Ref{ID: attr.At(fleet, "id").String()}
 	if ref.Region, err = aws.ParseRegion(cmp.Or(attr.At(fleet, regionKey).String(), c.Region)); err != nil {
 		return nil, err
+	}
+	if fresh.IsRefresh() && attr.NewConfig(fleet).Block(rollingKey).IsSet() && attr.At(fleet, fulfilledKey).Float() > 0 {
+		// The refresh has just read this list, for all such fleets at once.
+		members, err := c.Members(ctx, ref, fresh)
+		var running []aws.Instance
+		for _, m := range members {
+			if !m.Ending && !m.Stopped {
+				running = append(running, aws.Instance{ID: m.ID})
+			}
+		}
+		return running, err
 	}
 	live := &aws.Fleet{Spec: aws.Spec{Type: fleetTypes.Clean(attr.At(fleet, typeKey).String())}}
 	if live.Type == aws.Instant {

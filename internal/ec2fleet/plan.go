@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -15,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 // sameMeaning hides every difference in a top-level block while state and plan expand to the same.
@@ -84,7 +86,7 @@ func impliedShare(capacityType, key, otherKey string) schema.SchemaDiffSuppressF
 }
 
 func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
-	if err := planTags(d, meta); err != nil {
+	if err := errors.Join(planTags(d, meta), planRoll(d)); err != nil {
 		return err
 	}
 	return planReplacement(ctx, d, meta)
@@ -114,17 +116,32 @@ func planTags(d *schema.ResourceDiff, meta any) error {
 	if _, taken := c.Tags.Defaults[aws.NameTag]; taken {
 		return fmt.Errorf("the provider's default_tags cannot have the key %q; set each fleet's %s instead", aws.NameTag, nameKey)
 	}
-	all := c.Tags.WithDefaults(tags)
-	if named := attr.NewConfig(d.GetRawPlan()).Attr(nameKey).String() != ""; named && len(all) == maxTags {
-		return fmt.Errorf("tags, the provider's default_tags and the tag that holds %s come to %d, and a fleet can have %d", nameKey, len(all)+1, maxTags)
+	if _, taken := c.Tags.Defaults[aws.RollTag]; taken {
+		return fmt.Errorf("the provider's default_tags cannot have the key %q, in which a roll keeps its record", aws.RollTag)
 	}
-	if len(all) > maxTags {
-		return fmt.Errorf("tags and the provider's default_tags come to %d, and a fleet can have %d", len(all), maxTags)
+	all := c.Tags.WithDefaults(tags)
+	if err := checkTagCount(len(all), attr.NewConfig(d.GetRawPlan())); err != nil {
+		return err
 	}
 	if d.Id() != "" && maps.Equal(all, attr.Prior(d, tagsAllKey).StringMap(tagsAllKey)) {
 		return nil
 	}
 	return d.SetNew(tagsAllKey, attr.Map(all))
+}
+
+func checkTagCount(count int, fleet attr.Config) error {
+	parts := []string{"tags", "the provider's default_tags"}
+	if fleet.Attr(nameKey).String() != "" {
+		parts, count = append(parts, "the tag that holds "+nameKey), count+1
+	}
+	isMaintain := fleetTypes.Clean(fleet.Attr(typeKey).String()) != aws.Request && fleetTypes.Clean(fleet.Attr(typeKey).String()) != aws.Instant
+	if fleet.Block(rollingKey).IsSet() || (isMaintain && len(attr.At(fleet.Value(), nodes.DrainPath).Items()) > 0) {
+		parts, count = append(parts, "the tag that a roll or a shrink needs"), count+1
+	}
+	if last := len(parts) - 1; count > maxTags {
+		return fmt.Errorf("%s and %s come to %d, and a fleet can have %d", strings.Join(parts[:last], ", "), parts[last], count, maxTags)
+	}
+	return nil
 }
 
 // planReplacement covers what ModifyFleet would change, on the types that it refuses.

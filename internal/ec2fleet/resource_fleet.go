@@ -19,6 +19,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
@@ -38,7 +39,9 @@ func FleetType() lifecycle.Type {
 		Noun:           noun,
 		DefaultLimit:   deadline.Fixed(10 * time.Minute),
 		Status:         []string{stateKey, activityKey, fulfilledKey, fulfilledOnDemandKey},
-		Warn:           warnOfInstancesLeft,
+		Warn:           warnOfPlan,
+		ReplacesNodes:  causeOfRoll,
+		RollsInSteps:   true,
 		ID:             importid.Form{Parts: []string{"FLEET_ID"}, Qualifier: regionKey},
 		List:           listFleets,
 		Vendor:         lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
@@ -95,6 +98,7 @@ func resourceFleetCreate(ctx context.Context, d *schema.ResourceData, meta any) 
 	if err != nil {
 		return append(diags, createUnsettled(ref, fleet, values.Bool(terminateKey), err)...)
 	}
+	diags = append(diags, storeSurvey(ctx, d, c, ref, fleet, client.Freshness{})...)
 	if len(fleet.Errors) > 0 {
 		diags = append(diags, diag.Diagnostic{
 			Severity: diag.Warning,
@@ -131,7 +135,7 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) di
 			return nil
 		}
 	}
-	return storeFleet(ctx, d, c, ref, fleet, h)
+	return append(storeFleet(ctx, d, c, ref, fleet, h), storeSurvey(ctx, d, c, ref, fleet, client.Recent())...)
 }
 
 func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
@@ -143,10 +147,23 @@ func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, meta any) 
 	prior, values := attr.Prior(d, slices.Concat(argumentKeys, []string{tagsAllKey})...), attr.Values(d, argumentKeys...)
 	change := edit{from: expandSpec(prior), to: expandSpec(values)}
 	rule := &settle{percent: values.Int(minPercentKey), finished: lifecycle.Finished(ctx)}
-	rule.goal = lifecycle.Goal(ctx, change.grows() || rule.percent > prior.Int(minPercentKey))
 	rule.set, rule.removed = tagChanges(withName(c.Tags.Managed(prior.StringMap(tagsAllKey)), prior), withName(c.Tags.WithDefaults(values.StringMap(tagsKey)), values))
 
-	if change.to.Type == aws.Maintain && len(change.keys()) > 0 {
+	var rolled roll.Outcome
+	mayRoll := mayEndInstances(ctx, d, change)
+	if mayRoll {
+		var diags diag.Diagnostics
+		if rolled, diags = rollFleet(ctx, d, c, ref, change, rule); diags.HasError() {
+			return diags
+		}
+		rule.removed = append(rule.removed, aws.RollTag)
+	}
+	ctx, cancel := lifecycle.StepLimit(ctx)
+	defer cancel()
+	needsNodes := change.grows() || rule.percent > prior.Int(minPercentKey) || attr.Prior(d, pendingKey).Bool(pendingKey) || (rolled.Modified && lifecycle.RollsOut(ctx))
+	rule.goal = lifecycle.Goal(ctx, needsNodes)
+
+	if change.to.Type == aws.Maintain && len(change.keys()) > 0 && !rolled.Modified {
 		rule.sent = &change
 		rule.before, rule.wroteAt, err = modifyFleet(ctx, c, ref, change)
 	} else {
@@ -155,7 +172,7 @@ func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, meta any) 
 	if err != nil && (rule.before == nil || !client.Uncertain(err) || aws.Refused(err)) {
 		return notUpdated(d, err)
 	}
-	if err == nil {
+	if err == nil && !mayRoll {
 		if err = c.Retag(ctx, ref, rule.removed, rule.set); err != nil && rule.sent == nil {
 			return object.NotUpdated(d, err)
 		}
@@ -168,7 +185,7 @@ func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, meta any) 
 	if err != nil {
 		return append(diags, updateUnsettled(ref, err)...)
 	}
-	return diags
+	return append(diags, storeSurvey(ctx, d, c, ref, fleet, client.Freshness{})...)
 }
 
 func tagChanges(from, to map[string]string) (set map[string]string, removed []string) {
@@ -199,6 +216,8 @@ func resourceFleetImport(_ context.Context, d *schema.ResourceData, _ any) ([]*s
 
 func storeFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref aws.Ref, fleet *aws.Fleet, h health.Health) diag.Diagnostics {
 	lifecycle.Report(ctx, h, "")
+	pending := recordOf(fleet) != nil
+	fleet = withoutRoll(fleet)
 	prior, shown := attr.Values(d, argumentKeys...), *fleet
 	if imported := !prior.Has(targetKey); imported {
 		shown.Spec = withPlainOptions(fleet.Spec)
@@ -207,7 +226,7 @@ func storeFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref 
 	}
 	values := flattenFleet(&shown, prior)
 	maps.Copy(values, flattenTags(fleet.Tags, c.Tags, prior.StringMap(tagsKey)))
-	values[regionKey], values[arnKey] = ref.Region, c.ARN(ref)
+	values[regionKey], values[arnKey], values[pendingKey] = ref.Region, c.ARN(ref), pending
 	return diag.FromErr(values.Store(d))
 }
 

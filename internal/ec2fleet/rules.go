@@ -52,6 +52,7 @@ func checkFleet(config attr.Config) diag.Diagnostics {
 	r.onlyFor(aws.Instant, reservations, reservations.Attr(usageKey).String() != "")
 	r.target(config.Block(targetKey), r.templates(config.Attr(templatesKey)))
 	r.tags(config.Attr(tagsKey))
+	r.rolling(config)
 	return r.diags
 }
 
@@ -142,6 +143,7 @@ func (r *rules) tags(config attr.Config) {
 		r.refuse(key == "" || utf8.RuneCountInString(key) > maxTagKey, config, "must have keys of 1 to %d characters, not %.140q", maxTagKey, key)
 		r.refuse(strings.HasPrefix(lower(key), "aws:"), config, `cannot have the key %q: AWS keeps "aws:" for itself`, key)
 		r.refuse(key == aws.NameTag, config, "cannot have the key %q; set %s instead", key, nameKey)
+		r.refuse(key == aws.RollTag, config, "cannot have the key %q, in which a roll keeps its record", key)
 		r.refuse(utf8.RuneCountInString(tags[key]) > maxTagValue, config, "must have values of at most %d characters, which that of %q is not", maxTagValue, key)
 	}
 }

@@ -1,7 +1,6 @@
 package ec2fleet
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,8 +13,6 @@ import (
 
 // staleLimit is how long a status may be left over from before a write.
 const staleLimit = 15 * time.Second
-
-var errOverwritten = errors.New("someone else changed its target during the wait")
 
 // settle is the rule for when a create or update has finished.
 type settle struct {

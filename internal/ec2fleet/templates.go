@@ -32,7 +32,7 @@ const (
 func templatesSchema() *schema.Schema {
 	return &schema.Schema{
 		Type:        schema.TypeList,
-		Description: "A launch template and the pools to launch it in." + inPlaceOnMaintain + " Instances that already run stay as they are.",
+		Description: "A launch template and the pools to launch it in." + inPlaceOnMaintain + " Instances that already run stay as they are, unless there is a `" + rollingKey + "` block.",
 		Required:    true,
 		MaxItems:    50,
 		DiffSuppressFunc: sameMeaning(templatesKey, func(fleet attr.Block) string {

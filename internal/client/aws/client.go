@@ -45,12 +45,15 @@ type Client struct {
 	Region string
 	Tags   TagRules
 
-	userAgent string
-	transport *client.Transport
-	login     *login
-	ec2       operations
-	fleets    *client.ListCache[string, *Fleet]
-	batches   batches
+	userAgent    string
+	transport    *client.Transport
+	login        *login
+	ec2          operations
+	fleets       *client.ListCache[string, *Fleet]
+	batches      batches
+	members      *client.ListCache[string, []Member]
+	templates    sharedReads[[]LaunchTemplate]
+	typesMeeting sharedReads[[]string]
 	// deleted has the IDs that this client deleted, which a stale read may still show as active.
 	deleted sync.Map
 }
@@ -72,6 +75,9 @@ type operations struct {
 	deleteTags    operation[ec2.DeleteTagsInput, ec2.DeleteTagsOutput]
 	describeTags  operation[ec2.DescribeTagsInput, ec2.DescribeTagsOutput]
 	instanceTypes operation[ec2.GetInstanceTypesFromInstanceRequirementsInput, ec2.GetInstanceTypesFromInstanceRequirementsOutput]
+	typeSizes     operation[ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput]
+	templates     operation[ec2.DescribeLaunchTemplatesInput, ec2.DescribeLaunchTemplatesOutput]
+	terminate     operation[ec2.TerminateInstancesInput, ec2.TerminateInstancesOutput]
 }
 
 // New reads the SDK's files and variables. Credentials are fetched by the first call.
@@ -96,6 +102,7 @@ func New(ctx context.Context, settings Config, opts client.Options) (*Client, er
 	c.fleets = client.NewListCache(c.listForCache, func(ctx context.Context, region, id string) (*Fleet, error) {
 		return c.readFleet(ctx, region, id, briefLull)
 	})
+	c.members = c.newMemberCache()
 
 	if c.login, err = newLogin(&cfg, settings, sources); err != nil {
 		return nil, err
@@ -105,7 +112,8 @@ func New(ctx context.Context, settings Config, opts client.Options) (*Client, er
 		create: api.CreateFleet, modify: api.ModifyFleet, delete: api.DeleteFleets, describe: api.DescribeFleets,
 		history: api.DescribeFleetHistory, members: api.DescribeFleetInstances, instances: api.DescribeInstances,
 		createTags: api.CreateTags, deleteTags: api.DeleteTags, describeTags: api.DescribeTags,
-		instanceTypes: api.GetInstanceTypesFromInstanceRequirements,
+		instanceTypes: api.GetInstanceTypesFromInstanceRequirements, typeSizes: api.DescribeInstanceTypes,
+		templates: api.DescribeLaunchTemplates, terminate: api.TerminateInstances,
 	}
 	return c, err
 }

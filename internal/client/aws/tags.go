@@ -13,6 +13,9 @@ import (
 // AdoptedTag is the provider's mark on an adopted fleet. It guards a delete, so ignore_tags cannot cover it.
 const AdoptedTag = "fleetpool-adopted"
 
+// RollTag holds the record of an unfinished roll.
+const RollTag = "fleetpool-roll"
+
 // TagRules are the provider's default_tags and ignore_tags.
 type TagRules struct {
 	Defaults                     map[string]string
@@ -28,11 +31,11 @@ func (r TagRules) Ignores(key string) bool {
 		slices.ContainsFunc(r.IgnoredPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
-// Managed returns the tags that are not ignored, less the one that holds the name.
+// Managed returns the tags that are not ignored, less those that hold the name and a roll.
 func (r TagRules) Managed(tags map[string]string) map[string]string {
 	managed := map[string]string{}
 	for key, value := range tags {
-		if !r.Ignores(key) && key != NameTag {
+		if !r.Ignores(key) && key != NameTag && key != RollTag {
 			managed[key] = value
 		}
 	}

@@ -62,6 +62,9 @@ func (a *API) describeInstances(r request) (string, *failure) {
 	return paged(r, size, "reservationSet", found, func(i listedInstance) string {
 		fields := text("instanceId", i.ID) + text("instanceType", i.Type) + wrap("instanceState", text("name", i.State)) + text("launchTime", stamp(i.LaunchedAt)) +
 			text("subnetId", i.Subnet) + wrap("placement", text("availabilityZone", i.Zone)) + renderTags(i.tags)
+		if n := slices.IndexFunc(a.catalogue, func(t instanceType) bool { return t.name == i.Type }); n >= 0 {
+			fields += wrap("cpuOptions", text("coreCount", decimal(a.catalogue[n].vcpus))+text("threadsPerCore", "1"))
+		}
 		if i.Lifecycle == spot {
 			fields += text("instanceLifecycle", spot)
 		}

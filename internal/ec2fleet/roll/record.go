@@ -1,0 +1,85 @@
+package roll
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxRecord is the length of the longest value of a tag.
+const maxRecord = 256
+
+// Record is what an unfinished roll keeps in a tag on the fleet.
+type Record struct {
+	// Own is the user's setting, which the roll's end brings back.
+	Own Setting
+	// Raised has the targets that are the roll's doing: the present one, and one that it is about to set.
+	Raised []Target
+	// Weights has those of outdated instances by type, which the fleet's overrides may no longer tell.
+	Weights map[string]float64
+}
+
+// Behind gives the user's setting for a fleet that has this record, if any, and that setting.
+// A number that the roll did not set is someone else's, and stands.
+func (r *Record) Behind(live Setting) Setting {
+	if r == nil {
+		return live
+	}
+	own := Setting{Target: live.Target, KeepsExcess: r.Own.KeepsExcess}
+	for _, raised := range r.Raised {
+		if raised.Total == live.Target.Total {
+			own.Target.Total = r.Own.Target.Total
+		}
+		if raised.Other == live.Target.Other {
+			own.Target.Other = r.Own.Target.Other
+		}
+	}
+	own.Target.Other = min(own.Target.Other, own.Target.Total)
+	return own
+}
+
+func (r *Record) says(other Record) bool {
+	return r != nil && r.Own == other.Own && slices.Equal(r.Raised, other.Raised)
+}
+
+// String reads like "own=4/1 excess=end raised=6/1 m5.large=2". It leaves out the weights that do not fit in a tag.
+func (r Record) String() string {
+	text := fmt.Sprintf("own=%d/%d excess=%s", r.Own.Target.Total, r.Own.Target.Other, map[bool]string{true: "keep", false: "end"}[r.Own.KeepsExcess])
+	for _, raised := range r.Raised {
+		text += fmt.Sprintf(" raised=%d/%d", raised.Total, raised.Other)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Weights)) {
+		if entry := fmt.Sprintf(" %s=%g", name, r.Weights[name]); len(text)+len(entry) <= maxRecord {
+			text += entry
+		}
+	}
+	return text
+}
+
+// ParseRecord reads what [Record.String] wrote. Of a tag that someone has spoiled it
+// believes nothing, so the fleet's target stands and no instance is taken for spare.
+func ParseRecord(text string) *Record {
+	r, hasOwn := &Record{Own: Setting{KeepsExcess: true}, Weights: map[string]float64{}}, false
+	for field := range strings.FieldsSeq(text) {
+		key, value, _ := strings.Cut(field, "=")
+		var target Target
+		_, err := fmt.Sscanf(value, "%d/%d", &target.Total, &target.Other)
+		isTarget := err == nil && target.Other >= 0 && target.Other <= target.Total
+		switch weight, _ := strconv.ParseFloat(value, 64); {
+		case key == "own" && isTarget:
+			r.Own.Target, hasOwn = target, true
+		case key == "raised" && isTarget:
+			r.Raised = append(r.Raised, target)
+		case key == "excess":
+			r.Own.KeepsExcess = value != "end"
+		case weight > 0 && weight < 1e9:
+			r.Weights[key] = weight
+		}
+	}
+	if !hasOwn {
+		return &Record{Own: Setting{KeepsExcess: true}}
+	}
+	return r
+}

@@ -1,0 +1,247 @@
+package roll
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxNamed is how many instances a status names.
+const maxNamed = 3
+
+type action string
+
+const (
+	// note writes the record, and forget removes it.
+	note   action = "noting the roll in a tag"
+	forget action = "removing the roll's tag"
+	modify action = "setting the target"
+	pause  action = "pausing"
+	drain  action = "draining"
+	end    action = "ending instances"
+	wait   action = "waiting"
+	finish action = "finished"
+)
+
+type step struct {
+	action  action
+	record  Record
+	setting Setting
+	// instances are those to pause for, drain or end.
+	instances group
+	// status says what a wait is for, and launching that it is for AWS to find capacity.
+	status    string
+	launching bool
+}
+
+// goal is what the fleet is to become, and how.
+type goal struct {
+	own Setting
+	// batchSize is how many outdated instances are replaced at a time. With 0 they only go first if some are spare.
+	batchSize      int
+	pauses, drains bool
+}
+
+// nextStep decides from what the server shows now. While instances are to go, the fleet keeps its
+// excess: AWS then neither picks victims of its own, nor replaces those that end above the target.
+func nextStep(f Fleet, g goal) step {
+	if f.Busy != "" {
+		return step{action: wait, status: f.Busy}
+	}
+	batch, spare := nextBatch(f, g), spareInstances(f, g)
+	hasWork := len(batch)+len(spare) > 0
+	if !hasWork && f.Record == nil {
+		return step{action: finish}
+	}
+
+	held := Setting{Target: targetFor(f, g, batch), KeepsExcess: true}
+	switch record := recordFor(f, g, held.Target); {
+	case !f.Record.says(record):
+		return step{action: note, record: record}
+	case f.Target != held.Target, hasWork && (!f.KeepsExcess || !f.modified):
+		return step{action: modify, setting: held}
+	case len(batch) > 0:
+		return stepToReplace(f, g, batch)
+	case len(spare) > 0:
+		return stepToShrink(f, g, spare)
+	}
+	return stepToRestore(f, g)
+}
+
+// nextBatch picks outdated instances of one kind. Those that are not ready go first and by themselves,
+// then the youngest, so that a revert ends what the roll has added before anything else.
+func nextBatch(f Fleet, g goal) group {
+	all := group(f.Instances)
+	outdated := all.outdated()
+	if g.batchSize == 0 || len(outdated) == 0 {
+		return nil
+	}
+	// A kind that has been given extra capacity keeps its turn.
+	var extra [2]float64
+	for _, kind := range kinds {
+		extra[kind] = max(all.of(kind).weight(), f.Target.of(kind)) - g.own.Target.of(kind)
+	}
+	slices.SortFunc(outdated, func(a, b Instance) int {
+		return cmp.Or(trueFirst(!a.ready(), !b.ready()), trueFirst(a.drained, b.drained), cmp.Compare(extra[b.Kind], extra[a.Kind]), youngestFirst(a, b))
+	})
+	first := outdated[0]
+	batch := outdated.where(func(i Instance) bool { return i.Kind == first.Kind && i.ready() == first.ready() })
+	return batch[:min(len(batch), g.batchSize)]
+}
+
+// spareInstances are those that AWS itself might end, undrained, under the user's policy.
+func spareInstances(f Fleet, g goal) group {
+	if g.own.KeepsExcess {
+		return nil
+	}
+	room := spareCapacity(f, g)
+	return group(f.Instances).where(func(i Instance) bool { return i.Weight <= room[i.Kind]+slack })
+}
+
+// spareCapacity heeds AWS's count too, which leaves out a spot instance at risk. AWS would replace what ends below that.
+func spareCapacity(f Fleet, g goal) (room [2]float64) {
+	for _, kind := range kinds {
+		room[kind] = min(group(f.Instances).of(kind).weight(), f.Counted[kind]) - g.own.Target.of(kind)
+	}
+	return room
+}
+
+// isCovered reports whether the user's target would be filled without the batch.
+func isCovered(f Fleet, g goal, batch group) bool {
+	kind := batch[0].Kind
+	return group(f.Instances).of(kind).weight()-batch.weight()+slack >= g.own.Target.of(kind)
+}
+
+// targetFor is raised only until the batch's successors have launched, so that a lost instance is not replaced in vain.
+func targetFor(f Fleet, g goal, batch group) Target {
+	if len(batch) == 0 || isCovered(f, g, batch) {
+		return g.own.Target
+	}
+	return g.own.Target.raisedBy(batch[0].Kind, batch.weight())
+}
+
+func recordFor(f Fleet, g goal, next Target) Record {
+	record := Record{Own: g.own}
+	if f.Record.Behind(f.Setting).Target != f.Target {
+		record.Raised = append(record.Raised, f.Target)
+	}
+	if next != g.own.Target && !slices.Contains(record.Raised, next) {
+		record.Raised = append(record.Raised, next)
+	}
+	return record
+}
+
+func stepToReplace(f Fleet, g goal, batch group) step {
+	current := group(f.Instances).current()
+	oldest := slices.MaxFunc(batch, youngestFirst).Launched
+	successors := current.where(func(i Instance) bool { return !i.Launched.Before(oldest) })
+	unsoaked := successors.where(func(i Instance) bool { return !i.soaked })
+	covered := isCovered(f, g, batch)
+	launching, isShort := waitForLaunch(f)
+	switch {
+	case covered && !batch[0].ready() && len(successors) == 0: // They are left from an image that never worked.
+		return stepToEnd(g, batch)
+	case isShort || !covered:
+		return launching
+	case len(current.unready()) > 0:
+		return waitUntilReady(current)
+	case g.pauses && len(unsoaked) > 0:
+		return step{action: pause, instances: current}
+	}
+	return stepToEnd(g, batch)
+}
+
+// stepToShrink ends as many spare instances as leave the target ready.
+func stepToShrink(f Fleet, g goal, spare group) step {
+	slices.SortFunc(spare, func(a, b Instance) int {
+		return cmp.Or(trueFirst(a.drained, b.drained), trueFirst(a.Outdated, b.Outdated), trueFirst(!a.ready(), !b.ready()), youngestFirst(a, b))
+	})
+	room, readyRoom := spareCapacity(f, g), [2]float64{}
+	for _, kind := range kinds {
+		readyRoom[kind] = group(f.Instances).of(kind).ready().weight() - g.own.Target.of(kind)
+	}
+	var victims group
+	for _, i := range spare {
+		fits := i.Weight <= room[i.Kind]+slack
+		isNeeded := i.ready() && i.Weight > min(readyRoom[i.Kind], readyRoom[Default]+readyRoom[Other])+slack
+		if !fits || isNeeded {
+			continue
+		}
+		victims, room[i.Kind] = append(victims, i), room[i.Kind]-i.Weight
+		if i.ready() {
+			readyRoom[i.Kind] -= i.Weight
+		}
+	}
+	if len(victims) > 0 {
+		return stepToEnd(g, victims)
+	}
+	if launching, isShort := waitForLaunch(f); isShort {
+		return launching
+	}
+	return waitUntilReady(f.Instances)
+}
+
+func stepToEnd(g goal, victims group) step {
+	if undrained := victims.where(func(i Instance) bool { return !i.drained }); g.drains && len(undrained) > 0 {
+		return step{action: drain, instances: undrained}
+	}
+	return step{action: end, instances: victims}
+}
+
+// stepToRestore gives the policy back once AWS would find nothing to end under it.
+func stepToRestore(f Fleet, g goal) step {
+	running, counted := group(f.Instances).weight(), f.Counted[Default]+f.Counted[Other]
+	switch {
+	case f.Ending > 0:
+		return step{action: wait, status: fmt.Sprintf("%s shutting down", Count(f.Ending, "instance is", "instances are"))}
+	case f.Setting != g.own && f.mayCountEnded && counted > running+slack:
+		return step{action: wait, status: fmt.Sprintf("AWS still counts a capacity of %s, where %s runs", number(counted), number(running))}
+	case f.Setting != g.own, !f.modified:
+		return step{action: modify, setting: g.own}
+	}
+	return step{action: forget}
+}
+
+func waitForLaunch(f Fleet) (_ step, isShort bool) {
+	var launched float64
+	for _, kind := range kinds {
+		launched += min(group(f.Instances).of(kind).weight(), f.Target.of(kind))
+	}
+	status := fmt.Sprintf("launched %s of %d", number(launched), f.Target.Total)
+	return step{action: wait, status: status, launching: true}, launched+slack < float64(f.Target.Total)
+}
+
+func waitUntilReady(instances group) step {
+	unready := instances.unready()
+	var troubles []string
+	for _, i := range unready[:min(len(unready), maxNamed)] {
+		troubles = append(troubles, i.ID+" "+i.Trouble)
+	}
+	return step{action: wait, status: fmt.Sprintf("%d not ready: %s", len(unready), strings.Join(troubles, ", "))}
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+func youngestFirst(a, b Instance) int {
+	return cmp.Or(b.Launched.Compare(a.Launched), strings.Compare(b.ID, a.ID))
+}
+
+func number(n float64) string { return strconv.FormatFloat(n, 'f', -1, 32) }
+
+// Count reads like "1 instance is" or "3 instances are".
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(n) + " " + many
+}

@@ -1,0 +1,168 @@
+package ec2fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+)
+
+var errPlanIsOld = errors.New("since the plan was made")
+
+// mayEndInstances reports whether an update may have to pick instances and end them itself.
+func mayEndInstances(ctx context.Context, d *schema.ResourceData, e edit) bool {
+	return e.to.Type == aws.Maintain && (lifecycle.RollsOut(ctx) || attr.Prior(d, pendingKey).Bool(pendingKey) || (lifecycle.HasDrain(ctx) && e.makesSpare()))
+}
+
+// rollFleet carries out a roll, the end of an unfinished one, or a shrink with a drain.
+// If it finds nothing to end, it sends the fleet none of the plan's changes but its tags.
+func rollFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref aws.Ref, e edit, rule *settle) (roll.Outcome, diag.Diagnostics) {
+	block := attr.Values(d, rollingKey)
+	replaces := lifecycle.RollsOut(ctx) && block.Has(rollingKey)
+	server, err := prepareRoll(ctx, c, ref, e, replaces, rule)
+	if err != nil {
+		return roll.Outcome{}, notUpdated(d, err)
+	}
+
+	run := roll.Roll{Subject: fleetObject(ref.ID).String(), Server: server, Drains: lifecycle.HasDrain(ctx), Limit: lifecycle.StepLimit}
+	if replaces { // The schema has validated both.
+		run.BatchSize, _ = roll.ParseBatchSize(block.Block(rollingKey).String(batchSizeKey))
+		run.Pause, _ = parsePause(block.Block(rollingKey).String(pauseKey))
+	}
+	from, to := settingOf(e.from), settingOf(e.to)
+	if from.Target != to.Target {
+		run.Resize = &roll.Resize{From: from.Target, To: to.Target}
+	}
+	if from.KeepsExcess != to.KeepsExcess {
+		run.KeepsExcess = &to.KeepsExcess
+	}
+
+	atStart := server.fleet
+	outcome, err := run.Run(ctx)
+	if outcome.Replaced > 0 && replaces {
+		lifecycle.RolledOut(ctx)
+	}
+	if err == nil {
+		return outcome, nil
+	}
+	lookCtx, cancel := client.LastLook(ctx)
+	defer cancel()
+	if !outcome.Modified {
+		neverBegan := recordOf(atStart) == nil && settingOf(atStart.Spec) == settingOf(server.fleet.Spec) && aws.Refused(err) && !client.Uncertain(err) && !errors.Is(err, roll.ErrBusy)
+		if outcome.Unfinished && neverBegan {
+			_ = server.Note(lookCtx, nil) // If the tag stays, the next plan removes it.
+		}
+		return outcome, notUpdated(d, err)
+	}
+	if errors.As(err, new(roll.Shortfall)) && !errors.Is(err, client.ErrInterrupted) {
+		server.past.read(lookCtx)
+		err = fmt.Errorf("%w; %s", err, server.past.cause())
+	}
+	diags := storeUnfinished(lookCtx, d, server, outcome, rule)
+	return outcome, append(diags, rollUnfinished(ref, outcome, replaces, err)...)
+}
+
+// prepareRoll resolves the templates once, checks the plan against them, and writes the user's tags.
+func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replaces bool, rule *settle) (*rollServer, error) {
+	ctx, cancel := lifecycle.StepLimit(ctx)
+	defer cancel()
+	live, err := c.GetFleet(ctx, ref, client.Freshness{})
+	if err != nil {
+		return nil, err
+	}
+	s := &rollServer{
+		c: c, ref: ref, edit: e, replaces: replaces, judges: replaces || lifecycle.HasDrain(ctx), fleet: live, past: history{c: c, ref: ref, readAt: time.Now()},
+		weights: map[string]float64{}, seen: map[string]bool{}, ended: map[string]bool{}, cordoned: map[string]bool{},
+		scales: scales{
+			recorded: deref(recordOf(live)).Weights, sizes: map[string]aws.Size{}, guessed: map[string]float64{},
+			sizeOf: func(ctx context.Context, name string) (aws.Size, error) { return c.SizeOf(ctx, ref.Region, name) },
+		},
+	}
+	if s.scales.planned, err = resolveRecipe(ctx, c, ref.Region, e.to.LaunchTemplateConfigs, client.Freshness{}); err != nil {
+		return nil, err
+	}
+	if s.scales.former = s.scales.planned; e.changesTemplates() {
+		if s.scales.former, err = resolveTemplates(ctx, c, ref.Region, e.from.LaunchTemplateConfigs, client.Freshness{}); err != nil {
+			return nil, err
+		}
+	}
+	if replaces {
+		if err := checkPlanStands(lifecycle.PlannedFrom(ctx), e, s.scales.planned); err != nil {
+			return nil, err
+		}
+	}
+	// First, since a tag that goes may make room for the roll's own.
+	return s, c.Retag(ctx, ref, rule.removed, rule.set)
+}
+
+// checkPlanStands refuses to roll onto anything that the plan did not show.
+func checkPlanStands(plannedFrom cty.Value, e edit, now recipe) error {
+	if templatesPrint(rawTemplates(plannedFrom)) != templatesPrint(e.from.LaunchTemplateConfigs) {
+		return fmt.Errorf("someone else has changed its %s %w", templatesKey, errPlanIsOld)
+	}
+	then := recipe{templates: parseSurvey(attr.At(plannedFrom, surveyKey).String()).templates}
+	for _, config := range now.configs {
+		spec := config.Template
+		was, surveyed := then.template(spec)
+		is, exists := now.template(spec)
+		switch {
+		case !exists:
+			return fmt.Errorf("launch template %s does not exist", cmp.Or(spec.ID, spec.Name))
+		case surveyed && strings.HasPrefix(spec.Version, "$") && (was.ID != is.ID || was.Number(spec.Version) != is.Number(spec.Version)):
+			return fmt.Errorf("%s of launch template %s has moved from version %s to %s %w", spec.Version, is.Name, was.Number(spec.Version), is.Number(spec.Version), errPlanIsOld)
+		}
+	}
+	return nil
+}
+
+// storeUnfinished stores what a roll that stopped has left. The last read may be from before its last write.
+func storeUnfinished(ctx context.Context, d *schema.ResourceData, s *rollServer, outcome roll.Outcome, rule *settle) diag.Diagnostics {
+	diags := storeFleet(ctx, d, s.c, s.ref, s.fleet, rule.health(s.fleet))
+	values := attr.Block{pendingKey: outcome.Unfinished}
+	if attr.Values(d, rollingKey).Has(rollingKey) {
+		values[outdatedKey] = outcome.Outdated
+	}
+	return append(diags, diag.FromErr(values.Store(d))...)
+}
+
+func rollUnfinished(ref aws.Ref, outcome roll.Outcome, replaces bool, err error) diag.Diagnostics {
+	diags := fleetObject(ref.ID).Failed("updating", err)
+	detail := "The fleet ends no instance by itself until an apply has finished this change."
+	if replaces {
+		detail = fmt.Sprintf("The roll has replaced %s, and %s left. No old instance is ended before its successor is ready.",
+			roll.Count(outcome.Replaced, "instance", "instances"), roll.Count(outcome.Outdated, "outdated one is", "outdated ones are"))
+	}
+	if outcome.Extra > 0.001 {
+		detail += fmt.Sprintf(" The extra instances still run and are billed (capacity %s above the target).", strconv.FormatFloat(outcome.Extra, 'f', -1, 32))
+	}
+	if errors.As(err, new(roll.Shortfall)) {
+		detail += " The fleet goes on trying to launch, and the extra instances that it gets still run after this apply."
+	}
+	switch detail += "\n\n"; {
+	case errors.Is(err, errOverwritten):
+		detail += "Their target stands. " + advice.PlanAgain
+	case errors.Is(err, errLaunchesOutdated):
+		detail += "$Latest or $Default has moved during the roll, or someone else has changed the fleet's templates. " + advice.PlanAgain
+	default:
+		detail += "Fix the cause and apply again to go on. To go back, revert the change and apply that: it ends only instances that the reverted configuration does not describe."
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		detail += " If it only needs longer, set timeouts.update, which limits the whole update."
+	}
+	diags[0].Detail = detail
+	return diags
+}

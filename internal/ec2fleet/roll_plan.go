@@ -1,0 +1,149 @@
+package ec2fleet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+)
+
+const (
+	rollingKey   = "rolling_update"
+	batchSizeKey = "batch_size"
+	pauseKey     = "pause"
+
+	outdatedKey = "outdated_instances"
+	pendingKey  = "roll_pending"
+	surveyKey   = "roll_survey"
+)
+
+func rollingSchema() *schema.Schema {
+	return attr.OptionalBlock("Replaces the outdated instances of a `maintain` fleet in batches. Each batch launches new instances, waits until they are ready, and only then ends old ones. "+
+		"Unless `timeouts.update` is set, each batch may take 10 minutes, not counting `pause` and drains.", map[string]*schema.Schema{
+		batchSizeKey: {
+			Type:             schema.TypeString,
+			Description:      "How many instances to replace at a time: a number, or a share such as `25%`, which is rounded up.",
+			Optional:         true,
+			Default:          "1",
+			ValidateDiagFunc: attr.Valid(roll.ParseBatchSize),
+		},
+		pauseKey: {
+			Type:             schema.TypeString,
+			Description:      "How long to wait once a batch's new instances are ready, before old ones go. It is required without `nodes`, where ready means only that they run.",
+			Optional:         true,
+			ValidateDiagFunc: attr.ValidOrEmpty(parsePause),
+		},
+	})
+}
+
+func parsePause(text string) (time.Duration, error) {
+	pause, err := time.ParseDuration(lower(text))
+	if err != nil || pause < 0 {
+		return 0, fmt.Errorf(`must be a duration with a unit, such as "0s", "90s" or "5m", not %q`, text)
+	}
+	return pause, nil
+}
+
+func (r *rules) rolling(config attr.Config) {
+	block := config.Block(rollingKey)
+	r.onlyFor(aws.Maintain, block, block.IsSet())
+	pause := block.Attr(pauseKey)
+	r.refuse(block.IsSet() && config.Block(nodes.BlockKey).IsUnset() && pause.Known() && strings.TrimSpace(pause.String()) == "", pause,
+		"is required without a %s block, because a running instance may not have booted yet; set how long one takes to be ready, such as \"5m\"", nodes.BlockKey)
+}
+
+// plansRoll says whether instances are outdated under the planned templates. It goes by state alone.
+func plansRoll(prior, planned cty.Value) answer {
+	switch {
+	case attr.NewConfig(planned).Block(rollingKey).IsUnset():
+		return no
+	case attr.NewConfig(prior).Block(rollingKey).IsUnset(), !planned.GetAttr(rollingKey).IsKnown(), !planned.GetAttr(templatesKey).IsWhollyKnown():
+		return maybe
+	}
+	from, to, hadOutdated := rawTemplates(prior), rawTemplates(planned), attr.At(prior, outdatedKey).Float() > 0
+	if templatesPrint(from) == templatesPrint(to) {
+		return answerIf(hadOutdated)
+	}
+
+	found := parseSurvey(attr.At(prior, surveyKey).String())
+	r, worst := recipe{configs: to, templates: found.templates}, yes
+	if len(found.origins) == 0 && attr.At(prior, fulfilledKey).Float() > 0 {
+		worst = maybe
+	}
+	for _, origin := range found.origins {
+		fit, _ := r.launches(origin)
+		worst = min(worst, fit)
+	}
+	if worst == maybe && !hadOutdated && keepsEveryOverride(from, to) {
+		return no
+	}
+	return yes - worst
+}
+
+// keepsEveryOverride is [keepsEveryPool] with no benefit of the doubt, for a change that only adds, reweighs or reprices.
+func keepsEveryOverride(from, to []aws.TemplateConfig) bool {
+	for _, was := range from {
+		same := slices.DeleteFunc(slices.Clone(to), func(is aws.TemplateConfig) bool { return is.Template != was.Template })
+		gainsFirst := len(was.Overrides) == 0 && !slices.ContainsFunc(same, func(is aws.TemplateConfig) bool { return len(is.Overrides) == 0 })
+		if gainsFirst || !keepsEveryPool([]aws.TemplateConfig{was}, same) {
+			return false
+		}
+	}
+	return true
+}
+
+// planRoll makes a roll, or the end of an unfinished one, show as a change.
+func planRoll(d *schema.ResourceDiff) error {
+	if d.Id() == "" {
+		return nil
+	}
+	prior, planned := d.GetRawState(), d.GetRawPlan()
+	var errs []error
+	if attr.At(prior, pendingKey).Bool() {
+		errs = append(errs, d.SetNew(pendingKey, false))
+	}
+	dropsBlock := attr.NewConfig(prior).Block(rollingKey).IsSet() && attr.NewConfig(planned).Block(rollingKey).IsUnset()
+	switch rolls := plansRoll(prior, planned); {
+	case rolls == yes:
+		errs = append(errs, d.SetNew(outdatedKey, 0), d.SetNewComputed(surveyKey))
+	case rolls == maybe, dropsBlock: // The SDK can make a number null only by leaving an unknown one unset.
+		errs = append(errs, d.SetNewComputed(outdatedKey), d.SetNewComputed(surveyKey))
+	}
+	return errors.Join(errs...)
+}
+
+// causeOfRoll is a [lifecycle.Type.ReplacesNodes].
+func causeOfRoll(prior, planned cty.Value) []attr.Config {
+	rolls, templates := plansRoll(prior, planned), attr.At(planned, templatesKey)
+	switch {
+	case rolls == no:
+		return nil
+	case !templates.Value().IsWhollyKnown(), rolls == yes && templatesPrint(rawTemplates(prior)) != templatesPrint(rawTemplates(planned)):
+		return []attr.Config{templates}
+	}
+	return []attr.Config{attr.At(planned, outdatedKey)}
+}
+
+// warnOfPlan is a [lifecycle.Type.Warn].
+func warnOfPlan(prior, planned cty.Value, replaces bool) diag.Diagnostics {
+	if replaces || planned.IsNull() {
+		return warnOfInstancesLeft(prior, planned, replaces)
+	}
+	templates := planned.GetAttr(templatesKey)
+	unrolled := attr.NewConfig(planned).Block(rollingKey).IsUnset() && attr.At(prior, fulfilledKey).Float() > 0 && fleetTypes.Clean(attr.At(prior, typeKey).String()) == aws.Maintain
+	if !unrolled || templates.RawEquals(prior.GetAttr(templatesKey)) || (templates.IsWhollyKnown() && keepsEveryPool(rawTemplates(prior), rawTemplates(planned))) {
+		return nil
+	}
+	return warning(fmt.Sprintf("the running instances of %s stay as they are", fleetObject(attr.At(prior, idKey).String())),
+		"A change of "+templatesKey+" reaches only instances that launch later. To replace those that run, add a "+rollingKey+" block.")
+}
