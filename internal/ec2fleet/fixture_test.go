@@ -97,7 +97,7 @@ func at(name string) string { return "fleetpool_ec2_fleet." + name }
 
 // fleet is a configuration. Its zero value is two spot instances, called "this".
 type fleet struct {
-	name, kind, total, version string
+	name, kind, total, template, version string
 	// top, overrides and parts are HCL for the resource, its template and its target.
 	top, overrides, parts string
 }
@@ -108,7 +108,7 @@ func (f fleet) String() string {
   %s
   launch_template_config {
     launch_template_specification {
-      launch_template_name = "workers"
+      launch_template_name = %q
       version = %q
     }
     %s
@@ -119,7 +119,7 @@ func (f fleet) String() string {
     %s
   }
 }
-`, cmp.Or(f.name, "this"), cmp.Or(f.kind, "maintain"), f.top, cmp.Or(f.version, "1"), f.overrides, cmp.Or(f.total, "2"), f.parts)
+`, cmp.Or(f.name, "this"), cmp.Or(f.kind, "maintain"), f.top, cmp.Or(f.template, "workers"), cmp.Or(f.version, "1"), f.overrides, cmp.Or(f.total, "2"), f.parts)
 }
 
 func block(name string, lines ...string) string {

@@ -94,16 +94,13 @@ func TestKilledRollResumes(t *testing.T) {
 func TestKilledRollCanBeReverted(t *testing.T) {
 	afterEachStep(t, nil, func(ctx context.Context, f smallFleet, m *model, at func(func())) error {
 		m.applyUntilKilled(ctx, f.to, at)
-		m.batch += max(f.to.Total, f.from.Total) * min(abs(f.to.Total-f.from.Total)+abs(f.to.Other-f.from.Other), 1) // What the killed resize launches is extra too.
-		m.ended = nil
+		m.ended, m.formerTarget = nil, f.to
 		_, err := m.apply(ctx, oldImage, &f.from)
 		plain := len(f.oldWeights) == 1
 		m.breaks(plain && slices.ContainsFunc(m.ended, func(i *machine) bool { return i.image == oldImage }), "the revert ended an old instance")
 		return err
 	})
 }
-
-func abs(n int) int { return max(n, -n) }
 
 func keepsTarget(f smallFleet) bool { return f.from == f.to }
 
@@ -112,11 +109,8 @@ func TestRollOutlastsALostInstance(t *testing.T) {
 		t.Run(fmt.Sprint("instance ", lost), func(t *testing.T) {
 			afterEachStep(t, keepsTarget, func(ctx context.Context, f smallFleet, m *model, at func(func())) error {
 				at(func() {
-					// Once the policy is back, what AWS makes of a loss is not the roll's doing.
-					if m.setting.KeepsExcess || m.steps == 1 {
-						n := lost % len(m.machines)
-						m.machines = slices.Delete(m.machines, n, n+1)
-					}
+					n := lost % len(m.machines)
+					m.machines = slices.Delete(m.machines, n, n+1)
 				})
 				_, err := m.apply(ctx, newImage, &f.to)
 				m.breaks(m.inVain > 2, "%d launches in vain", m.inVain) // AWS may replace it before a look shows the loss.

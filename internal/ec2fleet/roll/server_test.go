@@ -43,6 +43,8 @@ type model struct {
 	wanted int
 	own    Setting
 	batch  int
+	// formerTarget is that of a change which has been reverted.
+	formerTarget Target
 
 	now, launches, steps, inVain int
 	afterStep                    func()
@@ -87,21 +89,23 @@ func (m *model) tick() {
 	m.now++
 	m.machines = slices.DeleteFunc(m.machines, func(i *machine) bool { return i.endedAt > 0 && m.now-i.endedAt > looksToEnd })
 	for _, kind := range kinds {
-		spare := m.sum(kind, counts) - m.setting.Target.of(kind)
-		if spare < 0 && m.image != m.scarceImage {
+		if m.sum(kind, counts) < m.setting.Target.of(kind) && m.image != m.scarceImage {
 			m.launch(kind)
 		}
-		victim := slices.IndexFunc(m.machines, func(i *machine) bool { return i.kind == kind && runs(i) && i.weight <= spare })
-		if victim >= 0 && !m.setting.KeepsExcess {
-			m.breaks(true, "AWS ended %s, undrained", m.machines[victim].id)
-			m.machines = slices.Delete(m.machines, victim, victim+1)
+		if n := m.victimOfAWS(kind); n >= 0 {
+			m.machines = slices.Delete(m.machines, n, n+1)
 		}
 	}
 }
 
+func (m *model) victimOfAWS(kind Kind) int {
+	spare := m.sum(kind, counts) - m.setting.Target.of(kind)
+	return slices.IndexFunc(m.machines, func(i *machine) bool { return !m.setting.KeepsExcess && i.kind == kind && runs(i) && i.weight <= spare })
+}
+
 func (m *model) launch(kind Kind) {
 	own, heaviest := m.own.Target.of(kind), slices.Max(slices.Concat(m.weights[oldImage], m.weights[newImage]))
-	m.breaks(m.sum(kind, runs) >= own+float64(m.batch)*heaviest, "a launch beyond one batch")
+	m.breaks(m.sum(kind, runs) >= max(own, m.formerTarget.of(kind))+float64(m.batch)*heaviest, "a launch beyond one batch")
 	if m.image != m.wanted || m.sum(kind, func(i *machine) bool { return runs(i) && i.image == m.wanted }) >= own {
 		m.inVain++
 	}
@@ -162,6 +166,7 @@ func (j *job) Note(_ context.Context, record *Record) error {
 func (j *job) Modify(_ context.Context, setting Setting) error {
 	j.stale, j.staleLeft = j.setting, j.staleLooks
 	j.setting, j.image, j.sent = setting, j.wanted, true
+	j.breaks(j.victimOfAWS(Default) >= 0 || j.victimOfAWS(Other) >= 0, "AWS is left to end an instance, undrained")
 	shown := j.record().Behind(j.setting)
 	j.breaks(shown != j.own, "a plan would show %v", shown)
 	return j.step()
