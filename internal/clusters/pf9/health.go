@@ -36,7 +36,7 @@ func nodesHealth(c *api.Cluster, nodes api.Nodes, known attr.Block) health.Healt
 		h.State = health.Deleting
 	case c.Failed():
 		h.State, h.Failed = health.Down, true
-		h.Reason = "its task failed: " + strings.Join(append([]string{cmp.Or(taskError(c, known), "no reason given")}, sick...), "; ")
+		h.Reason = withDetails("its task failed: "+cmp.Or(taskError(c, known), "no reason given"), sick)
 	case c.Version() != have:
 		h.State, h.Reason = health.Working, h.Reason+"; upgrading from "+have+" to "+c.Version()
 	case working(c, nodes):
@@ -107,7 +107,7 @@ func describe(c *api.Cluster, details []string) string {
 }
 
 func withDetails(head string, details []string) string {
-	const most = 10
+	const most = 5
 	if len(details) > most {
 		details = append(details[:most:most], fmt.Sprintf("and %d more", len(details)-most))
 	}

@@ -2,6 +2,7 @@ package pf9
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,6 +38,7 @@ func TestClusterHealth(t *testing.T) {
 		"an unknown task":             {cluster: `"taskStatus":"pondering"`, nodes: []string{master}, want: "working"},
 		"an upgrade under old status": {cluster: ok + `,"upgradingTo":"2"`, nodes: []string{master}, want: "working, with 1 of 1 nodes: task success, status ok; upgrading from 1 to 2"},
 		"a failed task":               {cluster: `"taskStatus":"error","taskError":"bad hunter2"`, nodes: []string{master}, want: "down, with 1 of 1 nodes: its task failed: bad [redacted]", failed: true},
+		"a failed task on many nodes": {cluster: `"taskStatus":"error"`, nodes: slices.Repeat([]string{broken}, 7), want: "down, with 0 of 7 nodes: its task failed: no reason given" + strings.Repeat("; node two (w) is failed", 5) + "; and 2 more", failed: true},
 		"deleting":                    {cluster: `"taskStatus":"deleting"`, addon: api.Addon{Name: "luigi", Phase: "Failed"}, want: "deleting"},
 		"an add-on that installs":     {cluster: ok, nodes: []string{master}, addon: api.Addon{Name: "luigi", Phase: "Installing"}, want: "working"},
 		"a sick add-on":               {cluster: ok, nodes: []string{master}, addon: api.Addon{Name: "luigi", Phase: "Installed"}, want: "degraded, with 1 of 1 nodes: add-on luigi"},

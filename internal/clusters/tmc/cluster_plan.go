@@ -140,9 +140,9 @@ func refuseFixed(d *schema.ResourceDiff, config attr.Config) error {
 	if len(changed) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s cannot be changed on a cluster that exists. Put back the value that the cluster has. "+
+	return fmt.Errorf("%s cannot be changed on %s, which exists. Put back the value that the cluster has. "+
 		"Only a new cluster can have another. To have the next apply destroy this one with %s and make it anew, run:%s",
-		strings.Join(changed, ", "), clusterObject(d.Id()).Holds, advice.Command("taint"))
+		strings.Join(changed, ", "), clusterObject(d.Id()), clusterObject(d.Id()).Holds, advice.Command("taint"))
 }
 
 func unknownPaths(config attr.Config) (paths []string) {
@@ -168,8 +168,8 @@ func refuseFixedInPools(d *schema.ResourceDiff, config attr.Config) error {
 		}
 		for _, key := range fixedChanges(from.pool.Spec, to.pool.Spec) {
 			if value := pool.Block(specKey).Block(kind).Attr(key); value.Value().IsWhollyKnown() {
-				errs = append(errs, fmt.Errorf("%s cannot be changed this way on pool %q, which exists. Give the pool another name: the new one is made before the old one is deleted, "+
-					"and the cluster stays", value.Name(), to.name))
+				errs = append(errs, fmt.Errorf("%s cannot be changed this way on pool %q of %s, which exists. Give the pool another name: the new one is made before the old one is deleted, "+
+					"and the cluster stays", value.Name(), to.name, clusterObject(d.Id())))
 			}
 		}
 	}

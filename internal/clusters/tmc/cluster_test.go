@@ -97,8 +97,8 @@ func TestOnlyKnownChangesAreMadeInPlace(t *testing.T) {
 		refused := c
 		refused.spec, refused.plane = `proxy = "p"`, c.plane+"high_availability = true"
 		refused.pools = pool("a", 1, "", "class = \"small\"\nfailure_domain = \"b\"")
-		f.Config(refused.String()+group).PlanFails("spec[0].proxy,", "control_plane[0].high_availability cannot be changed", "terraform taint",
-			`node_pools[0].spec[0].tkg_service_vsphere[0].failure_domain cannot be changed this way on pool "a"`)
+		f.Config(refused.String()+group).PlanFails("spec[0].proxy,", "control_plane[0].high_availability cannot be changed on cluster "+demoID, "terraform taint",
+			`node_pools[0].spec[0].tkg_service_vsphere[0].failure_domain cannot be changed this way on pool "a" of cluster `+demoID)
 		f.Config(strings.Replace(refused.String(), `name = "demo"`, `name = "other"`, 1)+group).Plans(address, acctest.Replace)
 
 		// The proxy is unknown at plan, and turns out to be unchanged.

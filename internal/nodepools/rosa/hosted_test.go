@@ -181,8 +181,10 @@ func TestRefreshKeepsAnInterruptedCreateThatIsNotShownYet(t *testing.T) {
 		f.ocm.Switch(func(s *simocm.Switches) { s.StaleReads = sim.Duration(time.Hour) })
 		apply := f.use(hosted("batch")).StartApply()
 		f.awaitCalls(http.MethodPost, 1)
+		f.awaitCalls(http.MethodGet, len(f.Requests().Calls(http.MethodGet))+1) // The provider has had the reply.
 		apply.Signal(syscall.SIGINT)
 		apply.Wait() // 0.12 exits 0.
+		assert.Len(t, f.State(), 1)
 
 		f.forget()
 		destroy := f.StartDestroy()

@@ -197,7 +197,7 @@ func TestLogsShowProgressAndNoSecret(t *testing.T) {
 		f.Env["TF_LOG_PROVIDER"] = "TRACE"
 		f.inject(sim.Fault{Kind: sim.Throttle})
 		text := f.use(pool{}).Apply().Text
-		for _, want := range []string{"node pool " + workersID + ": CREATING", workersID + ": READY", "retrying", "path=/v1alpha1/clusters/demo/nodepools"} {
+		for _, want := range []string{"node pool " + workersID + ": create: CREATING", workersID + ": create: READY", "retrying", "path=/v1alpha1/clusters/demo/nodepools"} {
 			assert.Contains(t, text, want)
 		}
 		assert.NotContains(t, text, simtmc.Password)
