@@ -34,6 +34,10 @@ func (o Object) Failed(action string, err error) diag.Diagnostics { return o.fai
 // PlanAgain follows an error about an object that someone changed after the plan.
 const PlanAgain = "Plan again, and review the new plan before you apply it."
 
+// CordonsOutOfReach follows an error about a drain that a killed job may have left, where the nodes block has since been removed.
+const CordonsOutOfReach = "Nothing was changed. Put the nodes block back for this apply, which then lifts the cordons; you can remove it afterwards.\n\n" +
+	"Or run kubectl uncordon on each Node that has the annotation fleetpool-drain, and apply with FLEETPOOL_SKIP_DRAIN=true. Machines are then removed with no drain."
+
 // Command is a terraform command on this resource, as a paragraph of its own.
 // A provider is never told a resource's address, so the reader fills it in.
 func Command(verb string, arguments ...string) string {

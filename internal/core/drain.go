@@ -19,6 +19,10 @@ import (
 
 const skipDrainVariable = "FLEETPOOL_SKIP_DRAIN"
 
+func skipsDrains() (bool, error) {
+	return attr.NewConfig(cty.NullVal(cty.Bool)).BoolOrEnv(skipDrainVariable)
+}
+
 func hasDrainBlock(value cty.Value) bool { return len(attr.At(value, nodes.DrainPath).Items()) > 0 }
 
 // drainsOnDelete reports whether the delete of an object would drain it, given a drain block.
@@ -112,7 +116,7 @@ func (d *drainer) Removed(machines []string) { d.removed = append(d.removed, mac
 
 func (d *drainer) run(ctx context.Context, machines []string, work func(*drain.Drain, context.Context) error) error {
 	subject := d.r.subject(d.o.Value)
-	skip, err := attr.NewConfig(cty.NullVal(cty.Bool)).BoolOrEnv(skipDrainVariable)
+	skip, err := skipsDrains()
 	if skip && !d.skipped {
 		d.warnings = append(d.warnings, steps.Warning(subject+" was not drained, because "+skipDrainVariable+" is set", "Its pods end with their Nodes, whatever their disruption budgets say.")...)
 	}
@@ -192,4 +196,13 @@ func (d *drainer) remove(ctx context.Context, replacing bool) steps.Diags {
 	defer cancel()
 	live, unread := d.r.look(client.Direct(lookCtx), d.o.Object)
 	return d.finish(ctx, diags, unread.Failed() || (live.Exists() && !live.is(health.Deleting)))
+}
+
+// liftCordons undoes what a killed drain has left on an object's Nodes.
+func (r *Resource) liftCordons(ctx context.Context, o object, settings cty.Value) error {
+	census, err := r.census(ctx, o, settings, client.Within(checkAge))
+	if err != nil {
+		return err
+	}
+	return census.LiftCordons(ctx)
 }

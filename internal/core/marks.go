@@ -20,13 +20,16 @@ type marks struct {
 	standInFor string
 	// trigger says which change of rotation_trigger a pool was made for.
 	trigger string
+	// drains is on the stand-in of a rotation whose drain block state does not have yet.
+	drains string
 	// nodesAfter is when the youngest Node of a predecessor was created, if any was left, in Unix seconds.
 	nodesAfter string
 }
 
 func (m *marks) byKey() map[string]*string {
 	return map[string]*string{
-		lifecycle.AdoptedMark: &m.adopted, lifecycle.StandInMark: &m.standInFor, lifecycle.TriggerMark: &m.trigger, lifecycle.NodesAfterMark: &m.nodesAfter,
+		lifecycle.AdoptedMark: &m.adopted, lifecycle.StandInMark: &m.standInFor, lifecycle.TriggerMark: &m.trigger,
+		lifecycle.DrainsMark: &m.drains, lifecycle.NodesAfterMark: &m.nodesAfter,
 	}
 }
 

@@ -84,17 +84,14 @@ func (r *Resource) nodesAtRefresh(ctx context.Context, live object) (object, ste
 // nodesBeforeUpdate finds the trouble that an update need not wait for. If the update
 // removes the nodes block, this is the last chance to lift what a drain has left.
 func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c steps.Change) (object, steps.Diags) {
-	if !hasNodesBlock(c.Planned) && !notesIn(c.Private).Cordoned {
+	if hasNodesBlock(c.Planned) {
+		judged, _ := r.judgedByNodes(ctx, live, c.Prior, client.Within(checkAge)) // The write reports a cluster that cannot be read.
+		return judged, nil
+	}
+	if !notesIn(c.Private).Cordoned {
 		return live, nil
 	}
-	judged, err := r.judgedByNodes(ctx, live, c.Prior, client.Within(checkAge))
-	if hasNodesBlock(c.Planned) {
-		return judged, nil // The write reports a cluster that cannot be read.
-	}
-	if judged.nodes != nil {
-		err = judged.nodes.LiftCordons(ctx)
-	}
-	if err != nil {
+	if err := r.liftCordons(ctx, live, c.Prior); err != nil {
 		return live, steps.Warning("some Nodes of "+r.subject(c.Prior)+" may still be cordoned",
 			fmt.Sprintf("%s\n\nThey have the annotation %s. Run kubectl uncordon on each.", err, drain.Mark))
 	}

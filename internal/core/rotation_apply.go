@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
@@ -23,6 +24,9 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 		r: r, base: c.Prior, want: r.successorArguments(c), expected: fingerprintIn(c.Prior), made: map[rotation.Role]bool{},
 		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: marks{adopted: marker(c.Prior)},
 	}
+	if p.standInMarks.standInFor = r.standInMark(c.Prior); hasDrainBlock(c.Planned) && !hasNodesBlock(c.Prior) {
+		p.standInMarks.drains = "true"
+	}
 	if isTriggered(c) {
 		// Nothing else would tell a rerun that the pool has been made anew already.
 		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
@@ -31,6 +35,9 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	run := rotation.Rotation{Subject: r.subject(c.Prior), Pools: p, Soak: soak, Patience: deadline.Update.Limit(c.Planned, r.t.DefaultLimit)}
 
 	err := p.useExistingStandIn(ctx)
+	if err == nil && !hasNodesBlock(c.Planned) {
+		err = p.report(r.liftCordonsOfKilledRotation(ctx, c, p.standIn))
+	}
 	if err == nil {
 		err = run.Run(ctx)
 	}
@@ -58,6 +65,26 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	state := r.stored(p.last, c.Prior, isFinished(c.Unchanged()) && !p.touchedPool)
 	state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})
 	return state, p.diags
+}
+
+// liftCordonsOfKilledRotation is for a plan that has no nodes block. Going on would otherwise
+// delete one pool while the other is cordoned, and leave the pods nowhere to go.
+func (r *Resource) liftCordonsOfKilledRotation(ctx context.Context, c steps.Change, standIn object) steps.Diags {
+	if skip, _ := skipsDrains(); skip || !standIn.Exists() {
+		return nil
+	}
+	if !hasNodesBlock(c.Prior) && standIn.marks.drains != "" {
+		return steps.Errorf("the unfinished rotation of %s may have left Nodes cordoned, and there is no nodes block to reach them", r.subject(c.Prior)).Advise(advice.CordonsOutOfReach)
+	}
+	if !hasDrainBlock(c.Prior) && standIn.marks.drains == "" && !notesIn(c.Private).Cordoned {
+		return nil
+	}
+	for _, o := range []object{{Object: c.Unchanged()}, standIn} {
+		if err := r.liftCordons(ctx, o, c.Prior); err != nil {
+			return steps.Errorf("lifting the cordons that the unfinished rotation of %s may have left: %s", r.subject(c.Prior), err).Advise(advice.CordonsOutOfReach)
+		}
+	}
+	return nil
 }
 
 // resumeWithoutState finishes a rotation whose state was lost with the job. It stores

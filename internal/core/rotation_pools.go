@@ -24,8 +24,8 @@ type poolPair struct {
 	standInName string
 	// want has the arguments that the pool is to end with. It differs from base in what is still to be changed.
 	base, want cty.Value
-	// marks are for a new pool.
-	marks marks
+	// marks are for a new pool, and standInMarks for its stand-in.
+	marks, standInMarks marks
 	// expected is the fingerprint of the pool that the plan was made for, or of its successor.
 	expected string
 
@@ -53,7 +53,7 @@ func (p *poolPair) report(diags steps.Diags) error {
 func (p *poolPair) useExistingStandIn(ctx context.Context) error {
 	standIn, diags := p.r.findStandIn(client.Direct(ctx), p.base, p.r.searchForStandIns(ctx, p.base), true)
 	if standIn.Exists() {
-		p.standInName = attr.At(standIn.Value, nodepools.NameKey).String()
+		p.standIn, p.standInName = standIn, attr.At(standIn.Value, nodepools.NameKey).String()
 	}
 	return p.report(diags)
 }
@@ -189,7 +189,7 @@ func (p *poolPair) Create(ctx context.Context, role rotation.Role) error {
 	}
 	// With no live size to go by, as for an autoscaler whose nodes do not show, it starts as the pool would.
 	start := cmp.Or(p.liveSize, size.Start(p.want))
-	return p.write(ctx, role, none, size.StartingAt(p.asStandIn(p.want), start), marks{standInFor: p.r.standInMark(p.base)})
+	return p.write(ctx, role, none, size.StartingAt(p.asStandIn(p.want), start), p.standInMarks)
 }
 
 // Settle implements [rotation.Pools].
@@ -197,7 +197,9 @@ func (p *poolPair) Settle(ctx context.Context, role rotation.Role) error {
 	if role == rotation.Pool {
 		return p.write(ctx, role, p.pool, p.want, p.pool.marks)
 	}
-	return p.write(ctx, role, p.standIn, p.standInArguments(), p.standIn.marks)
+	marked := p.standIn.marks
+	marked.drains = cmp.Or(marked.drains, p.standInMarks.drains)
+	return p.write(ctx, role, p.standIn, p.standInArguments(), marked)
 }
 
 // write creates or updates one of the two, and waits until it is ready.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
@@ -149,5 +150,20 @@ func TestPoolWithTheStandInsNameIsLeftAlone(t *testing.T) {
 		assert.Empty(t, tf.writes)
 		tf.apply(nil)
 		assert.Equal(t, []string{"delete web"}, tf.writes)
+	})
+}
+
+// The killed job added the nodes block, so neither state nor the reverted configuration leads to the cluster.
+func TestRevertDoesNotLeavePodsToACordonedPool(t *testing.T) {
+	inBubble(t, func(t *testing.T, tf *terraform) {
+		tf.apply(rotating)
+		tf.kill(enlarged, 1)
+		tf.pools["spare"].labels[lifecycle.DrainsMark] = "true"
+		require.ErrorContains(t, tf.try(rotating).Err(), "may have left Nodes cordoned")
+		assert.Empty(t, tf.writes)
+
+		t.Setenv("FLEETPOOL_SKIP_DRAIN", "true")
+		tf.apply(rotating)
+		assert.Equal(t, []string{"delete spare"}, tf.writes)
 	})
 }

@@ -101,6 +101,7 @@ const (
 	AdoptedMark    = "fleetpool-adopted"
 	StandInMark    = "fleetpool-stand-in-for"
 	TriggerMark    = "fleetpool-rotation"
+	DrainsMark     = "fleetpool-drains"
 	NodesAfterMark = "fleetpool-nodes-after"
 )
 
