@@ -111,6 +111,11 @@ func (d *Drain) checkAndCordon(ctx context.Context, nodes []workload.Node) ([]wo
 func (d *Drain) round(ctx context.Context, nodes []workload.Node) error {
 	// The batch that a killed drain was at comes first.
 	slices.SortStableFunc(nodes, func(a, b workload.Node) int { return len(markOf(b).Owners) - len(markOf(a).Owners) })
+	// Dead Nodes come before that, since a budget may hold the other pods until theirs have been replaced.
+	nodes = slices.Concat(
+		slices.DeleteFunc(slices.Clone(nodes), func(node workload.Node) bool { return node.Ready }),
+		slices.DeleteFunc(slices.Clone(nodes), func(node workload.Node) bool { return !node.Ready }),
+	)
 	// All are cordoned first, so that no pod moves to a Node that is yet to be drained.
 	nodes, err := d.checkAndCordon(ctx, nodes)
 	if err != nil {
