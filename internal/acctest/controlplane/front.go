@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"bytes"
+	"context"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -75,6 +76,12 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			f.record(entry)
 			return nil
 		},
+	}
+	if r.Method != http.MethodGet {
+		// An eviction that is cut off half way can leave its budget charged for 2 minutes, which a test would wait out.
+		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer cancel()
+		r = r.WithContext(ctx)
 	}
 	proxy.ServeHTTP(w, r)
 }
