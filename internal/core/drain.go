@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -153,7 +154,10 @@ func (d *drainer) finish(ctx context.Context, outcome steps.Diags, nodesStay boo
 			break
 		}
 	}
-	if d.failed {
+	switch {
+	case d.failed && errors.Is(ctx.Err(), context.Canceled):
+		outcome = outcome.Explain("No machine was removed without its drain. Apply again to go on; the pods that have moved stay where they are.")
+	case d.failed:
 		outcome = outcome.Explain("No machine was removed without its drain. Make room for the pods, or fix what holds them, and apply again. " +
 			"If they have nowhere to go, as when a cluster's last pools are destroyed, or if the cluster cannot be reached, set " + skipDrainVariable + "=true for one run. " +
 			"The pods then end with their Nodes, whatever their budgets say.")

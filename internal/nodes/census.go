@@ -102,7 +102,9 @@ func count(g Group, all []workload.Node, after time.Time) (c Census) {
 	} else if len(joined) == 0 {
 		reasons = append(reasons, fmt.Sprintf("no Node has %s; if these Nodes are marked in another way, set %s", g.Tie.Text, SelectorPath))
 	}
-	c.Health.Reason = strings.Join(reasons, "; ")
+	if c.Health.Reason = strings.Join(reasons, "; "); g.Name != "" {
+		c.Health.Reason = "in " + g.Name + ", " + c.Health.Reason
+	}
 	return c
 }
 

@@ -49,7 +49,9 @@ func PoolSource(size func(pool cty.Value) int64, tie func(ctx context.Context, m
 type Group struct {
 	// Cluster tells apart the clusters of an object that has several.
 	Cluster string
-	Tie     Tie
+	// Name tells apart the groups of an object that has several, and reads like "pool a of cluster b".
+	Name string
+	Tie  Tie
 	// Wanted is how many must be Ready.
 	Wanted int
 	// Machines names the machines that should each have a Node, by the ID that the tie gives, where the API lists them.

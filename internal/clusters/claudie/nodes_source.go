@@ -45,14 +45,17 @@ func manifestNodes(_ context.Context, _ any, manifest cty.Value, _ client.Freshn
 		for _, name := range slices.Concat(cluster.Pools.Control, cluster.Pools.Compute) {
 			uses[name]++
 		}
+		add := func(pool string, wanted int, tie nodes.Tie) {
+			groups = append(groups, nodes.Group{Cluster: cluster.Name, Name: "pool " + pool + " of cluster " + cluster.Name, Wanted: wanted, Tie: tie})
+		}
 		for _, pool := range pools.Static {
 			if uses[pool.Name] > 0 {
-				groups = append(groups, nodes.Group{Cluster: cluster.Name, Wanted: len(pool.Nodes), Tie: nodes.LabelTie(map[string]string{poolLabel: pool.Name})})
+				add(pool.Name, len(pool.Nodes), nodes.LabelTie(map[string]string{poolLabel: pool.Name}))
 			}
 		}
 		for _, pool := range pools.Dynamic {
 			if size := cmp.Or(api.Value(pool.Count), api.Value(api.Value(pool.Autoscaler).Min)); uses[pool.Name] > 0 {
-				groups = append(groups, nodes.Group{Cluster: cluster.Name, Wanted: uses[pool.Name] * int(size), Tie: dynamicTie(pool.Name, pools.Static)})
+				add(pool.Name, uses[pool.Name]*int(size), dynamicTie(pool.Name, pools.Static))
 			}
 		}
 	}

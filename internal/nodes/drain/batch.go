@@ -133,15 +133,21 @@ func (b *batch) judge(all []workload.Pod, now time.Time) verdict {
 			v.evict, ordinaryLeft = append(v.evict, pod), true
 		}
 	}
+	unevicted := map[string]bool{}
+	for _, pod := range slices.Concat(v.evict, critical) {
+		unevicted[pod.Controller.UID] = true
+	}
 	if !ordinaryLeft {
 		v.evict = critical
 	}
 	for uid, o := range b.owners {
-		if ready[uid] >= o.ReadyBefore || now.Sub(o.busyAt) >= replacementPatience {
+		pod, isComing := starting[uid]
+		// An owner that is only short of the pods that have yet to leave adds nothing to their own lines.
+		if ready[uid] >= o.ReadyBefore || now.Sub(o.busyAt) >= replacementPatience || (unevicted[uid] && !isComing) {
 			continue
 		}
 		line := fmt.Sprintf("%s %s/%s has %d Ready pods elsewhere, and had %d", o.Kind, o.Namespace, o.Name, ready[uid], o.ReadyBefore)
-		if pod, ok := starting[uid]; ok {
+		if isComing {
 			line += fmt.Sprintf("; pod %s is %s", pod, pod.Trouble)
 		}
 		v.waits = append(v.waits, line)
