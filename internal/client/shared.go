@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
@@ -40,7 +41,8 @@ func (s *Shared[T]) Get(ctx context.Context, fresh Freshness) (none T, _ error) 
 		case <-ctx.Done():
 			return none, Stopped(ctx)
 		}
-		if !a.began.Before(since) {
+		// A server that has not answered until now would only be waited for a second time.
+		if !a.began.Before(since) || errors.Is(a.err, context.DeadlineExceeded) {
 			return a.value, a.err
 		}
 	}

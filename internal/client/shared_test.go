@@ -35,3 +35,18 @@ func TestSharedReadIsNeverOlderThanAskedFor(t *testing.T) {
 		time.Sleep(2 * time.Second)
 	})
 }
+
+func TestACallerWhoJoinsAReadThatTimesOutDoesNotWaitAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 20 * time.Second
+		shared, began := NewShared(func(context.Context) (int, error) {
+			time.Sleep(limit)
+			return 0, &TimeoutError{Limit: limit}
+		}), time.Now()
+		go func() { _, _ = shared.Get(t.Context(), Freshness{}) }()
+		time.Sleep(time.Second)
+		_, err := shared.Get(t.Context(), Freshness{})
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Equal(t, limit, time.Since(began))
+	})
+}
