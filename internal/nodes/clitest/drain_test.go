@@ -1,0 +1,221 @@
+package clitest_test
+
+import (
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
+)
+
+func TestPodsMoveBeforeTheirMachinesGo(t *testing.T) {
+	each(t, func(s *stage) {
+		t := s.t
+		rotated := s.addEach(pools, "rot", withDrain())
+		for _, r := range rotated {
+			r.rotates = true
+		}
+		replaced := s.addEach([]*kind{tmcPool, fleet}, "new", withDrain())
+		overlapped, detached := s.add(hostedPool, "cbd", withDrain()), s.add(pf9Cluster, "less", block("drain"))
+		overlapped.prefixed, overlapped.extra = true, block("lifecycle", "create_before_destroy = true")
+		drained := slices.Clone(s.resources)
+		shrunk, undrained := s.add(hostedPool, "less", withDrain()), s.add(fleet, "bare", inProd)
+		s.apply()
+
+		// An app may not follow a rotation to the spare pool, or the second delete would have nothing to move.
+		for _, r := range rotated {
+			s.run(workload.App{Name: r.name, Replicas: 4, MinAvailable: 3, On: []string{r.name, r.standIn()}})
+		}
+		app := appOn(overlapped)
+		app.On[0] = s.workspace.State()[overlapped.address()].Get("name").(string)
+		s.run(app)
+		s.runAppsOn(append(replaced, detached, shrunk, undrained)...)
+		s.addPool(spare)
+
+		for _, r := range append(slices.Concat(rotated, replaced), overlapped, undrained) {
+			r.shape = 1
+		}
+		detached.size, shrunk.size = 1, 1
+		undrained.nodes = withDrain()
+		s.says(s.tf().PlanFails(), undrained, "would be replaced without a drain", "first")
+
+		undrained.nodes = inProd
+		s.apply()
+		s.keptBudgets(drained...)
+		reports := s.Workload.Reports()
+		for _, r := range rotated {
+			assert.Equal(t, 8, reports[r.name].Evicted, "each pod of %s moves out and back", r.name)
+		}
+		assert.Equal(t, 2, reports[detached.name].Evicted)
+		assert.Zero(t, reports[shrunk.name].Evicted, "the vendor picks the victims of a shrink")
+		assert.Zero(t, reports[undrained.name].FewestReady)
+		assert.Empty(t, s.clusterRequests().Calls(http.MethodDelete))
+		s.hasNoTraceOfADrain()
+		s.hasReadyNodes(s.resources...)
+		s.tf().PlansNothing()
+
+		// Drains that run together must not hand this app's pods back and forth.
+		require.NoError(t, s.Workload.SetSwitches([]byte(`{"apps": []}`)))
+		anywhere := workload.App{Name: "anywhere", Replicas: 6, MinAvailable: 5, On: []string{"later"}}
+		for _, r := range slices.Concat(rotated, replaced) {
+			anywhere.On = append(anywhere.On, r.name)
+		}
+		s.run(anywhere)
+		s.addPool("later")
+		s.destroy().Succeeds()
+		report := s.Workload.Reports()[anywhere.Name]
+		assert.Equal(t, []int{6, 5, 0}, []int{report.Ready, report.FewestReady, report.Lost}, "%+v", report)
+	})
+}
+
+func TestADrainChecksFirstAndThenKeepsItsOrder(t *testing.T) {
+	s := once(t)
+	r := s.add(hostedPool, "web", withDrain())
+	r.size = 5
+	s.apply()
+	nodes := s.Workload.Nodes(r.name)
+	first, dead, home := nodes[0].Metadata.Name, nodes[4].Metadata.Name, []string{r.name, spare}
+	s.run(
+		workload.App{Name: "bare", Kind: workload.Unmanaged, Replicas: 2, On: home},
+		workload.App{Name: "twice", Kind: workload.StatefulSet, SecondBudget: true, On: home},
+		workload.App{Name: "logs", Kind: workload.DaemonSet},
+		workload.App{Name: "proxy", Kind: workload.Mirror},
+		workload.App{Name: "dns", Namespace: "kube-system", Critical: true, On: []string{first, spare}},
+		workload.App{Name: "slow", Stop: sim.Duration(time.Second), On: []string{first, spare}},
+		workload.App{Name: "report", Kind: workload.Job, Start: sim.Duration(time.Hour), On: home},
+		workload.App{Name: "stranded", Kind: workload.StatefulSet, On: []string{dead}},
+		workload.App{Name: "unbudgeted", Replicas: 5, Start: sim.Duration(time.Second), On: home},
+	)
+	s.addPool(spare)
+
+	s.forbid("nodes/patch")
+	result := s.destroy().Fails()
+	s.says(result, r, "default/bare-0", "default/bare-1", "evict_unmanaged_pods", "default/twice-0", "more than one disruption budget", `cannot patch resource "nodes"`)
+	assert.NotContains(t, result.Text, "logs-")
+	assert.NotContains(t, result.Text, "proxy-")
+	assert.Empty(t, s.clusterWrites())
+
+	s.forbid("pods/eviction")
+	s.says(s.destroy().Fails(), r, `cannot create resource "pods/eviction"`)
+	assert.Empty(t, s.clusterWrites())
+	assert.Empty(t, s.vendorWrites())
+
+	s.forbid()
+	s.Workload.Stop("twice")
+	r.nodes = withDrain("evict_unmanaged_pods = true", "batch_size = 2")
+	s.apply()
+	s.Fault(sim.Fault{System: workload.System, Kind: sim.NodeNotReady, Name: dead, Message: sim.KubeletSilent})
+	s.destroy().Succeeds()
+
+	var order []string
+	at := map[string]time.Time{}
+	for _, write := range s.clusterWrites() {
+		step := "evict"
+		switch body := string(write.Body); {
+		case strings.Contains(body, `"unschedulable":true`):
+			step = "cordon"
+		case strings.Contains(body, loadBalancerLabel):
+			step = "exclude"
+		default:
+			app, _, _ := strings.Cut(path.Base(path.Dir(write.Path)), "-")
+			at[app] = write.At
+		}
+		if step != "evict" || len(order) == 0 || order[len(order)-1] != step {
+			order = append(order, step)
+		}
+	}
+	assert.Equal(t, "cordon cordon cordon cordon cordon exclude exclude evict exclude exclude evict exclude evict", strings.Join(order, " "))
+	assert.GreaterOrEqual(t, at["dns"].Sub(at["slow"]), time.Second, "a critical pod goes when the others have ended")
+
+	reports := s.Workload.Reports()
+	for app, evicted := range map[string]int{"bare": 2, "logs": 0, "proxy": 0, "dns": 1, "report": 1} {
+		assert.Equal(t, evicted, reports[app].Evicted, app)
+	}
+	// One pod is on the dead Node, and a batch takes two more.
+	assert.Equal(t, 2, reports["unbudgeted"].FewestReady)
+	assert.Empty(t, s.machines(r.name))
+}
+
+func TestNodesThatStayAreNotLeftCordoned(t *testing.T) {
+	s := once(t)
+	refused := s.add(classicPool, "no", withDrain())
+	// Its instances outlive it.
+	abandoned := s.add(fleet.with("terminate_instances         = true", ""), "left", withDrain())
+	s.apply()
+	s.runAppsOn(s.resources...)
+	s.addPool(spare)
+
+	s.Fault(sim.Fault{System: simocm.System, Kind: sim.Error, Method: http.MethodDelete, Status: http.StatusForbidden, Message: "not yours", Count: sim.Always})
+	s.says(s.destroy().Fails(), refused, "not yours")
+	s.keptBudgets(refused)
+	s.hasNoTraceOfADrain()
+	assert.NotContains(t, s.workspace.State(), abandoned.address())
+	assert.Zero(t, s.Workload.Reports()[abandoned.name].Evicted)
+}
+
+func TestADrainThatCannotFinish(t *testing.T) {
+	each(t, func(s *stage) {
+		t := s.t
+		// Each has a provider block of its own, or their drains would take turns.
+		add := func(k *kind, word string, settings ...string) *resource {
+			s.clusters += clusterBlock(k.stem+word, s.host(), `token = "`+s.Workload.Token()+`"`)
+			return s.add(k, word, `cluster = "`+k.stem+word+`"`+"\n"+block("drain", append(settings, `timeout = "5s"`)...))
+		}
+		var held []*resource
+		for _, k := range drainable {
+			held = append(held, add(k, "held"))
+		}
+		rotating, homeless, goesOn := add(hostedPool, "rot"), add(hostedPool, "last"), add(fleet, "on", `on_timeout = "continue"`)
+		rotating.rotates, held = true, append(held, rotating)
+		s.apply()
+
+		s.runAppsOn(append(slices.Clone(held), goesOn)...)
+		s.run(workload.App{Name: homeless.name, Replicas: 2, On: []string{homeless.name}})
+		s.addPool(spare)
+		theirs := s.cordonAsSomeoneElse(held[0])
+		before := map[*resource][]string{}
+		for _, r := range s.resources {
+			before[r] = s.machineIDs(r.name)
+			if r != homeless {
+				s.inject(sim.EvictionBlocked, r.name, 1)
+			}
+		}
+
+		all, detached := s.resources, held[len(drainable)-1]
+		s.resources, detached.size, rotating.shape = []*resource{detached, rotating}, 1, 1
+		result := s.start().Fails()
+		for _, r := range held {
+			s.says(result, r, "nodes.drain.timeout", "pod default/"+r.name+"-", "The disruption budget "+r.name+" needs 4 healthy pods and has 4 currently")
+		}
+		assert.NotContains(t, s.about(result, held[0]), "Ready pods elsewhere")
+		s.says(result, homeless, "pod default/"+homeless.name+"-", "Pending: 0/", "node(s) were unschedulable", skipVariable)
+		s.says(result, goesOn, "did not finish", "The disruption budget "+goesOn.name)
+		s.hasNoTraceOfADrain(theirs)
+		state := s.workspace.State()
+		for _, r := range append(held, homeless) {
+			assert.Equal(t, before[r], s.machineIDs(r.name), r.name)
+			assert.Contains(t, state, r.address())
+			assert.False(t, state[r.address()].Tainted(), r.name)
+		}
+		assert.NotContains(t, state, goesOn.address())
+		assert.Empty(t, s.machines(goesOn.name))
+
+		s.workspace.Env[skipVariable] = "true"
+		assert.Contains(t, s.apply().Text, "was not drained, because "+skipVariable+" is set")
+		assert.Empty(t, s.clusterWrites())
+		assert.Len(t, s.workspace.State(), 2)
+		assert.Len(t, s.machines(detached.name), 2)
+		for _, r := range all {
+			assert.Equal(t, slices.Contains(s.resources, r), len(s.machines(r.name)) > 0, r.name)
+		}
+		s.tf().PlansNothing()
+	})
+}
