@@ -1,7 +1,7 @@
 # pool_writes shows the creates and deletes of hosted pools after that line of the request log.
 pool_writes() {
   tail -n "+$(($1 + 1))" "$work/requests.jsonl" | sed -nE \
-    -e 's|.*"method":"POST".*/node_pools".*"id":"([^"]+)".*"status":201.*|  created \1|p' \
+    -e 's|.*"method":"POST".*/node_pools".*"id":"([a-z0-9-]+)".*"status":201.*|  created \1|p' \
     -e 's|.*"method":"DELETE".*/node_pools/([^"]+)".*|  deleted \1|p'
 }
 
