@@ -89,7 +89,7 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 		applied.Private = r.sdk.RecordConfiguredBlocks(c, applied.Private, diags.Failed())
 		left := notesIn(applied.Private)
 		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned, WrittenSize: writtenSize})
-		applied.Value = withReadyNodes(applied.Value, attr.At(applied.Value, nodes.ReadyKey).Value())
+		applied.Value = withReadyNodes(r.withNulls(applied.Value), attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
 	if c.Creates() { // The delete of its replacement has repeated them.
 		return applied, diags

@@ -74,6 +74,16 @@ func with(object cty.Value, set values) cty.Value {
 	return cty.ObjectVal(attributes)
 }
 
+// withNulls applies [lifecycle.Type.NullWithout] to a plan or a state.
+func (r *Resource) withNulls(object cty.Value) cty.Value {
+	for key, block := range r.t.NullWithout {
+		if attr.NewConfig(object).Block(block).IsUnset() {
+			object = with(object, values{key: cty.NullVal(object.Type().AttributeType(key))})
+		}
+	}
+	return object
+}
+
 // completed fills in what an import, or a state from an earlier release, lacks. The SDK would plan an update for it.
 func (r *Resource) completed(state cty.Value) cty.Value {
 	missing := values{

@@ -89,6 +89,7 @@ func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Cal
 func (r *Resource) writeToVendor(ctx context.Context, c steps.Change, call *lifecycle.Call, before, after marks) (object, steps.Diags) {
 	planned := c.Planned
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
+	call.SkipsDrains, _ = skipsDrains() // A drain reports a bad value.
 	applied, diags := r.sdk.Apply(call.In(ctx), c)
 	return r.reported(applied, planned, *call), diags
 }

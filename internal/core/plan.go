@@ -57,7 +57,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 		return plan, append(diags, more...)
 	}
 
-	plan.Planned = withReadyNodes(plan.Planned, cty.UnknownVal(cty.Number))
+	plan.Planned = withReadyNodes(r.withNulls(plan.Planned), cty.UnknownVal(cty.Number))
 	if r.t.Warn != nil {
 		more = append(more, steps.FromSDK(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
 	}
@@ -93,7 +93,7 @@ func (r *Resource) planCreate(ctx context.Context, c steps.Change) (steps.Change
 		return plan, diags
 	}
 	shrinks := r.shrinkWarning(noted.Replaced, noted.ReplacedSize, c.Config)
-	plan.Planned = withReadyNodes(with(plan.Planned, values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
+	plan.Planned = withReadyNodes(with(r.withNulls(plan.Planned), values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
 	plan.Private = plan.Private.With(notesKey, notes{Replacing: true, Warnings: noted.Warnings}.keeping(shrinks))
 	return plan, append(diags, shrinks...)
 }
@@ -118,7 +118,7 @@ func (r *Resource) planUpdate(plan steps.Change) (steps.Change, steps.Diags) {
 	}
 	return withRollout(plan, causes.Certain()), steps.Warning(
 		fmt.Sprintf("%s the nodes of %s", changeVerb(causes, "replace"), r.subject(plan.Prior)),
-		"The plan shows an update, but the platform carries it out by replacing nodes. "+rolloutsKey+" counts such updates.")
+		"The plan shows an update, but it is carried out by replacing nodes. "+rolloutsKey+" counts such updates.")
 }
 
 // planReplacement checks a plan that deletes the object and makes another.

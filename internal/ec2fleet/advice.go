@@ -64,6 +64,8 @@ func notUpdated(d *schema.ResourceData, err error) diag.Diagnostics {
 	diags := fleetObject(d.Id()).NotUpdated(d, err)
 	if errors.Is(err, errChanged) || errors.Is(err, errPlanIsOld) {
 		diags[0].Detail = "Nothing was changed. " + advice.PlanAgain
+	} else if errors.Is(err, errCordonsOutOfReach) {
+		diags[0].Detail = advice.CordonsOutOfReach
 	}
 	return diags
 }

@@ -81,17 +81,22 @@ func (r recipe) template(spec aws.Template) (aws.LaunchTemplate, bool) {
 // launches says whether the fleet could launch such an instance now, and by which override.
 func (r recipe) launches(origin aws.Origin) (best answer, by aws.Override) {
 	for _, config := range r.configs {
-		template, overrides := r.hasTemplate(config.Template, origin), config.Overrides
-		if len(overrides) == 0 {
-			overrides = []aws.Override{{}}
-		}
-		for _, o := range overrides {
+		template := r.hasTemplate(config.Template, origin)
+		for _, o := range poolsOf(config) {
 			if fit := min(template, r.hasPool(o, origin)); fit > best {
 				best, by = fit, o
 			}
 		}
 	}
 	return best, by
+}
+
+// poolsOf gives a template without overrides an empty one.
+func poolsOf(config aws.TemplateConfig) []aws.Override {
+	if len(config.Overrides) == 0 {
+		return []aws.Override{{}}
+	}
+	return config.Overrides
 }
 
 // outdates holds only where it is certain.
@@ -144,12 +149,12 @@ func keepsEveryPool(from, to []aws.TemplateConfig) bool {
 		return slices.ContainsFunc(to, func(config aws.TemplateConfig) bool {
 			is := config.Template
 			sameTemplate := is == was || (is.Version == was.Version && (is.ID == "") != (was.ID == ""))
-			return sameTemplate && (len(config.Overrides) == 0 || o == aws.Override{} ||
+			return sameTemplate && (len(config.Overrides) == 0 ||
 				slices.ContainsFunc(config.Overrides, func(kept aws.Override) bool { return kept.InstanceType == o.InstanceType && pool(kept) == pool(o) }))
 		})
 	}
 	for _, config := range from {
-		if !keeps(config.Template, aws.Override{}) || slices.ContainsFunc(config.Overrides, func(o aws.Override) bool { return !keeps(config.Template, o) }) {
+		if slices.ContainsFunc(poolsOf(config), func(o aws.Override) bool { return !keeps(config.Template, o) }) {
 			return false
 		}
 	}

@@ -41,6 +41,7 @@ func FleetType() lifecycle.Type {
 		Status:         []string{stateKey, activityKey, fulfilledKey, fulfilledOnDemandKey},
 		Warn:           warnOfPlan,
 		ReplacesNodes:  causeOfRoll,
+		NullWithout:    map[string]string{outdatedKey: rollingKey, surveyKey: rollingKey},
 		RollsInSteps:   true,
 		ID:             importid.Form{Parts: []string{"FLEET_ID"}, Qualifier: regionKey},
 		List:           listFleets,

@@ -19,9 +19,13 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
-var errPlanIsOld = errors.New("since the plan was made")
+var (
+	errPlanIsOld         = errors.New("since the plan was made")
+	errCordonsOutOfReach = errors.New("its unfinished roll may have left Nodes cordoned, and there is no nodes block to reach them")
+)
 
 // mayEndInstances reports whether an update may have to pick instances and end them itself.
 func mayEndInstances(ctx context.Context, d *schema.ResourceData, e edit) bool {
@@ -84,6 +88,9 @@ func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replac
 	if err != nil {
 		return nil, err
 	}
+	if deref(recordOf(live)).Drains && !reachesCordons(ctx) {
+		return nil, errCordonsOutOfReach
+	}
 	s := &rollServer{
 		c: c, ref: ref, edit: e, replaces: replaces, judges: replaces || lifecycle.HasDrain(ctx), fleet: live, past: history{c: c, ref: ref, readAt: time.Now()},
 		weights: map[string]float64{}, seen: map[string]bool{}, ended: map[string]bool{}, cordoned: map[string]bool{},
@@ -107,6 +114,12 @@ func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replac
 	}
 	// First, since a tag that goes may make room for the roll's own.
 	return s, c.Retag(ctx, ref, rule.removed, rule.set)
+}
+
+// reachesCordons reports whether this update can lift a killed job's cordons, or has been told not to care.
+// A nodes block that it removes serves for that too.
+func reachesCordons(ctx context.Context) bool {
+	return lifecycle.HasNodes(ctx) || attr.NewConfig(lifecycle.PlannedFrom(ctx)).Block(nodes.BlockKey).IsSet() || lifecycle.SkipsDrains(ctx)
 }
 
 // checkPlanStands refuses to roll onto anything that the plan did not show.

@@ -84,22 +84,18 @@ func plansRoll(prior, planned cty.Value) answer {
 		fit, _ := r.launches(origin)
 		worst = min(worst, fit)
 	}
-	if worst == maybe && !hadOutdated && keepsEveryOverride(from, to) {
+	if worst == maybe && !hadOutdated && onlyAddsPools(from, to) {
 		return no
 	}
 	return yes - worst
 }
 
-// keepsEveryOverride is [keepsEveryPool] with no benefit of the doubt, for a change that only adds, reweighs or reprices.
-func keepsEveryOverride(from, to []aws.TemplateConfig) bool {
-	for _, was := range from {
+// onlyAddsPools is [keepsEveryPool] for templates that are named in the same way.
+func onlyAddsPools(from, to []aws.TemplateConfig) bool {
+	return !slices.ContainsFunc(from, func(was aws.TemplateConfig) bool {
 		same := slices.DeleteFunc(slices.Clone(to), func(is aws.TemplateConfig) bool { return is.Template != was.Template })
-		gainsFirst := len(was.Overrides) == 0 && !slices.ContainsFunc(same, func(is aws.TemplateConfig) bool { return len(is.Overrides) == 0 })
-		if gainsFirst || !keepsEveryPool([]aws.TemplateConfig{was}, same) {
-			return false
-		}
-	}
-	return true
+		return !keepsEveryPool([]aws.TemplateConfig{was}, same)
+	})
 }
 
 // planRoll makes a roll, or the end of an unfinished one, show as a change.
@@ -112,11 +108,11 @@ func planRoll(d *schema.ResourceDiff) error {
 	if attr.At(prior, pendingKey).Bool() {
 		errs = append(errs, d.SetNew(pendingKey, false))
 	}
-	dropsBlock := attr.NewConfig(prior).Block(rollingKey).IsSet() && attr.NewConfig(planned).Block(rollingKey).IsUnset()
-	switch rolls := plansRoll(prior, planned); {
-	case rolls == yes:
+	switch plansRoll(prior, planned) {
+	case no:
+	case yes:
 		errs = append(errs, d.SetNew(outdatedKey, 0), d.SetNewComputed(surveyKey))
-	case rolls == maybe, dropsBlock: // The SDK can make a number null only by leaving an unknown one unset.
+	case maybe:
 		errs = append(errs, d.SetNewComputed(outdatedKey), d.SetNewComputed(surveyKey))
 	}
 	return errors.Join(errs...)

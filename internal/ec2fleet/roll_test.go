@@ -113,7 +113,6 @@ func TestRollReplacesEveryKindOfFleet(t *testing.T) {
 		acctest.Await(t, "the scaler's instances to show", func() bool { return time.Since(f.served("scaled").Instances[2].LaunchedAt) > time.Second })
 
 		applied := f.use(after...).Apply("-parallelism=20").Text
-		assert.Equal(t, len(rolls), strings.Count(applied, "rollouts = 0 -> 1"))
 		state := f.State()
 		for n, r := range rolls {
 			name := r.from.name
@@ -135,16 +134,19 @@ func TestRollReplacesEveryKindOfFleet(t *testing.T) {
 		assert.True(t, first[0].EndedAt.Before(second[1].LaunchedAt) || second[0].EndedAt.Before(first[1].LaunchedAt), "a group rolls one at a time")
 		assert.Len(t, f.served("more_pools").Instances, 2)
 		assert.Len(t, f.served("unrolled").Instances, 1)
-		if f.isLatest() { // 0.12 shows one of several warnings.
+		if f.isLatest() { // 0.12 shows no plan here, and one of several warnings.
+			assert.Equal(t, len(rolls), strings.Count(applied, "rollouts = 0 -> 1"))
 			assert.Contains(t, applied, "the running instances of fleet "+f.id("unrolled")+" stay as they are")
 		}
 
 		// A new $Latest, a block that comes after the change, and one that goes.
 		version := f.aws.AddVersion("workers")
 		after[1].top, after[2].top = rolling("1"), ""
-		applied = f.use(after...).Apply().Text
-		assert.Contains(t, applied, "outdated_instances = 2 -> 0")
-		assert.Contains(t, applied, "0 added, 3 changed, 0 destroyed")
+		planned := f.use(after...).Must("plan", "-out=plan").Text
+		for _, line := range []string{"outdated_instances = 2 -> 0", "rollouts = 0 -> 1", "rollouts = 0 -> (known after apply)", "0 to add, 3 to change"} {
+			assert.Contains(t, planned, line)
+		}
+		f.Must("apply", "plan")
 		assert.Equal(t, []int{version, version}, versions(f.atRest("alias", "2")))
 		least, most := extremes(f.atRest("unrolled", "2"))
 		assert.Equal(t, []float64{2, 4, 2}, []float64{least, most, float64(len(f.served("unrolled").Running()))}, "the old weight is worked out")
@@ -304,8 +306,18 @@ func TestRollingUpdateIsOptInAndChecked(t *testing.T) {
 		assert.Empty(t, f.calls("DescribeInstances", "DescribeLaunchTemplates", "CreateTags"))
 		f.use(fleet{version: "2", top: rolling("1")}).ApplyFails("not authorized to perform ec2:DescribeLaunchTemplates")
 
+		// A killed job had added a drain, of which state knows nothing.
+		f.aws.Switch(func(s *simec2.Switches) { s.DeniedActions = nil })
+		f.aws.Edit(f.id("this"), func(s *simec2.Fleet) {
+			s.Tags[rollTag], s.Params[policy] = "own=2/0 excess=end drains", "no-termination"
+		})
+		f.use(fleet{version: "2"}).ApplyFails("roll_pending = true -> false", "may have left Nodes cordoned")
+		f.Env["FLEETPOOL_SKIP_DRAIN"] = "true"
+		f.Apply()
+		assert.Equal(t, []int{1, 1}, versions(f.atRest("this", "2")))
+
 		// Without the template's tags, only a change of pool makes an instance outdated.
-		f.aws.Switch(func(s *simec2.Switches) { s.DeniedActions, s.OmitTemplateTags, s.RefuseSplitChange = nil, true, true })
+		f.aws.Switch(func(s *simec2.Switches) { s.OmitTemplateTags, s.RefuseSplitChange = true, true })
 		f.use(fleet{version: "2", top: rolling("2"), overrides: override("c6i.large")})
 		assert.Contains(t, f.Apply().Text, "do not show which launch template they came from")
 		assert.Equal(t, []int{2, 2}, versions(f.atRest("this", "2")))

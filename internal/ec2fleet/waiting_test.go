@@ -92,7 +92,9 @@ func TestInstantFleetIsJudgedByWhatLaunched(t *testing.T) {
 
 		f.StartDestroy().Fails("set terminate_instances = true and wait_for_ready = false", "terraform state rm 'ADDRESS'")
 		assert.Equal(t, 4.0, f.served("this").Capacity())
-		f.Must("untaint", address)
+		if f.State()[address].Tainted() { // On 0.12 a failed destroy lifts the taint.
+			f.Must("untaint", address)
+		}
 		f.ApplyFails("4 of 6 capacity units", grouped)
 		six.top = terminate + "wait_for_ready = false"
 		f.use(six).Apply()

@@ -29,6 +29,8 @@ type Call struct {
 	RollsOut bool
 	// PlannedFrom is the state that the plan of an update was made from.
 	PlannedFrom cty.Value
+	// SkipsDrains says that the user has turned off every drain of this run.
+	SkipsDrains bool
 	// StepLimit puts the usual limit on one step of an update that has none as a whole.
 	StepLimit func(context.Context) (context.Context, context.CancelFunc)
 	// Nodes is set for an update of an object that has a nodes block.
@@ -111,6 +113,9 @@ func RolledOut(ctx context.Context) { callIn(ctx).RolledOut = true }
 // PlannedFrom is the state that the plan of this update was made from. The prior values
 // that the SDK gives are newer: they have what someone else has changed since.
 func PlannedFrom(ctx context.Context) cty.Value { return callIn(ctx).PlannedFrom }
+
+// SkipsDrains reports whether the user has turned off every drain of this run.
+func SkipsDrains(ctx context.Context) bool { return callIn(ctx).SkipsDrains }
 
 // StepLimit limits one batch of a [Type.RollsInSteps], unless the update is limited as a whole.
 func StepLimit(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -61,6 +61,8 @@ type Type struct {
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
 	// RollsInSteps says that its own update replaces those nodes, in batches that each have a [StepLimit].
 	RollsInSteps bool
+	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.
+	NullWithout map[string]string
 	// Warn gives the warnings about a planned update or replacement, which the apply repeats,
 	// or about a destroy, for which planned is null.
 	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics

@@ -52,7 +52,7 @@ resource "fleetpool_ec2_fleet" "mixed" {
   launch_template_config {
     launch_template_specification {
       launch_template_name = "workers"
-      version              = "$Default"
+      version              = "1" # Usually aws_launch_template.NAME.latest_version.
     }
 
     override {
@@ -80,6 +80,12 @@ resource "fleetpool_ec2_fleet" "mixed" {
     default_target_capacity_type = "spot"
     total_target_capacity        = 10
     on_demand_target_capacity    = 2
+  }
+
+  # A new version replaces a quarter of the instances at a time, new ones first.
+  rolling_update {
+    batch_size = "25%"
+    pause      = "5m"
   }
 
   timeouts {

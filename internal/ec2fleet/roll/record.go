@@ -17,6 +17,8 @@ type Record struct {
 	Own Setting
 	// Raised has the targets that are the roll's doing: the present one, and one that it is about to set.
 	Raised []Target
+	// Drains says that the roll may have cordoned Nodes.
+	Drains bool
 	// Weights has those of outdated instances by type, which the fleet's overrides may no longer tell.
 	Weights map[string]float64
 }
@@ -41,7 +43,7 @@ func (r *Record) Behind(live Setting) Setting {
 }
 
 func (r *Record) says(other Record) bool {
-	return r != nil && r.Own == other.Own && slices.Equal(r.Raised, other.Raised)
+	return r != nil && r.Own == other.Own && r.Drains == other.Drains && slices.Equal(r.Raised, other.Raised)
 }
 
 // String reads like "own=4/1 excess=end raised=6/1 m5.large=2". It leaves out the weights that do not fit in a tag.
@@ -49,6 +51,9 @@ func (r Record) String() string {
 	text := fmt.Sprintf("own=%d/%d excess=%s", r.Own.Target.Total, r.Own.Target.Other, map[bool]string{true: "keep", false: "end"}[r.Own.KeepsExcess])
 	for _, raised := range r.Raised {
 		text += fmt.Sprintf(" raised=%d/%d", raised.Total, raised.Other)
+	}
+	if r.Drains {
+		text += " drains"
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Weights)) {
 		if entry := fmt.Sprintf(" %s=%g", name, r.Weights[name]); len(text)+len(entry) <= maxRecord {
@@ -72,6 +77,8 @@ func ParseRecord(text string) *Record {
 			r.Own.Target, hasOwn = target, true
 		case key == "raised" && isTarget:
 			r.Raised = append(r.Raised, target)
+		case key == "drains":
+			r.Drains = true
 		case key == "excess":
 			r.Own.KeepsExcess = value != "end"
 		case weight > 0 && weight < 1e9:

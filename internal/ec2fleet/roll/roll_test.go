@@ -220,8 +220,8 @@ func TestSpotInstanceThatAWSNoLongerCountsIsNotSpare(t *testing.T) {
 }
 
 func TestRecordSurvivesItsTag(t *testing.T) {
-	r := Record{Own: Setting{Target: Target{4, 1}}, Raised: []Target{{6, 1}, {5, 2}}, Weights: map[string]float64{"m5.large": 0.5}}
-	assert.Equal(t, "own=4/1 excess=end raised=6/1 raised=5/2 m5.large=0.5", r.String())
+	r := Record{Own: Setting{Target: Target{4, 1}}, Raised: []Target{{6, 1}, {5, 2}}, Drains: true, Weights: map[string]float64{"m5.large": 0.5}}
+	assert.Equal(t, "own=4/1 excess=end raised=6/1 raised=5/2 drains m5.large=0.5", r.String())
 	assert.Equal(t, &r, ParseRecord(r.String()))
 
 	for n := range 100 {

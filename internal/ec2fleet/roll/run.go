@@ -95,6 +95,8 @@ func (r Roll) Run(ctx context.Context) (Outcome, error) {
 		name := fmt.Sprintf("roll, batch %d", batch)
 		if r.BatchSize == (BatchSize{}) {
 			name = "shrink"
+		} else if batch > 1 && state.outcome.Outdated == 0 {
+			name = "roll, finishing"
 		}
 		if finished, err := state.batch(progress.WithStep(progress.WithObject(ctx, r.Subject), name)); finished || err != nil {
 			return state.outcome, err
@@ -166,7 +168,7 @@ type Shortfall struct{ error }
 func (s Shortfall) Unwrap() error { return s.error }
 
 func (r *run) withNumbers(status string) string {
-	if r.batchSize == 0 {
+	if r.batchSize == 0 || r.outcome.Outdated == 0 {
 		return status
 	}
 	return fmt.Sprintf("%d outdated; %s", r.outcome.Outdated, status)
@@ -256,6 +258,9 @@ func (r *run) act(ctx context.Context, f Fleet, s step) error {
 func (r *run) describe(s step) string {
 	switch s.action {
 	case modify:
+		if !s.setting.KeepsExcess {
+			return "restoring the termination policy"
+		}
 		return fmt.Sprintf("%s to %d", s.action, s.setting.Target.Total)
 	case pause:
 		return fmt.Sprintf("%s for %s", s.action, r.Pause)

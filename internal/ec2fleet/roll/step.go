@@ -123,7 +123,7 @@ func targetFor(f Fleet, g goal, batch group) Target {
 }
 
 func recordFor(f Fleet, g goal, next Target) Record {
-	record := Record{Own: g.own}
+	record := Record{Own: g.own, Drains: g.drains || (f.Record != nil && f.Record.Drains)}
 	if f.Record.Behind(f.Setting).Target != f.Target {
 		record.Raised = append(record.Raised, f.Target)
 	}

@@ -1,0 +1,10 @@
+terraform {
+  required_providers {
+    aws = {
+      source = "hashicorp/aws"
+    }
+    fleetpool = {
+      source = "terraform.local/fleetpool/fleetpool"
+    }
+  }
+}
