@@ -6,7 +6,7 @@ brief apply -auto-approve "${cluster[@]}"
 
 say "Roll: a new template version replaces 2 instances at a time. New Nodes are Ready before old ones are drained and ended."
 FLEETPOOL_PROGRESS_FILE="$work/roll.log" brief apply -auto-approve "${cluster[@]}" -var template_version=2
-sed -nE 's/^[^ ]+ .*: (roll, batch .*)/  \1/p' "$work/roll.log"
+sed -nE -e '/not yet showing/d' -e 's/.*: (roll, .*)/  \1/p' "$work/roll.log"
 tf output
 plan_is_empty "${cluster[@]}" -var template_version=2
 
