@@ -15,7 +15,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_node_pool" "gpu" {
     # While this is enabled, replicas is only the size to start with.
     auto_scaling {
       enabled   = true
-      min_count = 1
+      min_count = 0
       max_count = 6
     }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classrules"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
@@ -39,6 +40,7 @@ func ClassClusterType() lifecycle.Type {
 		DefaultLimit:  classClusterLimit,
 		Status:        []string{objectmeta.ResourceVersionPath},
 		ReplacesNodes: classClusterReplacesNodes,
+		RealZero:      classspec.IsRealZero,
 		Resettable:    []string{metaKey},
 	}
 }

@@ -26,6 +26,9 @@ func Size() *lifecycle.Size {
 	return &lifecycle.Size{Count: replicas, Running: replicas, Autoscaled: scaling + enabledKey, Min: scaling + minCountKey, Max: scaling + maxCountKey}
 }
 
+// IsRealZero is the [lifecycle.Type.RealZero] of a cluster with inline pools, which may scale down to no nodes.
+func IsRealZero(path string) bool { return strings.HasSuffix(path, "."+autoScalingKey+"."+minCountKey) }
+
 func autoScalingSchema() *schema.Schema {
 	bound := func(description string) *schema.Schema {
 		return &schema.Schema{Type: schema.TypeInt, Description: description, Optional: true, ValidateFunc: validation.IntBetween(0, math.MaxInt32)}
