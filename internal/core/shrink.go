@@ -47,7 +47,7 @@ func shrinkSummary(subject string, start, live int64) string {
 func (r *Resource) shrinkRemedy() string {
 	const raise = "To keep the capacity, raise it for this apply"
 	if r.t.Pool == nil {
-		return raise + "."
+		return raise + ". If you only want new instances, rolling_update renews those of a maintain fleet at its live size."
 	}
 	return raise + ", or set " + nodepools.StandInNameKey + " on a pool with a fixed name: a rotation starts at the live size."
 }

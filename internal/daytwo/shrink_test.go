@@ -45,7 +45,7 @@ func TestReplacementThatStartsSmallerWarnsAndItsAdviceKeepsTheCapacity(t *testin
 				applied.warns(group{r}, warning)
 			}
 		}
-		assert.Contains(t, applied.Text, "raise it for this apply, or set temporary_name_for_rotation")
+		applied.warns(join(outside, ignored).but(fleet), "raise it for this apply, or set temporary_name_for_rotation").warns(shrinking.of(fleet), "rolling_update")
 		auto.name = fmt.Sprint(e.entry(auto).Get("name"))
 		e.serves(shrinking)
 		e.wrote(rotated, rotation...)
