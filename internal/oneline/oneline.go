@@ -32,12 +32,12 @@ func Head(text string, limit int) string {
 	return text[:end] + ellipsis
 }
 
-// Ends keeps the start and, above all, the end of a text that is longer than limit bytes.
-func Ends(text string, limit int) string {
+// Ends cuts the middle out of a text that is longer than limit bytes. Its start gets that many of them.
+func Ends(text string, limit, forStart int) string {
 	if len(text) <= limit {
 		return text
 	}
-	head := Head(text, limit/3)
+	head := Head(text, forStart)
 	start := len(text) - (limit - len(head))
 	for start < len(text) && !utf8.RuneStart(text[start]) {
 		start++

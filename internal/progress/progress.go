@@ -20,6 +20,8 @@ const (
 	maxLine   = 200
 	maxObject = 64
 	maxStep   = 40
+	// forNumbers is what the start of a long status keeps.
+	forNumbers = 36
 )
 
 type (
@@ -64,7 +66,7 @@ func Say(ctx context.Context, status string) (stop func()) {
 }
 
 // Report writes a line if the status has changed, and repeats it once a minute.
-// A long status loses its end, so the numbers go before the reason.
+// A long status loses its middle: the numbers go first, and a server's text tends to end with the cause.
 func (r *Reporter) Report(status string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -105,7 +107,7 @@ func (r *Reporter) write() {
 
 func (r *Reporter) line(now time.Time) string {
 	start := now.UTC().Format(time.RFC3339) + " "
-	for _, part := range []string{oneline.Ends(oneline.Clean(r.object), maxObject), oneline.Head(oneline.Clean(r.step), maxStep)} {
+	for _, part := range []string{oneline.Ends(oneline.Clean(r.object), maxObject, maxObject/3), oneline.Head(oneline.Clean(r.step), maxStep)} {
 		if part != "" {
 			start += part + ": "
 		}
@@ -114,7 +116,7 @@ func (r *Reporter) line(now time.Time) string {
 	if deadline, ok := r.ctx.Deadline(); ok {
 		end = " (" + rounded(deadline.Sub(now)) + " left)"
 	}
-	return start + oneline.Head(oneline.Clean(r.status), maxLine-len(start)-len(end)) + end
+	return start + oneline.Ends(oneline.Clean(r.status), maxLine-len(start)-len(end), forNumbers) + end
 }
 
 // rounded reads like "45s", "12m" or "1h30m".

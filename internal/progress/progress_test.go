@@ -58,11 +58,11 @@ func TestALineIsShortAndHarmless(t *testing.T) {
 	for pad := range 4 {
 		long := strings.Repeat("x", pad) + strings.Repeat("界", 200)
 		r := Start(WithStep(ctx, long), "node pool "+long+"/web")
-		r.status = "1 of 4:\r\n\x1b[2J\u009b\u202e\xff" + long
+		r.status = "1 of 4:\r\n\x1b[2J\u009b\u202e\xff" + long + " no capacity"
 		line := r.line(now)
 		assert.LessOrEqual(t, len(line), 200)
 		assert.True(t, utf8.ValidString(line))
-		assert.Regexp(t, `^\S+ node pool .*/web: .*: 1 of 4: \?\[2J\?\?\x{FFFD}.*\.\.\. \(1h30m left\)$`, line)
+		assert.Regexp(t, `^\S+ node pool .*/web: .*: 1 of 4: \?\[2J\?\?\x{FFFD}.*\.\.\..* no capacity \(1h30m left\)$`, line)
 	}
 }
 

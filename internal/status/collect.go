@@ -64,10 +64,10 @@ func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind
 			rows = append(rows, row{typeName: kind.Name, id: object.ID, name: object.Name, Status: object.Status})
 		}
 		for _, err := range apart(errs[i]) {
-			// The types of one system fail alike, but for the server's request ID.
+			// The types of one system fail alike, so only the fullest wording is kept.
 			f := failure{kind.System, err.Error()}
-			if !slices.ContainsFunc(failures, f.repeats) {
-				failures = append(failures, f)
+			if !slices.ContainsFunc(failures, func(earlier failure) bool { return earlier.covers(f) }) {
+				failures = append(slices.DeleteFunc(failures, f.covers), f)
 			}
 		}
 	}
@@ -92,7 +92,8 @@ func apart(err error) (all []error) {
 	return all
 }
 
-func (f failure) repeats(earlier failure) bool {
+// covers reports whether f says all that other does, but for the server's request ID.
+func (f failure) covers(other failure) bool {
 	gist := func(f failure) string { text, _, _ := strings.Cut(f.text, " (HTTP "); return text }
-	return f.system == earlier.system && strings.HasSuffix(gist(earlier), gist(f))
+	return f.system == other.system && strings.HasSuffix(gist(f), gist(other))
 }
