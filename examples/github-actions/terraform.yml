@@ -18,7 +18,6 @@ concurrency:
 env:
   TF_IN_AUTOMATION: "1"
   TF_INPUT: "0"
-  TF_LOG_PROVIDER: INFO
   FLEETPOOL_VERSION: 0.1.0
   TMC_ENDPOINT: ${{ vars.TMC_ENDPOINT }}
   OIDC_ISSUER: ${{ vars.OIDC_ISSUER }}
@@ -47,4 +46,10 @@ jobs:
         run: exec terraform plan -lock=false
       - name: Apply
         if: github.event_name == 'push'
-        run: exec terraform apply -auto-approve -lock-timeout=10m
+        env:
+          FLEETPOOL_PROGRESS_FILE: ${{ runner.temp }}/fleetpool-progress
+        # tail shows what each resource is waiting for, and ends with Terraform.
+        run: |
+          touch "$FLEETPOOL_PROGRESS_FILE"
+          tail -f --pid=$$ "$FLEETPOOL_PROGRESS_FILE" &
+          exec terraform apply -auto-approve -lock-timeout=10m

@@ -19,7 +19,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_cluster" "this" {
   spec {
     topology {
       version           = var.kubernetes_version
-      cluster_class     = "tanzukubernetescluster"
+      cluster_class     = var.cluster_class
       cluster_variables = jsonencode({ vmClass = "best-effort-small", storageClass = var.storage_class })
 
       control_plane {
@@ -31,7 +31,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_cluster" "this" {
         name = "system"
 
         spec {
-          worker_class = "node-pool"
+          worker_class = var.worker_class
           replicas     = var.pools["system"].nodes
           overrides    = local.overrides["system"]
         }
@@ -49,7 +49,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_node_pool" "this" {
   name                    = each.key
 
   spec {
-    worker_class = "node-pool"
+    worker_class = var.worker_class
     replicas     = each.value.nodes
     overrides    = local.overrides[each.key]
   }

@@ -24,6 +24,18 @@ variable "kubernetes_version" {
   default     = "v1.26.5+vmware.2-fips.1-tkg.1"
 }
 
+variable "cluster_class" {
+  description = "A ClusterClass with the variables vmClass, storageClass, nodePoolLabels and nodePoolTaints."
+  type        = string
+  default     = "tanzukubernetescluster"
+}
+
+variable "worker_class" {
+  description = "A worker class of that ClusterClass."
+  type        = string
+  default     = "node-pool"
+}
+
 variable "storage_class" {
   description = "Storage class of every node's disk."
   type        = string

@@ -79,7 +79,7 @@ func wait(ctx context.Context, subject string, last Progress, poll Poll, atOnce 
 			return stillWaiting(gaveUp(ctx, err), last)
 		}
 		if err != nil {
-			reporter.Report(Progress{Status: "failed: " + err.Error(), Cause: next.Cause}.report())
+			reporter.Report(Progress{Status: "stopped: " + err.Error(), Cause: next.Cause}.report())
 			return err
 		}
 		last = next

@@ -128,9 +128,9 @@ func TestExamplesAreFormatted(t *testing.T) {
 	require.NoError(t, err, "run terraform fmt on:\n%s", output)
 }
 
-func TestTheWorkflowPassesActionlint(t *testing.T) {
+func TestTheWorkflowsPassActionlint(t *testing.T) {
 	t.Parallel()
 	actionlint := acctest.Tool(t, "actionlint-1.7.12", "actionlint")
-	output, err := exec.CommandContext(t.Context(), actionlint, path("github-actions", "terraform.yml")).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), actionlint, path("github-actions", "terraform.yml"), path("github-actions", "nightly.yml")).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 }

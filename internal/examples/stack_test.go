@@ -17,7 +17,7 @@ import (
 )
 
 // startCommand runs fleetpool-sim as a user does, and returns what its env file exports.
-func startCommand(t *testing.T, requestLog string) map[string]string {
+func startCommand(t *testing.T, seed, requestLog string) map[string]string {
 	t.Helper()
 	dir := t.TempDir()
 	program, envFile := filepath.Join(dir, "fleetpool-sim"), filepath.Join(dir, "sim.env")
@@ -26,7 +26,7 @@ func startCommand(t *testing.T, requestLog string) map[string]string {
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
-	command := exec.CommandContext(t.Context(), program, "--env-file", envFile, "--settle", acctest.Settle.String(), "--request-log", requestLog)
+	command := exec.CommandContext(t.Context(), program, "--env-file", envFile, "--settle", acctest.Settle.String(), "--request-log", requestLog, "--seed", seed)
 	require.NoError(t, command.Start())
 	t.Cleanup(func() { _ = command.Wait() }) // The end of the test's context has killed it.
 	var exports []byte
@@ -47,7 +47,7 @@ func stackWorkspace(t *testing.T, env map[string]string) *acctest.Workspace {
 	w := acctest.NewWorkspace(t, acctest.Latest, env)
 	require.NoError(t, os.Mkdir(filepath.Join(w.Dir, "tests"), 0o750))
 	// By name, to leave out what a user's own run has put in that folder.
-	for _, name := range []string{"versions.tf", "variables.tf", "main.tf", "outputs.tf", "tests/stack.tftest.hcl"} {
+	for _, name := range []string{"versions.tf", "variables.tf", "main.tf", "outputs.tf", "tests/stack.tftest.hcl", "tests/seed.tfvars"} {
 		w.WriteFile(name, read(t, "stack", name))
 	}
 	return w
@@ -64,11 +64,11 @@ func TestTheStackAppliesToAnEmptyPlan(t *testing.T) {
 	assert.Equal(t, world.EC2.Fleets()[0].ID, w.Output("spot_fleet_id"))
 }
 
-func TestTheStacksModuleTestPassesAgainstTheCommand(t *testing.T) {
+func TestTheStacksModuleTestPassesAgainstItsSeed(t *testing.T) {
 	t.Parallel()
 	requestLog := filepath.Join(t.TempDir(), "requests.jsonl")
-	w := stackWorkspace(t, startCommand(t, requestLog))
-	require.Contains(t, w.Must("test", "-no-color").Text, "3 passed, 0 failed")
+	w := stackWorkspace(t, startCommand(t, path("stack", "tests", "seed.yaml"), requestLog))
+	require.Contains(t, w.Must("test", "-no-color", "-var-file=tests/seed.tfvars").Text, "3 passed, 0 failed")
 
 	log, err := os.ReadFile(requestLog)
 	require.NoError(t, err)
@@ -81,9 +81,11 @@ func TestTheStacksModuleTestPassesAgainstTheCommand(t *testing.T) {
 	for _, action := range []string{"CreateFleet", "ModifyFleet", "DeleteFleets"} {
 		assert.Len(t, ec2.Calls(requests, action), 1, action)
 	}
+	assert.Equal(t, "checkout-nodes", ec2.Calls(requests, "CreateFleet")[0]["LaunchTemplateConfigs.1.LaunchTemplateSpecification.LaunchTemplateName"])
+	assert.Contains(t, string(log), `"clusterClass":"shop-standard"`)
 	var deleted []string
 	for _, request := range requests.Calls("DELETE") {
 		deleted = append(deleted, filepath.Base(request.Path))
 	}
-	assert.Equal(t, []string{"gpu", "general", "platform"}, deleted)
+	assert.Equal(t, []string{"gpu", "general", "checkout"}, deleted)
 }

@@ -149,14 +149,12 @@ func TestAWaitCanBeFollowedAndItsRemainsSeen(t *testing.T) {
 	})
 	apply.Signal(syscall.SIGKILL)
 	apply.Wait()
-	t.Logf("%s", lines)
 	assert.Regexp(t, `(?m)^\S+Z fleet \S+: create: down, with 1 of 4 .*no capacity in any of the pools.* \(\w+ left\)$`, string(lines))
 	assert.Regexp(t, `(?m)^\S+Z machine pool hcp,web-next: rotat.*0 of 2 nodes.* \(\w+ left\)$`, string(lines))
 	assert.False(t, slices.ContainsFunc(strings.Split(string(lines), "\n"), func(line string) bool { return len(line) > 200 }))
 
 	require.Contains(t, systems.ROSA.Pools("hcp"), "web-next")
 	stdout, _ := command(t, server.Env())
-	t.Log(stdout)
 	assert.Regexp(t, `hcp,web +2/2 .*unfinished rotation: its stand-in is web-next\n`, stdout)
 	assert.Contains(t, stdout, "; 1 unfinished rotation\n")
 }

@@ -1,5 +1,5 @@
 # This builds and destroys whatever the environment points at. Source the
-# simulator's env file first: see docs/guides/simulator.md.
+# simulator's env file first: see docs/guides/testing-a-module.md.
 
 run "needs_a_system_pool" {
   command = plan

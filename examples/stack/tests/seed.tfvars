@@ -1,0 +1,7 @@
+name               = "checkout"
+management_cluster = "supervisor-eu"
+provisioner_name   = "shop"
+cluster_class      = "shop-standard"
+worker_class       = "shop-worker"
+storage_class      = "vsan-gold"
+launch_template    = "checkout-nodes"
