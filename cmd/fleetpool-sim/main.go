@@ -37,7 +37,11 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 	flags.SetOutput(stderr)
 	envFile := flags.String("env-file", "", "write shell exports that point the provider here to `FILE`, once listening (required)")
 	requestLog := flags.String("request-log", "", "write one JSON line per request to `FILE`")
-	seedFile := flags.String("seed", "", "add the estate that `FILE` describes, in YAML or JSON, to the built-in one")
+	var seedFiles []string
+	flags.Func("seed", "add the estate that `FILE` describes, in YAML or JSON, to the built-in one", func(path string) error {
+		seedFiles = append(seedFiles, path)
+		return nil
+	})
 	flags.StringVar(&opts.Listen, "listen", "127.0.0.1:0", "loopback `address` for HTTPS; plain HTTP gets a free port beside it")
 	flags.DurationVar(&opts.Settle, "settle", 2*time.Second, "how long an object takes to get ready")
 	flags.DurationVar(&opts.Latency, "latency", 0, "delay before each reply")
@@ -47,13 +51,15 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 		return err
 	case *envFile == "" || flags.NArg() > 0:
 		return errors.New("usage: fleetpool-sim --env-file FILE [--listen 127.0.0.1:0] [--settle 2s] [--latency 0s] [--request-log FILE] [--seed FILE]")
+	case len(seedFiles) > 1 || slices.Contains(seedFiles, ""):
+		return errors.New("--seed takes one file, and its name cannot be empty")
 	case opts.Settle < 0 || opts.Latency < 0:
 		return errors.New("--settle and --latency cannot be negative")
 	}
 
 	estate := &seed.Seed{}
-	if *seedFile != "" {
-		if estate, err = seed.Load(*seedFile); err != nil {
+	if len(seedFiles) > 0 {
+		if estate, err = seed.Load(seedFiles[0]); err != nil {
 			return err
 		}
 	}

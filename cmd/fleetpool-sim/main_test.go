@@ -72,7 +72,8 @@ func TestBadCommandLines(t *testing.T) {
 	require.NoError(t, os.WriteFile(misspelt, []byte("rosa:\n  cluster: []\n"), 0o600))
 	require.NoError(t, os.WriteFile(unfounded, []byte(`{"pf9": {"clusters": [{"name": "edge", "masters": ["m1"]}]}}`), 0o600))
 	for message, args := range map[string][]string{
-		"no such file": {"--env-file", envFile, "--seed", misspelt + ".missing"},
+		"takes one file": {"--env-file", envFile, "--seed", misspelt, "--seed", unfounded},
+		"no such file":   {"--env-file", envFile, "--seed", misspelt + ".missing"},
 		`seed.yaml:2:3: rosa: unknown key "cluster"`:             {"--env-file", envFile, "--seed", misspelt},
 		`seed.json:1:23: pf9.clusters[0]: there is no node "m1"`: {"--env-file", envFile, "--seed", unfounded},
 		"usage":              {},

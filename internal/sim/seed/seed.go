@@ -68,7 +68,11 @@ func Parse(name string, text []byte) (*Seed, error) {
 	s := &Seed{name: name}
 	root, err := s.document(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+		problem := strings.Replace(strings.TrimPrefix(err.Error(), "yaml: "), "any token", "any token, such as a tab or a backquote", 1)
+		return nil, fmt.Errorf("%s: not valid YAML or JSON: %s", name, oneline.Clean(problem))
+	}
+	if !root.isSet() {
+		return nil, fmt.Errorf("%s: it is empty; for a seed that adds nothing, write {}", name)
 	}
 	budget := maxValues
 	if root.fits(&budget, 0) && len(s.mistakes) == 0 {
