@@ -91,8 +91,12 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned, WrittenSize: writtenSize})
 		applied.Value = withReadyNodes(r.withNulls(applied.Value), attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
-	if c.Creates() { // The delete of its replacement has repeated them.
+	switch {
+	case c.Creates(): // The delete of its replacement has repeated the warnings.
+		r.rememberStart(applied.Value, writtenSize)
 		return applied, diags
+	case c.Deletes() && !noted.Replacing:
+		return applied, append(r.lateShrinkWarning(c.Prior, writtenSize), diags...)
 	}
 	return applied, append(noted.warnings(), diags...)
 }

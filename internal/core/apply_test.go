@@ -213,3 +213,21 @@ func TestOlderEntryNeverDeletesWhatTookItsPlace(t *testing.T) {
 		})
 	}
 }
+
+func TestShrinkUnderCreateBeforeDestroyIsToldByTheApply(t *testing.T) {
+	inBubble(t, func(t *testing.T, tf *terraform) {
+		generated := web.with("name", cty.NullVal(cty.String)).with("name_prefix", text("web-")).with("externally_scaled", cty.True)
+		tf.apply(generated)
+		old := tf.pools[tf.state.ID()]
+		old.replicas, old.running = 30, 30
+
+		r := tf.provider()
+		none := r.Codec().Null()
+		deposed, _ := r.Read(t.Context(), tf.state)
+		_, diags := r.Apply(t.Context(), tf.planFrom(r, steps.Object{Value: none}, generated.with("class", text("large"))).Change)
+		require.Empty(t, diags)
+		_, diags = r.Apply(t.Context(), steps.Change{Prior: deposed.Value, Planned: none, Config: none, Private: deposed.Private})
+		assert.Contains(t, printed(diags), "starts at size 4, but its live size is 30")
+		assert.Len(t, tf.pools, 1)
+	})
+}

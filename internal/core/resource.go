@@ -7,6 +7,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"sync"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -26,6 +27,8 @@ type Resource struct {
 	sdk        *sdkfix.Resource
 	meta       func() any
 	turns      turns
+	// started names what this process has created, by [startedAs].
+	started sync.Map
 }
 
 // New adds the shared attributes to a resource of the provider that the server serves.

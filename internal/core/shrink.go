@@ -51,3 +51,30 @@ func (r *Resource) shrinkRemedy() string {
 	}
 	return raise + ", or set " + nodepools.StandInNameKey + " on a pool with a fixed name: a rotation starts at the live size."
 }
+
+// startedAs is all that ties a new object to the one that it replaces under create_before_destroy.
+type startedAs struct {
+	prefix string
+	size   int64
+}
+
+func (r *Resource) rememberStart(state cty.Value, size *int64) {
+	prefix := attr.At(state, nodepools.PrefixKey).String()
+	if !state.IsNull() && size != nil && (prefix != "" || r.t.Pool == nil) {
+		r.started.Store(startedAs{prefix, *size}, r.subject(state))
+	}
+}
+
+// lateShrinkWarning is for the delete under create_before_destroy, which gets none of the plan's warnings to repeat.
+func (r *Resource) lateShrinkWarning(deleted cty.Value, written *int64) steps.Diags {
+	if written == nil {
+		return nil
+	}
+	successor, created := r.started.Load(startedAs{attr.At(deleted, nodepools.PrefixKey).String(), *written})
+	live := r.liveSize(deleted, storedReadyNodes(deleted))
+	if !created || *written >= live {
+		return nil
+	}
+	return steps.Warning(shrinkSummary(r.subject(deleted), *written, live),
+		fmt.Sprintf("This apply has created %s at that size. If it is the replacement, raise its size to get the capacity back.", successor))
+}

@@ -41,9 +41,7 @@ func TestReplacementThatStartsSmallerWarnsAndItsAdviceKeepsTheCapacity(t *testin
 				continue
 			}
 			planned.warnsAtPlan(group{r}, warning)
-			if r != auto { // Under create_before_destroy, Terraform hands the apply nothing from the plan.
-				applied.warns(group{r}, warning)
-			}
+			applied.warns(group{r}, warning)
 		}
 		applied.warns(join(outside, ignored).but(fleet), "raise it for this apply, or set temporary_name_for_rotation").warns(shrinking.of(fleet), "rolling_update")
 		auto.name = fmt.Sprint(e.entry(auto).Get("name"))
