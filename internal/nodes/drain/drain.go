@@ -25,6 +25,8 @@ const (
 	maxRounds = 10
 	// maxNamespaces is how many lists of one namespace are cheaper than one of all.
 	maxNamespaces = 4
+	// stalledAfter is when a progress line drops the Nodes' names, to have room for what holds the drain.
+	stalledAfter = 3 * time.Second
 	// undoLimit is how long undoing may go on after a timeout or Ctrl-C.
 	undoLimit = 15 * time.Second
 )
@@ -276,7 +278,9 @@ func (d *Drain) poll(ctx context.Context, nodes string, step func() (holdups []s
 		case !slices.Equal(holdups, last):
 			last, changedAt = holdups, time.Now()
 		}
-		if len(last) > 0 {
+		if len(last) > 0 && time.Since(changedAt) >= stalledAfter {
+			reporter.Report(last[0])
+		} else if len(last) > 0 {
 			reporter.Report(fmt.Sprintf("draining %s, %d to go: %s", nodes, len(last), last[0]))
 		}
 		if client.Sleep(ctx, min(max(minPause, time.Since(began), time.Since(changedAt)/20), maxPause)) == nil {
