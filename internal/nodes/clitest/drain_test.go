@@ -139,8 +139,8 @@ func TestADrainChecksFirstAndThenKeepsItsOrder(t *testing.T) {
 	for app, evicted := range map[string]int{"bare": 2, "logs": 0, "proxy": 0, "dns": 1, "report": 1} {
 		assert.Equal(t, evicted, reports[app].Evicted, app)
 	}
-	// One pod is on the dead Node, and a batch takes two more.
-	assert.Equal(t, 2, reports["unbudgeted"].FewestReady)
+	// At worst the pod of the dead Node is still missing when a batch takes two more.
+	assert.GreaterOrEqual(t, reports["unbudgeted"].FewestReady, 2)
 	assert.Empty(t, s.machines(r.name))
 }
 

@@ -77,3 +77,31 @@ func TestADrainThatIsStopped(t *testing.T) {
 		}
 	})
 }
+
+func TestARevertThatTakesAwayTheOnlyWayToTheCordons(t *testing.T) {
+	s := once(t)
+	r := s.add(hostedPool, "web", "")
+	r.rotates = true
+	s.apply()
+	s.runAppsOn(r)
+	before := s.machineIDs(r.name)
+
+	r.shape, r.nodes = 1, withDrain()
+	s.inject(sim.EvictionBlocked, "", 1)
+	running := s.start()
+	s.awaitStatus("The disruption budget "+r.name+" needs 4 healthy pods and has 4", r)
+	running.Signal(syscall.SIGKILL)
+	running.Wait()
+	s.ClearFaults()
+
+	r.shape, r.nodes = 0, ""
+	s.says(s.start().Fails(), r, "may have left Nodes cordoned")
+	assert.Empty(t, s.vendorWrites())
+
+	r.nodes = withDrain()
+	s.apply()
+	s.hasNoTraceOfADrain()
+	assert.Equal(t, before, s.machineIDs(r.name))
+	assert.Empty(t, s.machines(r.standIn()))
+	assert.Equal(t, 4, s.Workload.Reports()[r.name].FewestReady)
+}
