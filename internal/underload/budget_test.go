@@ -2,6 +2,7 @@ package underload_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,12 +30,17 @@ func onlyADrainKeepsTheBudget(t *testing.T, e *estate) {
 	alone := func(k *kind, label string, how method, drain string) *resource {
 		return e.add(resource{kind: k, cluster: e.clusterFor(k), label: label, method: how, drain: drain})
 	}
-	kept := []*resource{alone(fleet, "kept", byCreateBeforeDestroy, drained), alone(pf9Cluster, "kept", inPlace, drained)}
+	kept := []*resource{alone(fleet, "kept", byCreateBeforeDestroy, drained), alone(pf9Cluster, "kept", inPlace, drained), alone(rollingFleet, "kept", inPlace, drained)}
 	for _, k := range pools {
 		kept = append(kept, alone(k, "kept", byRotation, drained))
 	}
 	// The simulator's vendors do not drain, so here the pods end with their machines.
-	lost := []*resource{alone(fleet, "lost", byCreateBeforeDestroy, ""), alone(pf9Cluster, "lost", inPlace, ""), alone(rosaHosted, "lost", byRotation, "")}
+	lost := []*resource{
+		alone(fleet, "lost", byCreateBeforeDestroy, ""), alone(pf9Cluster, "lost", inPlace, ""),
+		alone(rollingFleet, "lost", inPlace, ""), alone(rosaHosted, "lost", byRotation, ""),
+	}
+	shrunk := alone(fleet, "shrunk", inPlace, drained)
+	shrunk.size = 4
 
 	// Two pools that rotate at once under the same pods, and two that take turns.
 	for label, arguments := range map[string]string{"both": "", "turn": `rollout_group = "zones"`} {
@@ -45,13 +51,13 @@ func onlyADrainKeepsTheBudget(t *testing.T, e *estate) {
 	}
 
 	e.configured().Apply("-parallelism=20")
-	for _, c := range e.clusters {
-		c.Deploy(budgeted, unbudgeted)
-	}
 	before := map[*resource][]controlplane.Node{}
-	for _, r := range e.resources {
+	for _, r := range slices.Concat(kept, lost) {
 		before[r], r.changed = r.workers(), true
+		r.cluster.Deploy(budgeted, unbudgeted)
 	}
+	shrunk.cluster.Deploy(budgeted)
+	shrunk.size = 1
 	e.configured().Apply("-parallelism=20")
 
 	judged := map[*cluster]bool{}
@@ -65,8 +71,11 @@ func onlyADrainKeepsTheBudget(t *testing.T, e *estate) {
 		assert.Less(t, r.cluster.Fewest(budgeted.Name), budgeted.MinAvailable, r)
 		assert.Empty(t, r.cluster.writes(), r)
 	}
-	for _, r := range e.resources {
-		e.isRenewed(r, before[r])
+	for r, workers := range before {
+		e.isRenewed(r, workers)
 	}
+	assert.Equal(t, budgeted.MinAvailable, shrunk.cluster.Fewest(budgeted.Name), shrunk)
+	assert.Len(t, shrunk.workers(), shrunk.size)
+	assert.Empty(t, shrunk.cluster.touched())
 	e.workspace.PlansNothing()
 }

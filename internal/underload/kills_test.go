@@ -28,13 +28,15 @@ func stepOf(name, method, inPath, inBody string) step {
 }
 
 var (
-	poolCreated  = stepOf("a pool's create", http.MethodPost, "pools", "")
-	poolDeleted  = stepOf("a pool's delete", http.MethodDelete, "pools", "")
-	cordoned     = stepOf("a cordon", http.MethodPatch, "/api/v1/nodes/", `"unschedulable":true`)
-	excluded     = stepOf("a Node's exit from load balancers", http.MethodPatch, "/api/v1/nodes/", loadBalancerLabel)
-	evicted      = stepOf("an eviction", http.MethodPost, "/eviction", "")
-	hostAttached = stepOf("an attach", http.MethodPost, "/attach", "")
-	hostDetached = stepOf("a detach", http.MethodPost, "/detach", "")
+	poolCreated    = stepOf("a pool's create", http.MethodPost, "pools", "")
+	poolDeleted    = stepOf("a pool's delete", http.MethodDelete, "pools", "")
+	cordoned       = stepOf("a cordon", http.MethodPatch, "/api/v1/nodes/", `"unschedulable":true`)
+	excluded       = stepOf("a Node's exit from load balancers", http.MethodPatch, "/api/v1/nodes/", loadBalancerLabel)
+	evicted        = stepOf("an eviction", http.MethodPost, "/eviction", "")
+	fleetModified  = stepOf("a change of a fleet", http.MethodPost, "", "Action=ModifyFleet")
+	instancesEnded = stepOf("the end of instances", http.MethodPost, "", "Action=TerminateInstances")
+	hostAttached   = stepOf("an attach", http.MethodPost, "/attach", "")
+	hostDetached   = stepOf("a detach", http.MethodPost, "/detach", "")
 )
 
 // signalAfter runs an apply, and signals it when a server has done the step and the provider has not yet heard so.
@@ -110,4 +112,9 @@ func killedCreateBeforeDestroyKeepsTheBudget(_ *testing.T, e *estate) {
 func killedDetachKeepsTheBudget(_ *testing.T, e *estate) {
 	r := e.add(resource{kind: pf9Cluster, cluster: e.clusterFor(pf9Cluster), label: "web", drain: drained})
 	e.changesThroughKills(r, hostAttached, cordoned, excluded, evicted, hostDetached)
+}
+
+func killedRollKeepsTheBudget(_ *testing.T, e *estate) {
+	r := e.add(resource{kind: rollingFleet, cluster: e.clusterFor(rollingFleet), label: "web", drain: drained})
+	e.changesThroughKills(r, evicted, fleetModified, instancesEnded)
 }

@@ -73,6 +73,21 @@ target_capacity_specification {
   total_target_capacity        = $size
 }`}
 
+	rollingFleet = &kind{typeName: fleet.typeName, stem: "roll", shapes: [2]string{"1", "2"}, body: `
+name                = $name
+terminate_instances = true
+launch_template_config {
+  launch_template_specification {
+    launch_template_name = "workers"
+    version              = $shape
+  }
+}
+target_capacity_specification {
+  default_target_capacity_type = "spot"
+  total_target_capacity        = $size
+}
+rolling_update { batch_size = 1 }`}
+
 	pf9Cluster = &kind{typeName: "fleetpool_pf9_cluster", stem: "pf9", extraNodes: 1, body: `
 name = $name
 $hosts`}
@@ -126,7 +141,7 @@ spec {
 type method int
 
 const (
-	// inPlace is for Platform9, whose workers are swapped for others.
+	// inPlace is for a fleet that rolls, and for Platform9, whose workers are swapped for others.
 	inPlace method = iota
 	byRotation
 	byCreateBeforeDestroy

@@ -22,6 +22,7 @@ func TestOnTheRealControlPlane(t *testing.T) {
 		{"DrainSaysWhatHoldsIt", latest, drainSaysWhatHoldsIt},
 		{"KilledCreateBeforeDestroyKeepsTheBudget", latest, killedCreateBeforeDestroyKeepsTheBudget},
 		{"KilledDetachKeepsTheBudget", older, killedDetachKeepsTheBudget},
+		{"KilledRollKeepsTheBudget", acctest.Ends, killedRollKeepsTheBudget},
 		{"OnlyADrainKeepsTheBudget", acctest.Ends, onlyADrainKeepsTheBudget},
 		{"EveryTypeWaitsForItsNodes", acctest.Ends, everyTypeWaitsForItsNodes},
 	} {
