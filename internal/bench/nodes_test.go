@@ -20,18 +20,22 @@ import (
 // releaseCommit is the last release before the nodes block.
 const releaseCommit = "b2f20de"
 
-// joiningPools are hosted pools called NAME-N, whose Nodes have the label pool=NAME.
+// joiningPools are TMC pools called NAME-N, whose Nodes have the label pool=NAME.
 func joiningPools(name string, count, replicas int, nodesBlock string) string {
-	return fmt.Sprintf(`resource "fleetpool_rosa_hcp_machine_pool" %[1]q {
-  count       = %[2]d
-  cluster     = "hcp"
-  name        = "%[1]s-${count.index}"
-  subnet_id   = "subnet-0a1"
-  replicas    = %[3]d
-  auto_repair = true
-  labels      = { pool = %[1]q }
-  autoscaling { enabled = false }
-  aws_node_pool { instance_type = "m6i.xlarge" }
+	return fmt.Sprintf(`resource "fleetpool_tmc_cluster_node_pool" %[1]q {
+  count                   = %[2]d
+  management_cluster_name = "supervisor-1"
+  provisioner_name        = "team-a"
+  cluster_name            = "demo"
+  name                    = "%[1]s-${count.index}"
+  spec {
+    worker_node_count = %[3]d
+    node_labels       = { pool = %[1]q }
+    tkg_service_vsphere {
+      class         = "small"
+      storage_class = "gold"
+    }
+  }
   %[4]s
 }
 `, name, count, replicas, nodesBlock)
@@ -47,7 +51,9 @@ func joinPools(b *testing.B, plane *controlplane.Plane, server acctest.Sim, opts
 }
 
 func kubectl(b *testing.B, c *controlplane.Cluster, args ...string) *exec.Cmd {
-	program := acctest.Tool(b, "kubernetes-client-1.34.3", "kubectl")
+	// Its memory is found by the path that /proc shows.
+	program, err := filepath.EvalSymlinks(acctest.Tool(b, "kubernetes-client-1.34.3", "kubectl"))
+	require.NoError(b, err)
 	cmd := exec.CommandContext(b.Context(), program, append([]string{"--kubeconfig=" + c.AdminKubeconfig()}, args...)...)
 	cmd.Env, cmd.Stderr = []string{"HOME=" + b.TempDir()}, &bytes.Buffer{}
 	return cmd
