@@ -18,6 +18,8 @@ import (
 // systemCriticalPriority is that of the class system-cluster-critical, the lower of the two system classes.
 const systemCriticalPriority = 2_000_000_000
 
+const evictionGrace = 2 * time.Second
+
 // ErrManyBudgets is the refusal to evict a pod that more than one budget covers.
 var ErrManyBudgets = errors.New("more than one disruption budget covers it, so Kubernetes never evicts it")
 
@@ -113,7 +115,14 @@ func (c *Client) Evict(ctx context.Context, pod Pod, how Eviction) error {
 	if how.Quick {
 		eviction.Options.GraceSeconds = 1
 	}
-	err := kube.Post(ctx, c.api, kube.Ref{APIVersion: "v1", Resource: "pods", Namespace: pod.Namespace, Name: pod.Name}, "eviction", eviction, how.DryRun)
+	if ctx.Err() != nil {
+		return client.Stopped(ctx)
+	}
+	// A request that is cut off can leave the budget charged for two minutes, so one that has begun gets a moment to end.
+	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestLimit)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(evictionGrace, cancel) })()
+	err := kube.Post(sending, c.api, kube.Ref{APIVersion: "v1", Resource: "pods", Namespace: pod.Namespace, Name: pod.Name}, "eviction", eviction, how.DryRun)
 	var refusal *client.APIError
 	if !errors.As(err, &refusal) || !refusal.FromAPI {
 		return err
