@@ -41,7 +41,11 @@ func withReadyNodes(value, count cty.Value) cty.Value {
 }
 
 func (r *Resource) clusters() (*nodes.Clusters, error) {
-	return lifecycle.Connect[*nodes.Clusters](r.meta(), nodes.System)
+	meta, configured := r.meta().(*lifecycle.Meta)
+	if !configured {
+		return nil, fmt.Errorf("the provider's configuration %w", lifecycle.ErrUnknownConfig)
+	}
+	return meta.WorkloadClusters, nil
 }
 
 // census counts an object's Nodes, as the nodes block in settings says.

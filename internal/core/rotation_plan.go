@@ -83,20 +83,25 @@ func (r *Resource) successorArguments(c steps.Change) cty.Value {
 	planned := with(attr.Arguments(cty.UnknownAsNull(c.Planned), r.attributes), values{"id": cty.NullVal(cty.String)})
 	// State holds a zero for what is unset, and only the configuration tells the two apart.
 	arguments, _ := cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // It never fails.
-		written, err := path.Apply(c.Config)
-		if err == nil && !written.IsKnown() {
+		written, inConfig := valueAt(c.Config, path)
+		if inConfig && !written.IsKnown() {
 			return cty.UnknownVal(value.Type()), nil
 		}
 		if !value.Type().IsPrimitiveType() || !attr.IsZero(value) || r.isRealZero(path) {
 			return value, nil
 		}
 		_, isAttribute := path[len(path)-1].(cty.GetAttrStep)
-		if isAttribute && (err != nil || written.IsNull()) {
+		if isAttribute && (!inConfig || written.IsNull()) {
 			return cty.NullVal(value.Type()), nil
 		}
 		return value, nil
 	})
 	return arguments
+}
+
+func valueAt(object cty.Value, path cty.Path) (_ cty.Value, present bool) {
+	value, err := path.Apply(object)
+	return value, err == nil
 }
 
 func (r *Resource) isRealZero(path cty.Path) bool {

@@ -61,7 +61,7 @@ spec {
 		}}
 	},
 	scale: func(w simworld.World, o served, size int) {
-		w.Kube.RewriteSpec(o.name, func(spec *simkube.Spec) { spec.NodePools.Dynamic[0].Count = int32(size) }) //nolint:gosec // Sizes are small.
+		w.Kube.RewriteSpec(o.name, func(spec *simkube.Spec) { spec.NodePools.Dynamic[0].Count = int32(size) })
 	},
 	recreate: func(w simworld.World, o served) { w.Kube.RecreateManifest(o.name, theirLabels) },
 	fail:     func(w simworld.World, o served) { w.Kube.BreakManifest(o.name, noCapacity) },

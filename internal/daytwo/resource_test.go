@@ -53,7 +53,7 @@ func join(groups ...group) group { return slices.Concat(groups...) }
 
 func resize(size int) func(*resource) { return func(r *resource) { r.size = size } }
 
-func relabel(team string) func(*resource) { return func(r *resource) { r.team = team } }
+func relabel(r *resource) { r.team = "b" }
 
 func with(argument string) func(*resource) {
 	return func(r *resource) { r.arguments += argument + "\n" }

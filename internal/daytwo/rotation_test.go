@@ -29,7 +29,7 @@ func TestPlanShowsEachReplacementOfNodesInRollouts(t *testing.T) {
 		triggered.set(trigger(2))
 		armed.set(trigger(1))
 		untriggered.set(func(r *resource) { r.arguments, r.trigger = "", 0 })
-		relabelled.set(relabel("b"))
+		relabelled.set(relabel)
 		upgraded.set(upgrade)
 		refitted.of(tmcClassPool).set(edit(`"node-pool"`, `"node-pool"`+"\n"+`failure_domain = "zone-b"`))
 		refitted.of(tmcClassCluster).set(edit("best-effort-small", "best-effort-medium"))

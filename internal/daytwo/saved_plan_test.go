@@ -37,7 +37,7 @@ func TestWhatIsIgnoredOrLeftOpenStaysAsTheServerHasIt(t *testing.T) {
 		assert.Equal(t, image, e.TMC.ClassPool(imaged).Spec.Image)
 		assert.Equal(t, &simtmc.AWS{InstanceType: "m5.4xlarge", Version: "v1.23.8", SubnetID: "subnet-2"}, e.TMC.Pool(onAWS.Pool(open[0].name)).Spec.AWS)
 
-		e.resources.set(relabel("b"))
+		e.resources.set(relabel)
 		e.plan().green().does(acctest.Update, e.resources)
 		e.scale(scaled, 35)
 		e.apply(planFile).green()
@@ -56,7 +56,7 @@ func TestSavedPlanDoesNothingToWhatSomeoneElseHasChangedSince(t *testing.T) {
 		idle.set(limit(`update = "1h"`))
 		clashing.set(resize(3))
 		remade.of(pools...).set(rotating)
-		join(remade.but(pools...), gone).set(relabel("b"))
+		join(remade.but(pools...), gone).set(relabel)
 		e.plan().green().does(acctest.Update, e.resources)
 
 		e.scale(idle, 7)

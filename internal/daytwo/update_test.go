@@ -81,7 +81,7 @@ func TestRefreshJudgesSettledObjectsByWhatRunsNow(t *testing.T) {
 		e.TMC.EditPool(simtmc.Demo.Pool(sick.of(tmcPool)[0].name), func(p *simtmc.Pool) { p.Status.Phase = warningPhase })
 		e.TMC.EditClassPool(classy.ClassPool(sick.of(tmcClassPool)[0].name), func(p *simtmc.ClassPool) { p.Status.Phase = warningPhase })
 		e.Fault(sim.Fault{Kind: sim.FailurePhase, System: rosaHosted.system, Name: short[0].name, Message: "NodeNotReady"})
-		degraded := join(sick, short, spent).set(relabel("b"))
+		degraded := join(sick, short, spent).set(relabel)
 		e.apply().green().does(acctest.Update, degraded).warns(degraded, "is degraded")
 		e.wrote(degraded, updated)
 		for _, r := range degraded {

@@ -141,7 +141,7 @@ func (s *rollServer) addNodes(ctx context.Context, f *roll.Fleet, fresh client.F
 	byInstance, err := lifecycle.ListNodes(ctx, nil, fresh)
 	switch {
 	case err != nil && !s.replaces:
-		return nil //nolint:nilerr // A shrink's drain reports it, unless the drain is skipped.
+		return nil // A shrink's drain reports it, unless the drain is skipped.
 	case err != nil && nodes.MayPass(err) && ctx.Err() == nil:
 		f.Busy = "its Nodes cannot be read: " + err.Error()
 		return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rolloutgroup"
 )
 
@@ -16,7 +17,8 @@ var ErrUnknownConfig = errors.New("depends on values that are not known until ap
 // Meta is the configured provider, as the SDK hands it to every resource.
 type Meta struct {
 	// Clients builds each system's client on first use, by provider block name.
-	Clients map[string]func() (any, error)
+	Clients          map[string]func() (any, error)
+	WorkloadClusters *nodes.Clusters
 	// AdoptExisting lets a create take over an object that has its name.
 	AdoptExisting bool
 	RolloutGroups rolloutgroup.Groups

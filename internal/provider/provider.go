@@ -81,9 +81,7 @@ func configure(all []system, config attr.Config, version string) *lifecycle.Meta
 		UserAgent:         "terraform-provider-fleetpool/" + version,
 		RequestsPerSecond: config.Attr(maxRequestsKey).Float(),
 	}
-	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){}}
-	clusters := workloadClusters(config.Attr(nodes.System), opts)
-	meta.Clients[nodes.System] = func() (any, error) { return clusters, nil }
+	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){}, WorkloadClusters: workloadClusters(config.Attr(nodes.System), opts)}
 	for _, s := range all {
 		meta.Clients[s.block] = sync.OnceValues(func() (any, error) {
 			block := config.Block(s.block)

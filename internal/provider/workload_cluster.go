@@ -37,21 +37,22 @@ func workloadClusterSchema() *schema.Schema {
 // workloadClusters looks for a cluster's credentials only when a nodes block needs them.
 func workloadClusters(blocks attr.Config, opts client.Options) *nodes.Clusters {
 	connect, someUnknown := map[string]func() (*workload.Client, error){}, !blocks.Known()
+	repeated := map[string]bool{}
 	for _, block := range blocks.Items() {
 		name := strings.TrimSpace(block.Attr(clusterNameKey).String())
 		switch {
 		case name == "":
 			someUnknown = true
 		case connect[name] != nil:
-			connect[name] = func() (*workload.Client, error) {
-				return nil, fmt.Errorf("the provider has more than one %s block named %q", nodes.System, name)
-			}
+			repeated[name] = true
 		default:
 			connect[name] = sync.OnceValues(func() (*workload.Client, error) { return connectWorkloadCluster(name, block, opts) })
 		}
 	}
 	return &nodes.Clusters{Options: opts, Named: func(name string) (*workload.Client, error) {
 		switch {
+		case repeated[name]:
+			return nil, fmt.Errorf("the provider has more than one %s block named %q", nodes.System, name)
 		case connect[name] != nil:
 			return connect[name]()
 		case someUnknown:

@@ -82,7 +82,7 @@ func apart(err error) (all []error) {
 	if err == nil {
 		return nil
 	}
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // Only the outermost error is meant.
+	joined, ok := err.(interface{ Unwrap() []error }) // Only the outermost error is meant.
 	if !ok || err.Error() != errors.Join(joined.Unwrap()...).Error() {
 		return []error{err}
 	}

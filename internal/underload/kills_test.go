@@ -41,7 +41,7 @@ var (
 
 // signalAfter runs an apply, and signals it when a server has done the step and the provider has not yet heard so.
 // It passes every request to observe.
-func (e *estate) signalAfter(s step, signal syscall.Signal, observe func(sim.Request)) acctest.Result {
+func (e *estate) signalAfter(s step, signal syscall.Signal, observe func(sim.Request)) {
 	e.t.Helper()
 	reached, signalled, ended := make(chan struct{}), make(chan struct{}), make(chan acctest.Result, 1)
 	reach := sync.OnceFunc(func() { close(reached) })
@@ -61,7 +61,7 @@ func (e *estate) signalAfter(s step, signal syscall.Signal, observe func(sim.Req
 		close(signalled)
 		require.FailNow(e.t, "the apply ended before "+s.name, result.Text)
 	}
-	return <-ended
+	<-ended
 }
 
 // changesThroughKills renews a resource's machines under load. Each apply but the last is killed after the next of the steps.

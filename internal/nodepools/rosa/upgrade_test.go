@@ -19,8 +19,8 @@ import (
 
 const from, to = `version = "4.17.3"`, `version = "4.17.5"`
 
-func (f *fixture) upgradesTake(d time.Duration) {
-	f.ocm.Switch(func(s *simocm.Switches) { s.UpgradeTakes = sim.Duration(d) })
+func (f *fixture) upgradesTakeAnHour() {
+	f.ocm.Switch(func(s *simocm.Switches) { s.UpgradeTakes = sim.Duration(time.Hour) })
 }
 
 func (f *fixture) upgrades(p pool) []string {
@@ -35,7 +35,7 @@ func TestUpgradeAgreesToGatesThenSchedules(t *testing.T) {
 	for name, stsOnly := range map[string]bool{"gate for roles only": true, "gate that needs the user": false} {
 		t.Run(name, func(t *testing.T) {
 			onEach(t, latest, func(t *testing.T, f *fixture) {
-				f.upgradesTake(time.Hour)
+				f.upgradesTakeAnHour()
 				f.ocm.AddGate(simocm.Gate{Link: simocm.Link{ID: "g1"}, STSOnly: stsOnly, VersionPrefix: "4.17", Description: "Old APIs are removed."})
 				batch := hosted("batch", from)
 				f.use(batch).Apply()
@@ -85,7 +85,7 @@ func TestUpgradesThatCannotBeAreRefused(t *testing.T) {
 
 func TestExistingUpgradesAreKeptReplacedOrCancelled(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.upgradesTake(time.Hour)
+		f.upgradesTakeAnHour()
 		f.ocm.AddGate(simocm.Gate{Link: simocm.Link{ID: "g1"}, STSOnly: true, VersionPrefix: "4.17"})
 		running, distant, other, foreign := hosted("running", from), hosted("distant", from), hosted("other", from), hosted("foreign", from)
 		f.use(running, distant, other, foreign).Apply()
@@ -129,7 +129,7 @@ func TestWaitForUpgradeEndsWithTheUpgrade(t *testing.T) {
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "batch", Message: "a node would not drain"})
 		f.use(batch.with(to), output).ApplyFails("the upgrade to 4.17.5 ended as failed (a node would not drain)")
 
-		f.upgradesTake(time.Hour)
+		f.upgradesTakeAnHour()
 		f.use(batch.with(to, `timeouts.update = "3s"`), output).ApplyFails("timed out after 3s", "the upgrade to 4.17.5 is scheduled")
 
 		apply := f.use(batch.with(to), output).StartApply()
@@ -193,7 +193,7 @@ func TestUpgradeWaitsForItsWindow(t *testing.T) {
 
 func TestUpgradeWhoseApplyFailsCanBeRevertedOrAwaited(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.upgradesTake(time.Hour)
+		f.upgradesTakeAnHour()
 		batch := hosted("batch", from, "wait_for_upgrade = true")
 		f.use(batch).Apply()
 		f.use(batch.with(to, `tuning_configs = ["nope"]`)).ApplyFails("does not exist for cluster")

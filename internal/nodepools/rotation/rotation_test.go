@@ -143,13 +143,20 @@ var events = map[string]func(*server) error{
 	"a kill":                   func(*server) error { return errKilled },
 	"a kill and a revert":      func(s *server) error { s.want = before; return errKilled },
 	"a kill and a third spec":  func(s *server) error { s.want = third; return errKilled },
-	"the pool is deleted":      func(s *server) error { s.pools[Pool] = served{}; return nil },
-	"the stand-in is deleted":  func(s *server) error { s.pools[StandIn] = served{}; return nil },
+	"the pool is deleted":      deleted(Pool),
+	"the stand-in is deleted":  deleted(StandIn),
 	"the pool fails":           func(s *server) error { return s.sicken(Pool, health.Failure("broken")) },
 	"the stand-in fails":       func(s *server) error { return s.sicken(StandIn, health.Failure("broken")) },
 	"the stand-in is leaving":  func(s *server) error { return s.sicken(StandIn, health.Health{State: health.Deleting}) },
 	"the pool is leaving":      func(s *server) error { return s.sicken(Pool, health.Health{State: health.Deleting}) },
 	"the stand-in loses nodes": func(s *server) error { return s.sicken(StandIn, nodes(1)) },
+}
+
+func deleted(role Role) func(*server) error {
+	return func(s *server) error {
+		s.pools[role] = served{}
+		return nil
+	}
 }
 
 func (s *server) sicken(role Role, h health.Health) error {

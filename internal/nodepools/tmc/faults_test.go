@@ -12,10 +12,6 @@ import (
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 )
 
-func succeeded(requests sim.Requests) sim.Requests {
-	return requests.Where(func(r sim.Request) bool { return r.Status == http.StatusOK })
-}
-
 func TestCreateWhoseReplyIsLostMakesOnePool(t *testing.T) {
 	cases := map[string]struct {
 		fault sim.Fault

@@ -16,7 +16,8 @@ const replacementPatience = 10 * time.Second
 
 // moves reports whether a drain evicts the pod. A DaemonSet's would only come back.
 func moves(pod workload.Pod) bool {
-	return !pod.Mirror && !pod.Finished && !(pod.Controller.Kind == "DaemonSet" && strings.HasPrefix(pod.Controller.APIVersion, "apps/"))
+	ofDaemonSet := pod.Controller.Kind == "DaemonSet" && strings.HasPrefix(pod.Controller.APIVersion, "apps/")
+	return !pod.Mirror && !pod.Finished && !ofDaemonSet
 }
 
 // isReplaced reports whether a drain waits for the pod's replacement. A Job may need none.

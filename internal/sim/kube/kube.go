@@ -2,7 +2,6 @@
 package kube
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log"
@@ -159,12 +158,9 @@ func (a *API) ExpireTokens() {
 	}
 }
 
-func (a *API) issueToken() error {
-	a.token = rand.Text()
-	if err := os.WriteFile(a.TokenFile+".tmp", []byte(a.token), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(a.TokenFile+".tmp", a.TokenFile)
+func (a *API) issueToken() (err error) {
+	a.token, err = sim.NewTokenIn(a.TokenFile)
+	return err
 }
 
 // Remove implements [sim.System].

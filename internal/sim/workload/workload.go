@@ -2,7 +2,6 @@
 package workload
 
 import (
-	"crypto/rand"
 	"fmt"
 	"log"
 	"net/http"
@@ -90,12 +89,9 @@ func (a *API) ExpireTokens() {
 	}
 }
 
-func (a *API) issueToken() error {
-	a.token = rand.Text()
-	if err := os.WriteFile(a.TokenFile+".tmp", []byte(a.token), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(a.TokenFile+".tmp", a.TokenFile)
+func (a *API) issueToken() (err error) {
+	a.token, err = sim.NewTokenIn(a.TokenFile)
+	return err
 }
 
 // Switch changes switches from Go.
