@@ -25,6 +25,9 @@ const (
 // The short one is for a command that may be red anyway.
 const patience, shortPatience = 35 * time.Second, 2 * time.Second
 
+// budgetPatience outlasts the 2 minutes for which Kubernetes charges a budget for an eviction that was cut off.
+const budgetPatience = 3 * time.Minute
+
 // attempt follows one command's requests, and plays its trouble.
 type attempt struct {
 	trouble
@@ -208,6 +211,8 @@ func (a *attempt) doubt(p *polls) {
 	limit := patience
 	if a.endsNoWait() {
 		limit = shortPatience
+	} else if realPlane && p == a.polls[clusterKind] {
+		limit = budgetPatience
 	}
 	if p.doubtSince.IsZero() {
 		p.doubtSince = time.Now()

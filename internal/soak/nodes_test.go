@@ -90,10 +90,10 @@ func (q *sequence) checkNodesAreReady(s situation, o object) {
 
 // checkNothingIsLeft follows a green command.
 func (q *sequence) checkNothingIsLeft(s situation, o object) {
-	q.check(len(o.leftovers) == 0, "green, and a tag or setting of ours is left", "%s has %q", o, o.leftovers)
 	if s.system == ec2.System {
 		q.check(len(o.instances) <= o.size, "green, and an extra instance is left", "%s runs %v", o, o.instances)
 	}
+	q.check(len(o.leftovers) == 0, "green, and a tag or setting of ours is left", "%s has %q", o, o.leftovers)
 	if s.kind == rollingFleet {
 		q.check(!o.hasInstanceBesides(o.version), "green, and an instance is outdated", "%s runs %v", o, o.instances)
 	}

@@ -95,15 +95,13 @@ func (d dice) resources() (all []resource) {
 	return all
 }
 
-const rollsExist = false
-
 // equip adds Nodes, drains, rolls and the rollout group.
 func (d dice) equip(all []resource) {
 	hasCluster := d.chance(65) || realPlane
 	var members []*resource
 	for i := range all {
 		r := &all[i]
-		if r.kind == fleet && d.chance(70) && rollsExist {
+		if r.kind == fleet && d.chance(70) {
 			// A size and a batch never add up to what someone else sets, which could not be told from the roll's own target.
 			r.kind, r.batch = rollingFleet, pick(d, 1, 1, 4)
 		}

@@ -99,7 +99,7 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 		t.faults = append(t.faults, d.passingClusterFault())
 	}
 	switch throw := d.IntN(100); {
-	case target.nodes && d.chance(35):
+	case target.nodes && d.chance(45):
 		d.troubleCluster(&t, target)
 	case throw < 40:
 		t.signal, t.target, t.writes, t.lag = syscall.SIGINT, target.kind, 1+d.IntN(writesOf(target)), pick(d, 0, 0, 1, 2)
