@@ -14,7 +14,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
@@ -125,7 +124,7 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	diags = append(diags, more...)
 
 	// A state that was stored without a wait may rest on a status from before its last change.
-	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity, ExternallyScaled: attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()}
+	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
 	if call.RollsOut, call.PlannedFrom = rollsOut(c), c.Prior; r.goesInSteps(c) {
 		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {

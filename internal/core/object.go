@@ -80,6 +80,7 @@ func (r *Resource) lookUp(ctx context.Context, known steps.Object) (object, step
 
 // write sends a create or an update, after which the object has the new marks in place of the old.
 func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Call, before, after marks) (object, steps.Diags) {
+	call.ExternallyScaled = attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()
 	if hasNodesBlock(c.Planned) {
 		return r.writeAndAwaitNodes(ctx, c, call, before, after)
 	}

@@ -20,6 +20,9 @@ func Pool(c *api.Client, name api.PoolName) Object[api.Pool] {
 		},
 		Judge:   func(pool *api.Pool) status.Reading { return status.Of(pool.Meta, pool.Status, time.Now()) },
 		Unshown: poolspec.Unshown,
+		SizeOnly: func(pool *api.Pool) *api.Pool {
+			return &api.Pool{Spec: api.PoolSpec{WorkerNodeCount: pool.Spec.WorkerNodeCount}}
+		},
 		Effect: func(from, to *api.Pool) Effect {
 			return EffectOf(poolspec.Changes(from.Spec, to.Spec), poolspec.NeedsNewNodes(from.Spec, to.Spec))
 		},
@@ -35,6 +38,11 @@ func ClassPool(c *api.Client, name api.ClassPoolName) Object[api.ClassPool] {
 		},
 		Judge:   func(pool *api.ClassPool) status.Reading { return status.Of(pool.Meta, pool.Status, time.Now()) },
 		Unshown: classspec.Unshown,
+		SizeOnly: func(pool *api.ClassPool) *api.ClassPool {
+			var sized api.ClassPool
+			sized.Spec.Replicas = pool.Spec.Replicas
+			return &sized
+		},
 		Effect: func(from, to *api.ClassPool) Effect {
 			return EffectOf(classspec.CausesWork(from.Spec, to.Spec), classspec.NeedsNewNodes(from.Spec, to.Spec))
 		},

@@ -24,6 +24,8 @@ type Object[T any] struct {
 	Judge func(*T) status.Reading
 	// Unshown names the attributes that differ between from and to, and for which got does not have the new value.
 	Unshown func(from, to, got *T) []string
+	// SizeOnly gives a pool that has this one's size and nothing else.
+	SizeOnly func(*T) *T
 	// Effect says what an update makes the platform do.
 	Effect func(from, to *T) Effect
 }
@@ -119,8 +121,12 @@ func (o Object[T]) wait(ctx context.Context, w Write[T], r rule) (Seen[T], error
 	if !created && o.Judge(w.Before).Meta.ResourceVersion != last.Meta.ResourceVersion {
 		superseded = o.Judge(w.Before).Meta.ResourceVersion
 	}
+	from := cmp.Or(w.From, new(T))
+	if w.From == nil && w.Goal.ExternallyScaled { // Its owner may scale it before it is ready.
+		from = o.SizeOnly(w.To)
+	}
 	observe := func(seen Seen[T]) (client.Progress, error) {
-		look := observation{Reading: seen.Reading, unshown: o.Unshown(cmp.Or(w.From, new(T)), w.To, seen.Copy), elapsed: time.Since(started)}
+		look := observation{Reading: seen.Reading, unshown: o.Unshown(from, w.To, seen.Copy), elapsed: time.Since(started)}
 		// Not every change can be seen: a variable that was removed looks like a default.
 		if look.superseded = superseded != "" && seen.Meta.ResourceVersion == superseded; look.superseded && len(look.unshown) == 0 {
 			look.unshown = []string{"the new " + objectmeta.ResourceVersionKey}
