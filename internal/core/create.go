@@ -167,9 +167,13 @@ func (r *Resource) adopt(ctx context.Context, c steps.Change, existing object, i
 	}
 
 	plan, _ = r.planUpdate(plan)
-	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned), PlannedFrom: plan.Prior}, existing.marks
+	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned), PlannedFrom: plan.Prior, RollsOut: rollsOut(plan)}, existing.marks
 	marked.adopted = newMarker().adopted
-	adopted, diags := r.write(ctx, plan, call, existing.marks, marked)
+	var adopted object
+	_, diags = r.inRolloutGroup(ctx, plan, func() (_ steps.Object, diags steps.Diags) {
+		adopted, diags = r.write(ctx, plan, call, existing.marks, marked)
+		return adopted.Object, diags
+	})
 	if diags.Failed() {
 		return c.Unchanged(), diags.Advise("%s already existed and is not in state, because it did not settle. Fix the cause and apply again to go on. "+
 			"If it cannot recover, import it and then taint it; the next apply destroys it with all that runs on it, and makes it anew:%s", id, advice.ImportCommand(id))

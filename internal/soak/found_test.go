@@ -47,3 +47,39 @@ func TestFleetIsNotOrphanedWhenTheResendOfALostCreateIsDenied(t *testing.T) {
 		{resources: []resource{gone}},
 	}}, nil, newTally())
 }
+
+func TestAdoptionRollsTheInstancesThatItMakesOutdated(t *testing.T) {
+	t.Parallel()
+	made := resource{kind: rollingFleet, style: plain, scaling: fixed, action: create, present: true, size: 1, note: "n", batch: 1}
+	patched := made
+	patched.action, patched.upgrades = roll, 1
+	gone := patched
+	gone.action, gone.present = destroy, false
+	kill := trouble{signal: syscall.SIGKILL, target: rollingFleet, writes: 1, losesState: true}
+	counts := newTally()
+	play(t, script{cli: acctest.Latest, steps: []step{
+		{resources: []resource{made}, troubles: []trouble{kill}, movesOn: true},
+		{resources: []resource{patched}, forewarned: true},
+		{resources: []resource{gone}},
+	}}, nil, counts)
+	require.Equal(t, 1, counts.counts["objects adopted"])
+}
+
+func TestOwnerMayScaleAPoolThatIsBeingCreated(t *testing.T) {
+	t.Parallel()
+	for _, k := range []*kind{tmcPool, tmcClassPool} {
+		t.Run(k.typeName, func(t *testing.T) {
+			t.Parallel()
+			made := resource{kind: k, style: plain, scaling: external, action: create, present: true, size: 1, note: "n"}
+			gone := made
+			gone.action, gone.present = destroy, false
+			scaled := trouble{meddling: meddling{kind: k, deed: scales, moment: inWait}, faults: []sim.Fault{{Kind: sim.NeverReady, System: k.system}}}
+			counts := newTally()
+			play(t, script{cli: acctest.Latest, steps: []step{
+				{resources: []resource{made}, troubles: []trouble{scaled}, movesOn: true},
+				{resources: []resource{gone}},
+			}}, nil, counts)
+			require.Equal(t, 1, counts.counts["times someone scales an object during a wait"])
+		})
+	}
+}
