@@ -17,6 +17,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
 // nextRelease names the one folder of testdata that -update writes. Raise it
@@ -59,12 +60,31 @@ func storedConfig(t *testing.T, typeName string) (config string, blocks []string
 			continue
 		}
 		blocks = append(blocks, mode+" "+strings.Join(block.Labels(), " "))
+		if mode == "managed" {
+			addOptIns(block.Body(), provider.New("test").ResourcesMap[block.Labels()[0]])
+		}
 		if block.Labels()[0] == "fleetpool_claudie_input_manifest" {
 			block.Body().AppendNewline()
 			block.Body().SetAttributeValue("settle_time", cty.StringVal("1s"))
 		}
 	}
 	return strings.TrimSpace(string(file.Bytes())) + "\n", blocks
+}
+
+// addOptIns uses the arguments that the examples leave out because they need a workload cluster.
+func addOptIns(body *hclwrite.Body, r *schema.Resource) {
+	if r.Schema["nodes"] == nil {
+		return
+	}
+	body.AppendNewline()
+	if r.Schema["rollout_group"] != nil {
+		body.SetAttributeValue("rollout_group", cty.StringVal("all"))
+	}
+	block := body.AppendNewBlock("nodes", nil).Body()
+	if r.Schema["rollout_group"] != nil {
+		block.SetAttributeValue("cluster", cty.StringVal("prod"))
+		block.AppendNewBlock("drain", nil).Body().SetAttributeValue("batch_size", cty.NumberIntVal(2))
+	}
 }
 
 // It is not parallel, so the tests of each release see what -update wrote.

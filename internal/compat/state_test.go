@@ -87,8 +87,10 @@ func storedState(t *testing.T, dir string) (all state) {
 
 func newWorkspace(t *testing.T) (*acctest.Workspace, acctest.Sim) {
 	t.Helper()
-	server, _ := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
-	return acctest.NewWorkspace(t, acctest.Latest, server.Env()), server
+	server, world := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
+	w := acctest.NewWorkspace(t, acctest.Latest, server.Env())
+	w.WriteFile("provider.tf", fmt.Sprintf("provider \"fleetpool\" {\nworkload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n}\n", world.Workload.KubeconfigFile))
+	return w, server
 }
 
 // addLeaves records every value in decoded JSON under its path.
@@ -164,6 +166,9 @@ func TestStoredStatesPlanNothing(t *testing.T) {
 		for address, built := range w.State() {
 			if strings.HasPrefix(address, "fleetpool_ec2_fleet.") {
 				text = strings.ReplaceAll(text, fmt.Sprint(stored[address].Get("id")), fmt.Sprint(built.Get("id")))
+			}
+			if uid, _ := stored[address].Get("cluster_uid").(string); uid != "" {
+				text = strings.ReplaceAll(text, uid, fmt.Sprint(built.Get("cluster_uid")))
 			}
 		}
 		w.WriteFile("terraform.tfstate", text)
