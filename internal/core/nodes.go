@@ -189,7 +189,9 @@ func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal) (
 		switch {
 		case err != nil && goal.NoWait:
 			return client.Progress{Done: true}, nil
-		case err != nil && nodes.MayPass(err) && ctx.Err() == nil:
+		case err != nil && ctx.Err() != nil:
+			return client.Progress{}, client.Stopped(ctx)
+		case err != nil && nodes.MayPass(err):
 			waited = true
 			return client.Progress{Status: "its Nodes cannot be read: " + err.Error()}, nil
 		case err != nil:

@@ -25,8 +25,6 @@ const (
 	maxRounds = 10
 	// maxNamespaces is how many lists of one namespace are cheaper than one of all.
 	maxNamespaces = 4
-	// stalledAfter is when a progress line drops the Nodes' names, to have room for what holds the drain.
-	stalledAfter = 3 * time.Second
 	// undoLimit is how long undoing may go on after a timeout or Ctrl-C.
 	undoLimit = 15 * time.Second
 )
@@ -62,6 +60,7 @@ type Drain struct {
 	// Warnings has one entry for each batch that timed out under ContinueOnTimeout.
 	Warnings []string
 	touched  []workload.Node
+	drained  int
 }
 
 // Run returns when the pods have moved. The Nodes stay cordoned, also after a failure, until [Drain.Undo].
@@ -127,6 +126,7 @@ func (d *Drain) round(ctx context.Context, nodes []workload.Node) error {
 		if err := d.drainInTurn(ctx, batch); err != nil {
 			return err
 		}
+		d.drained += len(batch)
 	}
 	return nil
 }
@@ -152,7 +152,7 @@ func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node) error
 	for i, node := range nodes {
 		names[i] = node.Name
 	}
-	if err = d.drainBatch(ctx, nodes, strings.Join(names, ", ")); err == nil {
+	if err = d.drainBatch(ctx, nodes); err == nil {
 		return nil
 	}
 	err = fmt.Errorf("on Node %s: %w", strings.Join(names, ", "), err)
@@ -163,10 +163,10 @@ func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node) error
 	return err
 }
 
-func (d *Drain) drainBatch(ctx context.Context, nodes []workload.Node, names string) error {
+func (d *Drain) drainBatch(ctx context.Context, nodes []workload.Node) error {
 	var b *batch
 	var namespaces map[string]bool
-	return d.poll(ctx, names, func() (holdups []string, err error) {
+	return d.poll(ctx, func() (holdups []string, err error) {
 		var all []workload.Pod
 		if b == nil {
 			b, namespaces, all, err = d.begin(ctx, nodes)
@@ -259,7 +259,7 @@ func (d *Drain) evict(ctx context.Context, b *batch, pods []workload.Pod) (lines
 }
 
 // poll repeats a step until it names no holdup. It slows down while nothing changes, and for a step that takes long.
-func (d *Drain) poll(ctx context.Context, nodes string, step func() (holdups []string, _ error)) error {
+func (d *Drain) poll(ctx context.Context, step func() (holdups []string, _ error)) error {
 	var last []string
 	changedAt := time.Now()
 	reporter := progress.Start(ctx, d.Subject)
@@ -278,10 +278,8 @@ func (d *Drain) poll(ctx context.Context, nodes string, step func() (holdups []s
 		case !slices.Equal(holdups, last):
 			last, changedAt = holdups, time.Now()
 		}
-		if len(last) > 0 && time.Since(changedAt) >= stalledAfter {
-			reporter.Report(last[0])
-		} else if len(last) > 0 {
-			reporter.Report(fmt.Sprintf("draining %s, %d to go: %s", nodes, len(last), last[0]))
+		if len(last) > 0 {
+			reporter.Report(fmt.Sprintf("%d/%d drained: %s", d.drained, len(d.touched), last[0]))
 		}
 		if client.Sleep(ctx, min(max(minPause, time.Since(began), time.Since(changedAt)/20), maxPause)) == nil {
 			continue
