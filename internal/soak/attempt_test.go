@@ -208,7 +208,7 @@ func (a *attempt) writesTo(k *kind) []request {
 
 // doubt interrupts a wait that leads nowhere, which spares the sequence a whole timeout.
 func (a *attempt) doubt(p *polls) {
-	limit := patience
+	limit := patience * time.Duration(max(len(a.faults), 1)) // Each fault may cost a create its reply.
 	if a.endsNoWait() {
 		limit = shortPatience
 	} else if realPlane && p == a.polls[clusterKind] {
