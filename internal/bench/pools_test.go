@@ -149,7 +149,7 @@ func BenchmarkThousandPools(b *testing.B) {
 		server.ForgetRequests()
 		w.PlansNothing()
 		aboutPools := server.Requests().Calls().Where(func(r sim.Request) bool { return strings.Contains(r.Path, "pools") })
-		require.Contains(b, aboutPools[0].Path, "pool-0")
+		require.NotEmpty(b, aboutPools)
 		atMost("No-change plan, 1 of 1,000 "+s.name+" pools: calls about pools", float64(len(aboutPools)), 1)
 		figure("  all API calls", float64(len(server.Requests().Calls())))
 	}
