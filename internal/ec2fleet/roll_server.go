@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
@@ -139,14 +141,11 @@ func (s *rollServer) addNodes(ctx context.Context, f *roll.Fleet, fresh client.F
 		return nil
 	}
 	byInstance, err := lifecycle.ListNodes(ctx, nil, fresh)
-	switch {
-	case err != nil && !s.replaces:
-		return nil // A shrink's drain reports it, unless the drain is skipped.
-	case err != nil && nodes.MayPass(err) && ctx.Err() == nil:
-		f.Busy = "its Nodes cannot be read: " + err.Error()
-		return nil
-	case err != nil:
-		return fmt.Errorf("reading its Nodes: %w", err)
+	if err != nil {
+		return s.withoutNodes(ctx, f, err)
+	}
+	if name := untiedNode(byInstance, f.Instances); name != "" && (s.replaces || !lifecycle.SkipsDrains(ctx)) {
+		f.Busy = "Node " + name + " has no spec.providerID, so nothing tells which instance it is on"
 	}
 	for n, i := range f.Instances {
 		switch node, joined := byInstance[i.ID]; {
@@ -158,6 +157,32 @@ func (s *rollServer) addNodes(ctx context.Context, f *roll.Fleet, fresh client.F
 		}
 	}
 	return nil
+}
+
+// withoutNodes says what comes of a cluster that cannot be read.
+func (s *rollServer) withoutNodes(ctx context.Context, f *roll.Fleet, cause error) error {
+	switch {
+	case !s.replaces: // A shrink's drain reports it, unless the drain is skipped.
+	case nodes.MayPass(cause) && ctx.Err() == nil:
+		f.Busy = "its Nodes cannot be read: " + cause.Error()
+	default:
+		return fmt.Errorf("reading its Nodes: %w", cause)
+	}
+	return nil
+}
+
+// untiedNode names a Ready Node that only a selector has found, if it may be that of an instance which seems to have none.
+// Such an instance would end undrained.
+func untiedNode(byInstance map[string]workload.Node, instances []roll.Instance) string {
+	if !slices.ContainsFunc(instances, func(i roll.Instance) bool { _, joined := byInstance[i.ID]; return !joined }) {
+		return ""
+	}
+	for _, key := range slices.Sorted(maps.Keys(byInstance)) {
+		if node := byInstance[key]; node.Ready && node.ProviderID == "" {
+			return node.Name
+		}
+	}
+	return ""
 }
 
 // Explain implements [roll.Server].
