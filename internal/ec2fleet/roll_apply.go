@@ -92,7 +92,7 @@ func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replac
 		return nil, errCordonsOutOfReach
 	}
 	s := &rollServer{
-		c: c, ref: ref, edit: e, replaces: replaces, judges: replaces || lifecycle.HasDrain(ctx), fleet: live, past: history{c: c, ref: ref, readAt: time.Now()},
+		c: c, ref: ref, edit: e, replaces: replaces, judges: replaces || lifecycle.HasDrain(ctx), fleet: live, past: history{c: c, ref: ref, readAt: time.Now().Add(-historyEvery)},
 		weights: map[string]float64{}, seen: map[string]bool{}, ended: map[string]bool{}, cordoned: map[string]bool{},
 		scales: scales{
 			recorded: deref(recordOf(live)).Weights, sizes: map[string]aws.Size{}, guessed: map[string]float64{},

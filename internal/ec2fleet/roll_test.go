@@ -278,7 +278,7 @@ func TestRollThatCannotGoOnSaysWhyAndCostsNoOldInstance(t *testing.T) {
 		assert.Equal(t, []int{2, 2, 2, 2}, versions(f.atRest("theirs", "4")))
 		lines, err := os.ReadFile(progress)
 		require.NoError(t, err)
-		assert.Contains(t, string(lines), "roll, batch 1: 5 outdated; launched 6 of 7; Several attempts")
+		assert.Regexp(t, "roll, batch 1: 5 outdated; launched 6 of 7; .*no capacity in any of the pools", string(lines))
 
 		// The plan is for version 3.
 		f.ClearFaults()
