@@ -226,20 +226,37 @@ func (q *sequence) mustRun(args ...string) {
 
 // observe reads a resource's objects and state as they are now.
 func (q *sequence) observe(r resource) situation {
-	s := situation{resource: r, objects: q.ours(r.kind), entries: map[string]acctest.Instance{}}
+	s := situation{resource: r, objects: q.ours(r.kind), entries: q.entriesOf(r.typeName)}
 	for i, o := range s.objects {
 		if !o.midRoll() {
 			q.restingSize[o.uid] = o.size
 		}
 		s.objects[i].size = q.restingSize[o.uid]
 	}
-	for address, entry := range q.workspace.State() {
-		// Terraform 0.12 keeps an empty entry for a deposed object that a refresh found gone.
-		if strings.HasPrefix(address, r.typeName+".") && entry.Attributes != nil {
-			s.entries[address] = entry
+	return s
+}
+
+// entriesOf reads state by address. An address can have several deposed entries, so each has its key added.
+func (q *sequence) entriesOf(typeName string) map[string]acctest.Instance {
+	var state struct {
+		Resources []struct {
+			Type, Name string
+			Instances  []acctest.Instance
 		}
 	}
-	return s
+	if text := q.stateFile(); len(text) > 0 {
+		require.NoError(q.t, json.Unmarshal(text, &state))
+	}
+	entries := map[string]acctest.Instance{}
+	for _, r := range state.Resources {
+		for _, entry := range r.Instances {
+			// Terraform 0.12 keeps an empty entry for a deposed object that a refresh found gone.
+			if r.Type == typeName && entry.Attributes != nil {
+				entries[strings.TrimSpace(r.Type+"."+r.Name+" "+entry.Deposed)] = entry
+			}
+		}
+	}
+	return entries
 }
 
 func (q *sequence) stateFile() []byte {
