@@ -57,7 +57,8 @@ func TestMigrationGuidesExamples(t *testing.T) {
 
 	for name, route := range map[string]func(t *testing.T) *acctest.Workspace{
 		"moved": func(t *testing.T) *acctest.Workspace {
-			return e.moveFrom(t, acctest.Latest, vendorState()).Config(examples[1])
+			forThePool := strings.NewReplacer("aws_ec2_fleet", "tanzu-mission-control_cluster_node_pool", "ec2_fleet", "tmc_cluster_node_pool")
+			return e.moveFrom(t, acctest.Latest, vendorState()).Config(forThePool.Replace(examples[0]))
 		},
 		"remove and import": func(t *testing.T) *acctest.Workspace {
 			w := acctest.NewWorkspace(t, acctest.Terraform012, e.Env()).Config(pool)
@@ -67,7 +68,7 @@ func TestMigrationGuidesExamples(t *testing.T) {
 			state, err := json.Marshal(object{"version": 4, "terraform_version": "0.12.31", "serial": 1, "lineage": "vendor", "resources": resources})
 			require.NoError(t, err)
 			w.WriteFile("terraform.tfstate", string(state))
-			shell(t, w, acctest.Terraform012, examples[2])
+			shell(t, w, acctest.Terraform012, examples[1])
 			return w
 		},
 		"identity": func(t *testing.T) *acctest.Workspace { return workspace(t).Config(pool + examples[3]) },
@@ -88,5 +89,5 @@ func TestMigrationGuidesExamples(t *testing.T) {
 			assert.Equal(t, []string{"fleetpool_tmc_cluster_node_pool"}, typesIn(w))
 		})
 	}
-	assert.Contains(t, shell(t, workspace(t), acctest.Latest, examples[0]), "1 imported, 0 added, 0 changed, 0 destroyed")
+	assert.Contains(t, shell(t, workspace(t), acctest.Latest, examples[2]), "1 imported, 0 added, 0 changed, 0 destroyed")
 }
