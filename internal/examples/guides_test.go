@@ -3,7 +3,6 @@ package examples
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -16,25 +15,20 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/seed"
 )
 
-func guide(t *testing.T, name string) string {
-	t.Helper()
-	return read(t, "..", "docs", "guides", name)
-}
-
 func TestTheGuidesQuoteTheExamplesThatAreTested(t *testing.T) {
 	t.Parallel()
-	assert.Contains(t, guide(t, "nightly-checks.md"), read(t, "health-check", "checks.tf"))
+	assert.Contains(t, guide("nightly-checks").text(t), read(t, "health-check", "checks.tf"))
 	for _, name := range []string{"main.tf", "tests/seed.yaml", "tests/pool.tftest.hcl"} {
-		assert.Contains(t, guide(t, "testing-a-module.md"), read(t, "module-test", name))
+		assert.Contains(t, guide("testing-a-module").text(t), read(t, "module-test", name))
 	}
 }
 
 func TestEverySeedInTheGuideStarts(t *testing.T) {
 	t.Parallel()
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(guide(t, "testing-a-module.md"), -1)
+	blocks := guide("testing-a-module").code(t, "yaml")
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
-		estate, err := seed.Parse("guide", []byte(block[1]))
+		estate, err := seed.Parse("guide", []byte(block))
 		require.NoError(t, err)
 		_, world := acctest.StartWorld(t, sim.Options{})
 		require.NoError(t, estate.Apply(world))
@@ -71,7 +65,7 @@ func TestTheModuleTestPassesWithAMockOfAWS(t *testing.T) {
 	w.WriteFile("versions.tf", strings.Replace(read(t, "module-test", "versions.tf"), "hashicorp/aws", "example.com/hashicorp/aws", 1))
 	require.NoError(t, os.Mkdir(filepath.Join(w.Dir, "tests"), 0o750))
 	w.WriteFile("tests/pool.tftest.hcl", read(t, "module-test", "tests", "pool.tftest.hcl"))
-	require.Contains(t, guide(t, "testing-a-module.md"), "terraform test)\n"+w.Must("test", "-no-color").Stdout)
+	require.Contains(t, guide("testing-a-module").text(t), "terraform test)\n"+w.Must("test", "-no-color").Stdout)
 
 	creates := server.Requests().Calls("POST")
 	require.Len(t, creates, 1, "the mock keeps hashicorp/aws off the simulator")
