@@ -143,7 +143,7 @@ func (s situation) excuse(output string) string {
 		m.moment != afterPlan && (m.deed == deletes || m.deed == recreates):
 		return "someone else took the object away"
 	// A manifest's spec is written whole, so any change to it conflicts with any other.
-	case says("Plan again") && (s.contested() || (s.kind == claudieManifest && m.moment == afterPlan && (s.plans(size) || s.plans(version)))),
+	case says("Plan again") && (s.contested() || (s.kind == claudieManifest && (m.moment == afterPlan || m.moment == inWait) && (s.plans(size) || s.plans(version)))),
 		m.moment == inWait && s.scaling != external && s.changedByOthers(m.field()) && s.rightValues(m.field()) == nil:
 		return "someone else changed the same attribute"
 	}
