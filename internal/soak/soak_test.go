@@ -44,3 +44,21 @@ func setting(t *testing.T, name, usual string) uint64 {
 	require.True(t, err == nil && n > 0, "%s must be a whole number from 1 up, not %q", name, os.Getenv(name))
 	return n
 }
+
+// Few seeds give a roll instances that never join, so this script does.
+func TestBadImageCostsNoCapacityAndCanBeReverted(t *testing.T) {
+	t.Parallel()
+	made := resource{kind: rollingFleet, style: plain, scaling: fixed, action: create, present: true, size: 2, note: "n", batch: 1, nodes: true}
+	patched := made
+	patched.action, patched.upgrades = roll, 1
+	gone := made
+	gone.action, gone.present = destroy, false
+	counts := newTally()
+	play(t, script{cli: acctest.Latest, steps: []step{
+		{resources: []resource{made}},
+		{resources: []resource{patched}, troubles: []trouble{{spoils: true, target: rollingFleet, writes: 1}}, movesOn: true},
+		{resources: []resource{made}, reverts: true},
+		{resources: []resource{gone}},
+	}}, nil, counts)
+	require.Equal(t, 1, counts.counts["reverts of an unfinished step"])
+}
