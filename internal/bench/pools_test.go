@@ -150,7 +150,8 @@ func BenchmarkThousandPools(b *testing.B) {
 		w.PlansNothing()
 		aboutPools := server.Requests().Calls().Where(func(r sim.Request) bool { return strings.Contains(r.Path, "pools") })
 		require.NotEmpty(b, aboutPools)
-		atMost("No-change plan, 1 of 1,000 "+s.name+" pools: calls about pools", float64(len(aboutPools)), 1)
+		// Only a list finds a stand-in whose name a killed job never stored.
+		atMost("No-change plan, 1 of 1,000 "+s.name+" pools: calls about pools", float64(len(aboutPools)), 11)
 		figure("  all API calls", float64(len(server.Requests().Calls())))
 	}
 }

@@ -34,7 +34,7 @@ type Resource struct {
 // New adds the shared attributes to a resource of the provider that the server serves.
 func New(t lifecycle.Type, declared *schema.Resource, server *schema.GRPCProviderServer, meta func() any) *Resource {
 	declare(t, declared)
-	return &Resource{t: t, attributes: declared.Schema, sdk: sdkfix.New(server, t, declared), meta: meta}
+	return &Resource{t: t, attributes: declared.Schema, sdk: sdkfix.New(server, t, declared, meta), meta: meta}
 }
 
 // Codec moves the resource's values across the protocol.

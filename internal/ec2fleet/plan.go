@@ -92,41 +92,53 @@ func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	return planReplacement(ctx, d, meta)
 }
 
-// planTags needs the provider block's tag rules, and calls nothing.
+// plansNothingOfItsOwn is the [lifecycle.Type.CustomizesNothing] of [planFleet].
+func plansNothingOfItsOwn(meta any, prior, proposed cty.Value) bool {
+	all, known, err := plannedTags(proposed, meta)
+	return known && err == nil && maps.Equal(all, attr.At(prior, tagsAllKey).StringMap()) && !attr.At(prior, pendingKey).Bool() && plansRoll(prior, proposed) == no
+}
+
 func planTags(d *schema.ResourceDiff, meta any) error {
-	planned := attr.NewConfig(d.GetRawPlan()).Attr(tagsKey).Value()
+	switch all, known, err := plannedTags(d.GetRawPlan(), meta); {
+	case err != nil:
+		return err
+	case !known:
+		return d.SetNewComputed(tagsAllKey)
+	case d.Id() == "" || !maps.Equal(all, attr.Prior(d, tagsAllKey).StringMap(tagsAllKey)):
+		return d.SetNew(tagsAllKey, attr.Map(all))
+	}
+	return nil
+}
+
+// plannedTags needs the provider block's tag rules, and calls nothing.
+func plannedTags(fleet cty.Value, meta any) (all map[string]string, known bool, _ error) {
+	planned := attr.At(fleet, tagsKey).Value()
 	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
 	if errors.Is(err, lifecycle.ErrUnknownConfig) || !planned.IsWhollyKnown() {
-		return d.SetNewComputed(tagsAllKey)
+		return nil, false, nil
 	}
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 	tags := attr.Block{tagsKey: rawValue(planned)}.StringMap(tagsKey)
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		if c.Tags.Ignores(key) {
-			return fmt.Errorf("tags[%q] is covered by the provider's ignore_tags, so it would never be set; remove it from one of the two", key)
+			return nil, true, fmt.Errorf("tags[%q] is covered by the provider's ignore_tags, so it would never be set; remove it from one of the two", key)
 		}
 	}
 	for key := range c.Tags.Defaults {
 		if !attr.IsStorableKey(key) {
-			return fmt.Errorf("the provider's default_tags cannot have the key %q, which Terraform's plugin SDK takes for the size of the map", key)
+			return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q, which Terraform's plugin SDK takes for the size of the map", key)
 		}
 	}
 	if _, taken := c.Tags.Defaults[aws.NameTag]; taken {
-		return fmt.Errorf("the provider's default_tags cannot have the key %q; set each fleet's %s instead", aws.NameTag, nameKey)
+		return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q; set each fleet's %s instead", aws.NameTag, nameKey)
 	}
 	if _, taken := c.Tags.Defaults[aws.RollTag]; taken {
-		return fmt.Errorf("the provider's default_tags cannot have the key %q, in which a roll keeps its record", aws.RollTag)
+		return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q, in which a roll keeps its record", aws.RollTag)
 	}
-	all := c.Tags.WithDefaults(tags)
-	if err := checkTagCount(len(all), attr.NewConfig(d.GetRawPlan())); err != nil {
-		return err
-	}
-	if d.Id() != "" && maps.Equal(all, attr.Prior(d, tagsAllKey).StringMap(tagsAllKey)) {
-		return nil
-	}
-	return d.SetNew(tagsAllKey, attr.Map(all))
+	all = c.Tags.WithDefaults(tags)
+	return all, true, checkTagCount(len(all), attr.NewConfig(fleet))
 }
 
 func checkTagCount(count int, fleet attr.Config) error {

@@ -49,7 +49,7 @@ func newResource(t *testing.T) (*Resource, func(json string) cty.Value) {
 		},
 	}
 	server := schema.NewGRPCProviderServer(&schema.Provider{ResourcesMap: map[string]*schema.Resource{"t": declared}})
-	r := New(server, lifecycle.Type{Name: "t", Resettable: []string{"meta"}}, declared)
+	r := New(server, lifecycle.Type{Name: "t", Resettable: []string{"meta"}}, declared, nil)
 	return r, func(json string) cty.Value {
 		value, err := ctyjson.Unmarshal([]byte(json), r.Null().Type())
 		require.NoError(t, err)

@@ -18,7 +18,11 @@ import (
 // systemCriticalPriority is that of the class system-cluster-critical, the lower of the two system classes.
 const systemCriticalPriority = 2_000_000_000
 
-const evictionGrace = 2 * time.Second
+const (
+	evictionGrace = 2 * time.Second
+	// podsPerPage is large because a drain lists them again and again.
+	podsPerPage = "2000"
+)
 
 // ErrManyBudgets is the refusal to evict a pod that more than one budget covers.
 var ErrManyBudgets = errors.New("more than one disruption budget covers it, so Kubernetes never evicts it")
@@ -85,7 +89,7 @@ func (c *Client) PodsOn(ctx context.Context, node string) ([]Pod, error) {
 
 // PodsIn lists the pods of one namespace, or for "" of all.
 func (c *Client) PodsIn(ctx context.Context, namespace string) ([]Pod, error) {
-	return list[Pod](ctx, c, kube.Ref{APIVersion: "v1", Resource: "pods", Namespace: namespace}, nil)
+	return list[Pod](ctx, c, kube.Ref{APIVersion: "v1", Resource: "pods", Namespace: namespace}, url.Values{"limit": {podsPerPage}})
 }
 
 // Eviction says how to evict.
