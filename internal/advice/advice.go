@@ -53,17 +53,18 @@ func ImportCommand(id string) string { return Command("import", id) }
 
 // NameIsTaken gives the ways out of a create whose name another object has.
 func NameIsTaken(id string) string {
-	return "Nothing was changed.\n\n" +
-		"If this resource is being replaced, the cause is create_before_destroy, set on it or on a resource that refers to it: the old object still has the name. " +
+	return "Nothing was changed. What to do depends on why the name is taken.\n\n" +
+		"If a killed job left the object, apply once with FLEETPOOL_ADOPT_EXISTING=true.\n\n" +
+		"If the resource only has a new address, and this apply has deleted the old object, apply again.\n\n" +
+		"If this resource is being replaced, the old object still has the name, because this resource or one that refers to it has create_before_destroy. " +
 		"To keep a tainted object, run terraform untaint 'ADDRESS'. To replace it, give the new one another name, " +
 		"or first run terraform destroy -target='ADDRESS', which destroys it and all that refers to it.\n\n" +
-		"If the resource only has a new address, and this apply has deleted the old object, apply again.\n\n" +
-		"If a killed job left the object, apply once with FLEETPOOL_ADOPT_EXISTING=true. Otherwise choose another name, or import it:" + ImportCommand(id)
+		"Otherwise choose another name, or import it:" + ImportCommand(id)
 }
 
 // NamesakeIsLeaving gives the ways out of a create that waited in vain for its name.
 func NamesakeIsLeaving(id string) string {
-	return "Nothing was created. Apply again once it is gone. If its delete was cut short or is stuck, import it; the next apply then takes up that delete, and makes it anew:" + ImportCommand(id)
+	return "Nothing was created. Apply again once it is gone. If its delete was cut short or is stuck, import it; the next apply then takes up that delete, and creates it again:" + ImportCommand(id)
 }
 
 // NotCreated is a create that stored no ID.
@@ -82,7 +83,7 @@ func (o Object) NotCreated(err error) diag.Diagnostics {
 // CreateUnsettled is a create whose object is in state but did not get ready.
 func (o Object) CreateUnsettled(err error) diag.Diagnostics {
 	return o.fail("waiting for", err, fmt.Sprintf(
-		"The %s is in state, marked as tainted, so the next apply destroys it with %s and makes it anew.%s To keep it and go on waiting, run this first:%s",
+		"The %s is in state, marked as tainted, so the next apply destroys it with %s and creates it again.%s To keep it and go on waiting, run this first:%s",
 		o.Noun, cmp.Or(o.Holds, "its nodes"), moreTime(err), Command("untaint")))
 }
 

@@ -112,7 +112,7 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	case live.is(health.Deleting):
 		return c.Unchanged(), r.outdatedPlan(c.Prior, "has begun to be deleted")
 	case live.isNamesake(fingerprintIn(c.Prior)):
-		return c.Unchanged(), r.outdatedPlan(c.Prior, "has been deleted and made anew")
+		return c.Unchanged(), r.outdatedPlan(c.Prior, "has been deleted and created again")
 	}
 	rebased := c
 	var conflicts []string
@@ -133,7 +133,7 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	}
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
 	if diags = append(diags, more...); !diags.Failed() && written.isNamesake(live.fingerprint) {
-		return c.Unchanged(), append(diags, steps.Errorf("%s was deleted and made anew during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
+		return c.Unchanged(), append(diags, steps.Errorf("%s was deleted and created again during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
 	}
 
 	entry := c.Prior
@@ -176,7 +176,7 @@ func (r *Resource) delete(ctx context.Context, c steps.Change, turn *turn) (step
 		}
 	}
 	if namesake {
-		return gone, append(diags, steps.Warning(subject+" was not deleted, because it has been made anew since the plan",
+		return gone, append(diags, steps.Warning(subject+" was not deleted, because it has been created again since the plan",
 			"The object that the plan was made for is gone, and has left state. The new one is someone else's, and is still running.")...)
 	}
 	live.Object = c.Unchanged()

@@ -35,7 +35,7 @@ func TestSavedPlanMeetsSomeoneElsesChange(t *testing.T) {
 		"a size that the plan changes too": {web.with("replicas", number(5)), scale, nil, "ERROR: pool web has had replicas changed", nil},
 		"the very change of the plan":      {web.with("replicas", number(7)), scale, []string{"update web 7"}, "", nil},
 		"only timeouts are planned":        {web.with("timeouts", timeouts("update", "5m")), scale, nil, "", nil},
-		"a namesake, for an update":        {rotating, remake, nil, "ERROR: pool web has been deleted and made anew", nil},
+		"a namesake, for an update":        {rotating, remake, nil, "ERROR: pool web has been deleted and created again", nil},
 		"a namesake, for a rotation":       {rotating.with("class", text("large")), remake, nil, "Plan again", nil},
 		"a namesake, for a destroy":        {nil, remake, nil, "WARNING: pool web was not deleted", nil},
 		"a delete":                         {labelled, func(s *server) { s.pools["web"].deleting = true }, nil, "ERROR: pool web has begun to be deleted", nil},
@@ -59,7 +59,7 @@ func TestPoolMadeAnewDuringTheWaitIsNotTakenForOurs(t *testing.T) {
 	inBubble(t, func(t *testing.T, tf *terraform) {
 		tf.apply(web)
 		tf.afterWrite = func() { tf.add("web", pool{class: "small", replicas: 1, running: 1}) }
-		require.ErrorContains(t, tf.try(web.with("replicas", number(6))).Err(), "made anew during the wait")
+		require.ErrorContains(t, tf.try(web.with("replicas", number(6))).Err(), "created again during the wait")
 	})
 }
 

@@ -176,7 +176,7 @@ func (r *Resource) adopt(ctx context.Context, c steps.Change, existing object, i
 	})
 	if diags.Failed() {
 		return c.Unchanged(), diags.Advise("%s already existed and is not in state, because it did not settle. Fix the cause and apply again to go on. "+
-			"If it cannot recover, import it and then taint it; the next apply destroys it with all that runs on it, and makes it anew:%s", id, advice.ImportCommand(id))
+			"If it cannot recover, import it and then taint it; the next apply destroys it with all that runs on it, and creates it again:%s", id, advice.ImportCommand(id))
 	}
 	warning := steps.Warning(fmt.Sprintf("adopted %s %s, which already existed", r.t.Name, id),
 		"adopt_existing is on, so it was brought to the configuration and is now in state. A destroy deletes it.")

@@ -182,7 +182,7 @@ func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Va
 	// A drain can take long enough for the object to be made anew.
 	live, diags := r.look(client.Direct(ctx), o.Object)
 	if live.isNamesake(o.fingerprint) {
-		diags = r.outdatedPlan(o.Value, "has been deleted and made anew")
+		diags = r.outdatedPlan(o.Value, "has been deleted and created again")
 	}
 	if diags.Failed() {
 		return d.finish(ctx, diags, true)

@@ -83,7 +83,7 @@ func (r *Resource) healthWarning(o object) steps.Diags {
 	case o.is(health.Down):
 		return steps.Warning(summary, "While "+lifecycle.WaitForReadyKey+" is on, plans show an update that waits until it is ready.")
 	case o.is(health.Deleting):
-		return steps.Warning(r.subject(o.Value)+" is being deleted", "A destroy waits until it is gone. If it is still configured, an apply waits likewise and then makes it anew.")
+		return steps.Warning(r.subject(o.Value)+" is being deleted", "A destroy waits until it is gone. If it is still configured, an apply waits likewise and then creates it again.")
 	}
 	return nil
 }

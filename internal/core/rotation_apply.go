@@ -56,7 +56,7 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	if !p.wrote {
 		return c.Unchanged(), p.diags
 	}
-	p.diags.Advise("The rotation of %s through %q is unfinished; no pool with nodes was deleted before the other was ready. "+
+	p.diags.Advise("The rotation of %s through %q is unfinished. A pool that has nodes is deleted only once the other is ready. "+
 		"Fix the cause and apply again to go on from here, or revert the change and apply that. Plan again first if you saved the plan.", r.t.ImportID(c.Prior), p.standInName)
 	p.endDrain(ctx)
 	// State keeps the old trigger and protection, so that the next plan is this one again.

@@ -49,7 +49,7 @@ func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes s
 	case isPending(plan.Prior):
 		summary = "the unfinished rotation of " + pool + " will go on"
 	case len(causes) == 0:
-		summary = pool + " is being deleted, and a rotation will make it anew"
+		summary = pool + " is being deleted, and a rotation will create it again"
 	default:
 		certain = false
 	}
@@ -69,7 +69,7 @@ func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes s
 			return plan, diags
 		}
 	}
-	warnings := steps.Warning(summary, "The plan shows an update, but a rotation replaces every node: it makes a stand-in, deletes the pool, makes it anew and deletes the stand-in. "+
+	warnings := steps.Warning(summary, "The plan shows an update, but a rotation replaces every node: it creates a stand-in, deletes the pool, creates it again and deletes the stand-in. "+
 		"prevent_destroy does not stop that; "+protectionKey+" does.")
 	if size := r.size(); certain && size.Autoscales(plan.Planned) && size.Running == "" && !hasNodesBlock(plan.Planned) {
 		warnings = append(warnings, steps.Warning("the stand-in and the successor of "+pool+" start at "+size.Min+", because this API does not show how many nodes the pool runs",

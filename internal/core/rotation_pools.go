@@ -99,7 +99,7 @@ func (p *poolPair) lookAtPool(ctx context.Context) (_ rotation.Observed, err err
 		return rotation.Observed{}, err
 	}
 	if p.pool.isNamesake(p.expected) {
-		return rotation.Observed{}, p.report(r.outdatedPlan(p.base, "has been deleted and made anew"))
+		return rotation.Observed{}, p.report(r.outdatedPlan(p.base, "has been deleted and created again"))
 	}
 	base, want, conflicts := r.rebase(p.base, p.want, p.pool.Value)
 	if len(conflicts) > 0 {

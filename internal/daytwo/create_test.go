@@ -67,7 +67,7 @@ func TestEachWayOutOfAFailedCreateWorksUnderCreateBeforeDestroy(t *testing.T) {
 		failing.set(limit(""))
 		renamed = join(renamed, clashing.set(reshape))
 		blocked := join(renamed, destroyed, kept)
-		second := e.apply().red().fails(blocked, "already exists", "the cause is create_before_destroy").spares(remade).does(acctest.Replace, remade)
+		second := e.apply().red().fails(blocked, "already exists", "has create_before_destroy").spares(remade).does(acctest.Replace, remade)
 		e.wroteNothing(blocked)
 		e.wrote(remade, deleted, created)
 		e.serves(remade)

@@ -70,7 +70,7 @@ func TestSavedPlanDoesNothingToWhatSomeoneElseHasChangedSince(t *testing.T) {
 		const planAgain = "Plan again, and review the new plan"
 		e.apply(planFile).red().spares(idle).
 			fails(clashing, "changed by someone else", planAgain).
-			fails(remade.but(numbered...), "has been deleted and made anew", planAgain).
+			fails(remade.but(numbered...), "has been deleted and created again", planAgain).
 			fails(join(gone, remade.of(numbered...)), "since the plan", planAgain)
 		e.wroteNothing(e.resources)
 		assert.Equal(t, theirs, e.snapshot(join(idle, clashing, remade)))
@@ -95,7 +95,7 @@ func TestSavedDestroyLeavesANamesakeAlone(t *testing.T) {
 		e.recreate(all)
 		theirs := e.snapshot(all)
 
-		e.apply(planFile).green().warns(all.but(numbered...), "was not deleted, because it has been made anew")
+		e.apply(planFile).green().warns(all.but(numbered...), "was not deleted, because it has been created again")
 		e.wroteNothing(all.but(fleet)) // AWS still lists the old fleet, and would take a delete of it.
 		assert.Equal(t, theirs, e.snapshot(all))
 		assert.Empty(t, e.workspace.State())

@@ -78,7 +78,7 @@ func updateUnsettled(ref aws.Ref, err error) diag.Diagnostics {
 		diags[0].Detail = "Find out who else scales this fleet; externally_scaled = true leaves the target to them. " + advice.PlanAgain
 	case short.final:
 		diags[0].Detail = "To keep the fleet as it is, lower " + minPercentKey + ". Only a new fleet brings more capacity. " +
-			"This has the next apply make one and delete this one, with its instances if terminate_instances is true:" + advice.Command("taint")
+			"After this command, the next apply creates one and deletes this one, with its instances if terminate_instances is true:" + advice.Command("taint")
 	case isShort:
 		diags[0].Detail += moreCapacity
 	}

@@ -24,7 +24,7 @@ func DeclareRotation(pool lifecycle.Pool, r *schema.Resource) {
 	r.Schema[StandInNameKey] = &schema.Schema{
 		Type: schema.TypeString,
 		Description: "Name for a stand-in pool. With it, a change that would replace the pool, other than of its name or cluster, is an update that raises `rollouts`: " +
-			"make the stand-in, delete the pool, make it anew, delete the stand-in.",
+			"create the stand-in, delete the pool, create it again, delete the stand-in.",
 		Optional: true,
 		ValidateDiagFunc: attr.ValidOrEmpty(func(name string) (string, error) {
 			if len(name) > pool.MaxName || !dnsLabel.MatchString(name) {

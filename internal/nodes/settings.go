@@ -130,7 +130,7 @@ func drainSchema(source Source) *schema.Schema {
 		},
 		unmanagedKey: {
 			Type:        schema.TypeBool,
-			Description: "Whether to evict pods that have no controller, which nothing makes anew. Otherwise such a pod stops the drain before it starts.",
+			Description: "Whether to evict pods that have no controller, which nothing would create again. Otherwise such a pod stops the drain before it starts.",
 			Optional:    true,
 			Default:     false,
 		},

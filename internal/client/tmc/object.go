@@ -15,7 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 )
 
-var errMadeAnew = errors.New("it was deleted and made anew by someone else before the write")
+var errMadeAnew = errors.New("it was deleted and created again by someone else before the write")
 
 // route is where one object lives. Every kind of TMC object takes the same four calls.
 type route[T any] struct {

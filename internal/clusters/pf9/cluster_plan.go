@@ -16,7 +16,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 )
 
-const taintAdvice = "Only a new cluster can have the new value. `terraform taint` has the next apply make one, and destroys this one with " + holds
+const taintAdvice = "Only a new cluster can have the new value. After `terraform taint`, the next apply creates one, and destroys this one with " + holds
 
 // checkCluster holds the rules that span attributes.
 func checkCluster(config attr.Config) diag.Diagnostics {

@@ -141,7 +141,7 @@ func refuseFixed(d *schema.ResourceDiff, config attr.Config) error {
 		return nil
 	}
 	return fmt.Errorf("%s cannot be changed on %s, which exists. Put back the value that the cluster has. "+
-		"Only a new cluster can have another. To have the next apply destroy this one with %s and make it anew, run:%s",
+		"Only a new cluster can have another. To have the next apply destroy this one with %s and create it again, run:%s",
 		strings.Join(changed, ", "), clusterObject(d.Id()), clusterObject(d.Id()).Holds, advice.Command("taint"))
 }
 

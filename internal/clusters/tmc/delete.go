@@ -75,7 +75,7 @@ func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, met
 
 // otherPoolsWarning names the pools that go with a cluster, and that its resource does not list.
 func otherPoolsWarning(ctx context.Context, cluster api.ClusterName, list func(context.Context, api.ClusterName) ([]api.PoolState, error), inline []string) diag.Diagnostics {
-	const remedy = "A resource that manages such a pool still has it in state: apply again to make it anew. Set " +
+	const remedy = "A resource that manages such a pool still has it in state: the next apply creates it again. Set " +
 		"cluster_uid on that resource, and one plan replaces both the cluster and the pool."
 	pools, err := list(ctx, cluster)
 	if err != nil && !errors.Is(err, client.ErrNotFound) {

@@ -14,7 +14,7 @@ const clusterUIDKey = "cluster_uid"
 func clusterUIDSchema() *schema.Schema {
 	return &schema.Schema{
 		Type: schema.TypeString,
-		Description: "The `meta[0].uid` of the cluster's resource. A cluster takes its pools with it when it is replaced, and with this set the same plan makes the pool anew. " +
+		Description: "The `meta[0].uid` of the cluster's resource. A cluster takes its pools with it when it is replaced, and with this set the same plan creates the pool again. " +
 			"A change from one value to another **forces replacement**, even of a pool that rotates; setting or removing it does not. " +
 			"Never take it from a data source, which is unknown whenever the cluster has a change pending.",
 		Optional:         true,

@@ -54,7 +54,7 @@ func (r *rule) observe(o observation) (client.Progress, error) {
 	case r.goal.NoWait && unshown == "":
 		return client.Progress{Done: true, Status: text}, nil
 	case o.Health.State == health.Deleting:
-		return client.Progress{}, errors.New("it is being deleted; apply again once it is gone, to make it anew")
+		return client.Progress{}, errors.New("it is being deleted; once it is gone, another apply creates it again")
 	case unshown != "" && r.shown && !o.superseded:
 		return client.Progress{}, fmt.Errorf("someone else changed %s during the wait", unshown)
 	case o.Health.Failed && !leftover && !r.goal.NoWait:
