@@ -141,6 +141,15 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) di
 }
 
 func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+	diags := updateFleet(ctx, d, meta)
+	// A fleet that was short of instances may have launched from its old templates after the roll's look.
+	if !diags.HasError() && lifecycle.RollsOut(ctx) && attr.Values(d, outdatedKey).Int(outdatedKey) > 0 {
+		return updateFleet(ctx, d, meta)
+	}
+	return diags
+}
+
+func updateFleet(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	object := fleetObject(d.Id())
 	c, ref, err := locate(d, meta)
 	if err != nil {
