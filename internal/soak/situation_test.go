@@ -33,6 +33,9 @@ func (s situation) inState(o object) bool {
 	return s.anyEntry(func(_ string, entry acctest.Instance) bool { return entry.Get(s.key) == o.key })
 }
 
+// inCurrentEntry is false for a deposed object.
+func (s situation) inCurrentEntry(o object) bool { return s.entries[s.address()].Get(s.key) == o.key }
+
 // orphans are the objects that nothing in state leads to.
 func (s situation) orphans() []object {
 	return where(s.objects, func(o object) bool { return !o.leaving && !s.inState(o) && (!o.isStandIn() || len(s.entries) == 0) })

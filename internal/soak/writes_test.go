@@ -70,6 +70,10 @@ func (q *sequence) checkDelete(s situation, w request, o object) {
 
 // neededCapacity is what a successor must have before its predecessor goes.
 func (s situation) neededCapacity() int {
+	// An earlier command made the successor, and the size in today's configuration is ignored.
+	if i := slices.IndexFunc(s.objects, s.inCurrentEntry); i >= 0 && s.style != rotating && !s.owns(size) && !s.plan.creates {
+		return s.objects[i].size
+	}
 	if s.style != rotating || (s.owns(size) && s.scaling == fixed) {
 		return s.size
 	}
