@@ -87,7 +87,7 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 	if applied.Exists() {
 		applied.Private = r.sdk.RecordConfiguredBlocks(c, applied.Private, diags.Failed())
 		left := notesIn(applied.Private)
-		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned, WrittenSize: writtenSize})
+		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned, Revision: left.Revision, WrittenSize: writtenSize})
 		applied.Value = withReadyNodes(r.withNulls(applied.Value), attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
 	switch {

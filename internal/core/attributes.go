@@ -106,6 +106,8 @@ type notes struct {
 	// WasReady marks a finished object whose ready is false only because of its health now.
 	WasReady bool `json:"was_ready,omitempty"`
 	Deleting bool `json:"deleting,omitempty"`
+	// Revision is that of the stored copy.
+	Revision string `json:"revision,omitempty"`
 	// Cordoned says that a drain has left its marks on some of the Nodes.
 	Cordoned bool `json:"cordoned,omitempty"`
 	// WrittenSize is the size in the configuration at the last apply, which ignore_changes may hide from a plan.

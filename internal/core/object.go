@@ -30,6 +30,7 @@ type object struct {
 	health       health.Health
 	identity     string
 	fingerprint  string
+	revision     string
 	marks        marks
 	nameWasTaken bool
 	cutShort     bool
@@ -113,7 +114,7 @@ func proposal(from, want cty.Value) steps.Change {
 }
 
 func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
-	o := object{Object: result, health: call.Health, identity: call.Identity, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, rolledOut: call.RolledOut}
+	o := object{Object: result, health: call.Health, identity: call.Identity, revision: call.Revision, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, rolledOut: call.RolledOut}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)
@@ -149,6 +150,7 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) steps.Object
 		own[nodepools.LiveCountKey] = cty.NumberIntVal(r.size().Live(o.Value))
 	}
 	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting), WrittenSize: notesIn(o.Private).WrittenSize}
+	noted.Revision = cmp.Or(o.revision, notesIn(o.Private).Revision)
 	count := storedReadyNodes(entry)
 	if o.nodes != nil {
 		count, noted.Cordoned = o.nodes.Ready, o.nodes.Cordoned()

@@ -35,7 +35,14 @@ func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
 		return true
 	}
 	// A killed job may have sent an update that state never recorded.
-	return isFinished(state) && !live.isNamesake(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value)
+	return isFinished(state) && !live.isNamesake(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value) && !r.worksOnRevertedChange(state, live)
+}
+
+// worksOnRevertedChange spots a change and its revert that state both missed, and that leave the spec as state has it.
+func (r *Resource) worksOnRevertedChange(state steps.Object, live object) bool {
+	stored := notesIn(state.Private).Revision
+	scaledElsewhere := r.t.Size != nil && (r.size().Autoscales(live.Value) || attr.At(live.Value, nodepools.ExternallyScaledKey).Bool())
+	return live.is(health.Working) && stored != "" && live.revision != stored && !scaledElsewhere
 }
 
 // finishedByWrite judges an object after a create, or an update from prior.

@@ -134,3 +134,16 @@ func TestOneDeadlineCoversTheReadBeforeAWrite(t *testing.T) {
 		})
 	}
 }
+
+func TestWorkIsAwaitedIfWritesThatStateMissedCausedIt(t *testing.T) {
+	inBubble(t, func(t *testing.T, tf *terraform) {
+		tf.afterWrite = func() { tf.pools["web"].revision = "created" }
+		tf.apply(web)
+		tf.pools["web"].working = true
+		assert.Equal(t, nothing, tf.plan(web).action)
+		tf.pools["web"].revision = "shrunk and grown again"
+		assert.Equal(t, updates, tf.plan(web).action)
+		tf.pools["web"].working = false
+		assert.Equal(t, nothing, tf.plan(web).action)
+	})
+}

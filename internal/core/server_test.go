@@ -24,15 +24,19 @@ import (
 
 // pool is the server's copy of a made-up kind of pool.
 type pool struct {
-	uid, replicas, running int
-	class, version, image  string
-	labels                 map[string]string
-	deleting, stale        bool
+	uid, replicas, running   int
+	revision                 string
+	class, version, image    string
+	labels                   map[string]string
+	deleting, stale, working bool
 }
 
 func (p pool) health() health.Health {
 	if p.deleting {
 		return health.Health{State: health.Deleting}
+	}
+	if p.working {
+		return health.Health{State: health.Working}
 	}
 	h := health.Of(health.Size{Wanted: float64(p.replicas), Running: float64(p.running), Unit: "nodes"}, "")
 	h.MayBeStale = p.stale
@@ -157,6 +161,7 @@ func (s *server) read(ctx context.Context, d *schema.ResourceData, _ any) (diags
 
 func store(ctx context.Context, d *schema.ResourceData, p pool) diag.Diagnostics {
 	lifecycle.Report(ctx, p.health(), fmt.Sprint(p.uid))
+	lifecycle.ReportRevision(ctx, p.revision)
 	return diag.FromErr(attr.Block{
 		"name": d.Id(), "class": p.class, "replicas": p.replicas, "image": p.image, "labels": attr.Map(p.labels), "version": p.version, "running": p.running,
 	}.Store(d))

@@ -36,9 +36,10 @@ type Call struct {
 	// Nodes is set for an update of an object that has a nodes block.
 	Nodes Nodes
 
-	// The resource fills these in, through [Report], [Replace], [CutShort], [Goal], [RolledOut] and [NameWasTaken].
+	// The resource fills these in, through [Report], [ReportRevision], [Replace], [CutShort], [Goal], [RolledOut] and [NameWasTaken].
 
 	Health        health.Health
+	Revision      string
 	Identity      string
 	Replaced      []string
 	CutShort      bool
@@ -67,6 +68,9 @@ func Report(ctx context.Context, h health.Health, identity string) {
 	c := callIn(ctx)
 	c.Health, c.Identity = h, identity
 }
+
+// ReportRevision adds what changes with each write to that copy and not with its status, where the API has such a thing.
+func ReportRevision(ctx context.Context, revision string) { callIn(ctx).Revision = revision }
 
 // CutShort says that a wait ended before its goal, although the resource gives no error for that.
 func CutShort(ctx context.Context) { callIn(ctx).CutShort = true }

@@ -118,7 +118,7 @@ func (r *classApply) finish(ctx context.Context, d *schema.ResourceData, err err
 	if r.forgives(ctx, err) {
 		lifecycle.CutShort(ctx)
 	}
-	lifecycle.Report(ctx, h, r.cluster.Meta.UID)
+	settle.Report(ctx, h, r.cluster.Meta)
 	values := flattenClassClusterAsWritten(r.cluster.Copy, r.inline.members, r.kubeconfig, attr.Values(d, clusterKeys...))
 	values[importedPoolsKey] = attr.StringList(nil)
 	diags := diag.FromErr(values.Store(d))

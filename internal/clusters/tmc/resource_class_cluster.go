@@ -123,7 +123,7 @@ func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta 
 
 	content := cmp.Or(kubeconfig.Content, user.Block(specKey).String(kubeconfigKey))
 	own := status.Of(cluster.Meta, cluster.Status, time.Now()).Health
-	lifecycle.Report(ctx, inline.health(classClusterHealth(own, common, content == "" && expandPolicy(d).waitForKubeconfig)), cluster.Meta.UID)
+	settle.Report(ctx, inline.health(classClusterHealth(own, common, content == "" && expandPolicy(d).waitForKubeconfig)), cluster.Meta)
 	values := flattenClassClusterAsWritten(cluster, inline.members, content, user)
 	values[importedPoolsKey] = attr.StringList(imported)
 	return diag.FromErr(values.Store(d))

@@ -168,7 +168,7 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 	values := flattenClusterAsWritten(cluster, inline.members, user)
 	values[importedPoolsKey] = attr.StringList(imported)
-	lifecycle.Report(ctx, inline.health(status.OfCluster(cluster, time.Now()).Health), cluster.Meta.UID)
+	settle.Report(ctx, inline.health(status.OfCluster(cluster, time.Now()).Health), cluster.Meta)
 	return diag.FromErr(values.Store(d))
 }
 
@@ -237,7 +237,7 @@ func flattenClusterAsWritten(cluster *api.Cluster, members []*inlinePool[api.Poo
 
 // storeCluster ends a create or an update.
 func storeCluster(ctx context.Context, d *schema.ResourceData, cluster settle.Seen[api.Cluster], inline *inlinePools[api.Pool]) diag.Diagnostics {
-	lifecycle.Report(ctx, inline.health(cluster.Health), cluster.Meta.UID)
+	settle.Report(ctx, inline.health(cluster.Health), cluster.Meta)
 	values := flattenClusterAsWritten(cluster.Copy, inline.members, attr.Values(d, clusterKeys...))
 	values[importedPoolsKey] = attr.StringList(nil)
 	return diag.FromErr(values.Store(d))

@@ -233,8 +233,11 @@ func (a *API) EditClassPool(name ClassPoolName, edit func(*ClassPool)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	_, p, _ := a.findClassPool(name)
+	was := sim.Clone(p.doc)
 	edit(&p.doc)
-	stamp(&p.doc.Meta)
+	if was.Status = p.doc.Status; !reflect.DeepEqual(sim.Clone(was), sim.Clone(p.doc)) { // A new status is no write.
+		stamp(&p.doc.Meta)
+	}
 	p.force(p.doc.Status.Phase)
 	p.doc.Status = PoolStatus{}
 }

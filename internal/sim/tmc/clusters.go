@@ -3,6 +3,7 @@ package tmc
 import (
 	"cmp"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -213,8 +214,11 @@ func (a *API) EditCluster(name ClusterName, edit func(*Cluster)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c := a.findCluster(name)
+	was := sim.Clone(c.doc)
 	edit(&c.doc)
-	stamp(&c.doc.Meta)
+	if was.Status = c.doc.Status; !reflect.DeepEqual(sim.Clone(was), sim.Clone(c.doc)) { // A new status is no write.
+		stamp(&c.doc.Meta)
+	}
 	c.force(c.doc.Status.Phase)
 	c.doc.Status = ClusterStatus{}
 }

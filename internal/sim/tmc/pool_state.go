@@ -2,6 +2,7 @@ package tmc
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"time"
 
@@ -146,8 +147,11 @@ func (a *API) EditPool(name PoolName, edit func(*Pool)) {
 	defer a.mu.Unlock()
 	p := a.find(name)
 	p.doc = sim.Clone(p.doc)
+	was := sim.Clone(p.doc)
 	edit(&p.doc)
-	stamp(&p.doc.Meta)
+	if was.Status = p.doc.Status; !reflect.DeepEqual(sim.Clone(was), sim.Clone(p.doc)) { // A new status is no write.
+		stamp(&p.doc.Meta)
+	}
 	p.force(p.doc.Status.Phase)
 	p.doc.Status = PoolStatus{}
 }

@@ -85,7 +85,13 @@ type Seen[T any] struct {
 func (o Object[T]) See(object *T) Seen[T] { return Seen[T]{object, o.Judge(object)} }
 
 // Report tells the core about the copy that is stored.
-func (s Seen[T]) Report(ctx context.Context) { lifecycle.Report(ctx, s.Health, s.Meta.UID) }
+func (s Seen[T]) Report(ctx context.Context) { Report(ctx, s.Health, s.Meta) }
+
+// Report tells the core about any TMC object.
+func Report(ctx context.Context, h health.Health, meta api.Meta) {
+	lifecycle.Report(ctx, h, meta.UID)
+	lifecycle.ReportRevision(ctx, meta.UpdateTime)
+}
 
 // Await waits until an object that was only read meets the goal.
 func (o Object[T]) Await(ctx context.Context, current *T, goal health.Goal) (Seen[T], error) {
