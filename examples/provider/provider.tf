@@ -48,4 +48,10 @@ provider "fleetpool" {
     config_path    = "~/.kube/config"
     config_context = "management"
   }
+
+  # A cluster that the pools' nodes join, for `nodes { cluster = "prod" }`.
+  workload_cluster {
+    name        = "prod"
+    config_path = "~/.kube/prod"
+  }
 }

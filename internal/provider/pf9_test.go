@@ -110,7 +110,7 @@ func TestPlatform9ListHoldsWhatCanBeImported(t *testing.T) {
 	api.AddCluster(api.AddProject("dev"), simpf9.Cluster{Fields: simpf9.Fields{"name": "elsewhere"}})
 
 	meta := configure([]system{pf9System()}, attr.NewConfig(cty.EmptyObjectVal), "test")
-	for scope, want := range map[string][]listing.Object{"": want, "cx": want[1:2], want[2].ID: want[2:3], "elsewhere": nil} {
+	for scope, want := range map[string][]listing.Object{"": want, "cx": want[1:2], want[2].ID: want[2:3], "elsewhere": {}} {
 		got, err := pf9System().types[0].List(t.Context(), meta, listing.Scope{Cluster: scope})
 		require.NoError(t, err)
 		assert.Equal(t, want, got, scope)

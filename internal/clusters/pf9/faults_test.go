@@ -277,7 +277,7 @@ func TestNoSecretReachesALogOrAPlan(t *testing.T) {
 		f.inject(sim.Fault{Kind: sim.Throttle, Body: secret, Message: "slow down, " + secret})
 		text := f.Config(config).Apply().Text + f.Must("plan", "-destroy").Text + f.Must("show", "-no-color").Text
 		assert.Contains(t, text, "slow down, [redacted]")
-		assert.Contains(t, text, ": task converging")
+		assert.Contains(t, text, ": create: working, with 0 of 2 nodes")
 
 		state := f.State()
 		for _, hidden := range []any{
