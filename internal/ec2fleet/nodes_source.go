@@ -26,7 +26,23 @@ func nodesSource() *nodes.Source {
 }
 
 func fleetNodes(ctx context.Context, meta any, fleet cty.Value, fresh client.Freshness) ([]nodes.Group, error) {
-	instances, err := instancesOf(ctx, meta, fleet, fresh)
+	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
+	if err != nil {
+		return nil, err
+	}
+	ref := aws.Ref{ID: attr.At(fleet, "id").String()}
+	if ref.Region, err = aws.ParseRegion(cmp.Or(attr.At(fleet, regionKey).String(), c.Region)); err != nil {
+		return nil, err
+	}
+	if percent := attr.At(fleet, minPercentKey).Float(); percent < 100 && !fresh.IsRefresh() && fleetTypes.Clean(attr.At(fleet, typeKey).String()) != aws.Instant {
+		// The vendor's wait ended at that share, and the fleet has gone on launching since.
+		live, err := c.GetFleet(ctx, ref, fresh)
+		if err != nil {
+			return nil, err
+		}
+		fleet = attr.With(fleet, fulfilledKey, cty.NumberFloatVal(live.FulfilledCapacity))
+	}
+	instances, err := instancesOf(ctx, c, ref, fleet, fresh)
 	if err != nil {
 		return nil, fmt.Errorf("listing its instances: %w", err)
 	}
@@ -45,15 +61,7 @@ func instanceOf(node workload.Node) string {
 	return node.ProviderID[strings.LastIndex(node.ProviderID, "/")+1:]
 }
 
-func instancesOf(ctx context.Context, meta any, fleet cty.Value, fresh client.Freshness) ([]aws.Instance, error) {
-	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
-	if err != nil {
-		return nil, err
-	}
-	ref := aws.Ref{ID: attr.At(fleet, "id").String()}
-	if ref.Region, err = aws.ParseRegion(cmp.Or(attr.At(fleet, regionKey).String(), c.Region)); err != nil {
-		return nil, err
-	}
+func instancesOf(ctx context.Context, c *aws.Client, ref aws.Ref, fleet cty.Value, fresh client.Freshness) ([]aws.Instance, error) {
 	if fresh.IsRefresh() && attr.NewConfig(fleet).Block(rollingKey).IsSet() && attr.At(fleet, fulfilledKey).Float() > 0 {
 		// The refresh has just read this list, for all such fleets at once.
 		members, err := c.Members(ctx, ref, fresh)
@@ -67,6 +75,7 @@ func instancesOf(ctx context.Context, meta any, fleet cty.Value, fresh client.Fr
 	}
 	live := &aws.Fleet{Spec: aws.Spec{Type: fleetTypes.Clean(attr.At(fleet, typeKey).String())}}
 	if live.Type == aws.Instant {
+		var err error
 		if live, err = c.GetFleet(ctx, ref, client.Freshness{}); err != nil {
 			return nil, err
 		}

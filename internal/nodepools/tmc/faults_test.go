@@ -76,7 +76,7 @@ func TestTokenThatLapsesDuringTheWaitIsRenewed(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		f.inject(sim.Fault{Kind: sim.NeverReady})
 		apply := f.use(pool{}).StartApply()
-		f.awaitCalls(http.MethodGet, 2)
+		f.awaitPolls(1)
 		f.inject(sim.Fault{Kind: sim.TokenExpiry})
 		f.ClearFaults()
 		apply.Succeeds()
@@ -181,7 +181,7 @@ func TestPoolDeletedDuringTheWaitFails(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.inject(sim.Fault{Kind: sim.NeverReady})
 		apply := f.use(pool{}).StartApply()
-		f.awaitCalls(http.MethodGet, 3)
+		f.awaitPolls(2)
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: "workers"})
 		apply.Fails("deleted during the wait")
 		f.Plans(address, acctest.Create)

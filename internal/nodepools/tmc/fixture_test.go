@@ -3,6 +3,7 @@ package tmc_test
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -72,6 +73,13 @@ func (f *fixture) served(name simtmc.PoolName) *simtmc.Pool {
 func (f *fixture) awaitCalls(method string, n int) {
 	f.t.Helper()
 	acctest.Await(f.t, method, func() bool { return len(f.Requests().Calls(method)) >= n })
+}
+
+// awaitPolls waits until the pool has been created, and read that many times since.
+func (f *fixture) awaitPolls(n int) {
+	f.t.Helper()
+	f.awaitCalls(http.MethodPost, 1)
+	f.awaitCalls(http.MethodGet, len(f.Requests().Calls(http.MethodGet))+n)
 }
 
 // foreignPool is one that someone else made, equal to pool{}.

@@ -103,7 +103,7 @@ func TestInterruptKeepsThePoolInState(t *testing.T) {
 			onEach(t, clis, func(t *testing.T, f *fixture) {
 				f.inject(sim.Fault{Kind: sim.NeverReady})
 				apply := f.use(pool{}).StartApply()
-				f.awaitCalls(http.MethodGet, 2)
+				f.awaitPolls(1)
 				apply.Signal(signal)
 				apply.Wait()
 				assert.True(t, f.State()[address].Tainted())
