@@ -12,12 +12,12 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/stretchr/testify/require"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 )
 
 // nextRelease names the one folder of testdata that -update writes. Raise it

@@ -149,7 +149,7 @@ func TestEveryPagesHCLIsValid(t *testing.T) {
 	}
 	// These show that a mistake survives the completing.
 	calls.WriteString(addModule(t, w, "wrong-provider", asModule(t, guide("rosa"), "provider \"fleetpool\" {\n  alias = \"a\"\n  rossa {}\n}\n")))
-	calls.WriteString(addModule(t, w, "wrong-part", asModule(t, guide("rosa"), "verison = var.version\n")))
+	calls.WriteString(addModule(t, w, "wrong-part", asModule(t, guide("rosa"), "no_such_argument = var.version\n")))
 
 	var report struct {
 		Diagnostics []struct {

@@ -44,7 +44,7 @@ func writeTable(w io.Writer, rows []row, colour bool) error {
 		for i, cell := range cells {
 			gap := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2)
 			if colour && n > 0 && i == 0 {
-				cell = "\x1b[" + colours[rows[n-1].Health.State] + "m" + cell + "\x1b[0m"
+				cell = "\x1b[" + colours[health.State(cell)] + "m" + cell + "\x1b[0m"
 			}
 			line += cell + gap
 		}

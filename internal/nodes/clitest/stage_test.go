@@ -188,9 +188,9 @@ func (s *stage) start(args ...string) *acctest.Running {
 	return s.tf().StartApply(append(args, "-parallelism=40")...)
 }
 
-func (s *stage) apply(args ...string) acctest.Result {
+func (s *stage) apply() acctest.Result {
 	s.t.Helper()
-	return s.start(args...).Succeeds()
+	return s.start().Succeeds()
 }
 
 func (s *stage) destroy() *acctest.Running {
