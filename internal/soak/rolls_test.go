@@ -45,7 +45,8 @@ func (q *sequence) checkRoll(s situation, o outcome) {
 			continue
 		}
 		low, high := was.size, was.size
-		if s.owns(size) {
+		// An adoption is planned as a create, which ignore_changes does not cover.
+		if s.owns(size) || (s.plan.creates && s.adopting && s.scaling != external) {
 			low, high = s.size, max(was.size, s.size)
 		}
 		if s.meddled.deed == scales {
