@@ -121,9 +121,7 @@ func spotOptionsSchema() *schema.Schema {
 	})
 
 	block := attr.OptionalBlock("How spot capacity is bought."+omitForDefaults, attributes)
-	block.DiffSuppressFunc = sameMeaning(spotOptionsKey, func(fleet attr.Block) aws.SpotOptions {
-		return withPlainOptions(expandSpec(fleet)).SpotOptions
-	})
+	block.DiffSuppressFunc = sameMeaning(spotOptionsKey, spotMeaning)
 	return block
 }
 
@@ -140,9 +138,7 @@ func onDemandOptionsSchema() *schema.Schema {
 	})
 
 	block := attr.OptionalBlock("How on-demand capacity is bought."+omitForDefaults, attributes)
-	block.DiffSuppressFunc = sameMeaning(onDemandOptionsKey, func(fleet attr.Block) aws.OnDemandOptions {
-		return withPlainOptions(expandSpec(fleet)).OnDemandOptions
-	})
+	block.DiffSuppressFunc = sameMeaning(onDemandOptionsKey, onDemandMeaning)
 	return block
 }
 
@@ -217,4 +213,12 @@ func flattenOnDemandOptions(o aws.OnDemandOptions, prior attr.Block) attr.Block 
 		b[reservationsKey] = attr.List(attr.Block{usageKey: usage})
 	}
 	return b
+}
+
+func spotMeaning(fleet attr.Block) aws.SpotOptions {
+	return withPlainOptions(expandSpec(fleet)).SpotOptions
+}
+
+func onDemandMeaning(fleet attr.Block) aws.OnDemandOptions {
+	return withPlainOptions(expandSpec(fleet)).OnDemandOptions
 }

@@ -35,13 +35,17 @@ func sameMeaning[T comparable](key string, expand func(fleet attr.Block) T) sche
 		if v := last.Load(); v != nil && v.d == d {
 			return v.same
 		}
-		meaning := func(fleet cty.Value) T {
-			return expand(attr.Block{key: rawValue(attr.At(fleet, key).Value()), targetKey: rawValue(attr.At(d.GetRawState(), targetKey).Value())})
-		}
-		same := attr.At(d.GetRawPlan(), key).Value().IsWhollyKnown() && meaning(d.GetRawState()) == meaning(d.GetRawPlan())
+		same := meansTheSame(key, expand, d.GetRawState(), d.GetRawPlan())
 		last.Store(&verdict{d: d, same: same})
 		return same
 	}
+}
+
+func meansTheSame[T comparable](key string, expand func(fleet attr.Block) T, state, plan cty.Value) bool {
+	meaning := func(fleet cty.Value) T {
+		return expand(attr.Block{key: rawValue(attr.At(fleet, key).Value()), targetKey: rawValue(attr.At(state, targetKey).Value())})
+	}
+	return attr.At(plan, key).Value().IsWhollyKnown() && meaning(state) == meaning(plan)
 }
 
 // rawValue gives a value the form that [attr.Block] reads. Every number is a float, and what is unknown is absent.
@@ -92,8 +96,16 @@ func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	return planReplacement(ctx, d, meta)
 }
 
-// plansNothingOfItsOwn is the [lifecycle.Type.CustomizesNothing] of [planFleet].
-func plansNothingOfItsOwn(meta any, prior, proposed cty.Value) bool {
+// plansNothingOfItsOwn is a [lifecycle.Type.CustomizesNothing].
+func plansNothingOfItsOwn(meta any, prior, proposed cty.Value, differing []string) bool {
+	for _, key := range differing {
+		suppressed := (key == spotOptionsKey && meansTheSame(key, spotMeaning, prior, proposed)) ||
+			(key == onDemandOptionsKey && meansTheSame(key, onDemandMeaning, prior, proposed)) ||
+			(key == templatesKey && meansTheSame(key, templatesMeaning, prior, proposed))
+		if !suppressed {
+			return false
+		}
+	}
 	all, known, err := plannedTags(proposed, meta)
 	return known && err == nil && maps.Equal(all, attr.At(prior, tagsAllKey).StringMap()) && !attr.At(prior, pendingKey).Bool() && plansRoll(prior, proposed) == no
 }

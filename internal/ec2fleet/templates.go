@@ -31,13 +31,11 @@ const (
 
 func templatesSchema() *schema.Schema {
 	return &schema.Schema{
-		Type:        schema.TypeList,
-		Description: "A launch template and the pools to launch it in." + inPlaceOnMaintain + " Instances that already run stay as they are, unless there is a `" + rollingKey + "` block.",
-		Required:    true,
-		MaxItems:    50,
-		DiffSuppressFunc: sameMeaning(templatesKey, func(fleet attr.Block) string {
-			return templatesPrint(expandTemplates(fleet))
-		}),
+		Type:             schema.TypeList,
+		Description:      "A launch template and the pools to launch it in." + inPlaceOnMaintain + " Instances that already run stay as they are, unless there is a `" + rollingKey + "` block.",
+		Required:         true,
+		MaxItems:         50,
+		DiffSuppressFunc: sameMeaning(templatesKey, templatesMeaning),
 		Elem: &schema.Resource{Schema: map[string]*schema.Schema{
 			templateKey: attr.OptionalBlock("Which template. Every `launch_template_config` needs this block.", map[string]*schema.Schema{
 				templateIDKey: {
@@ -268,4 +266,8 @@ func sortedPrints[T any](items []T, print func(T) string) string {
 	}
 	slices.Sort(prints)
 	return "[" + strings.Join(prints, ",") + "]"
+}
+
+func templatesMeaning(fleet attr.Block) string {
+	return templatesPrint(expandTemplates(fleet))
 }

@@ -80,9 +80,9 @@ type Type struct {
 	// Resettable lists optional and computed blocks whose arguments are cleared
 	// when the user deletes the block. The SDK alone would plan nothing.
 	Resettable []string
-	// CustomizesNothing, if set, reports whether the CustomizeDiff would do nothing to a proposal that
-	// changes no argument. Such a plan is then made without it, which takes half the time.
-	CustomizesNothing func(meta any, prior, proposed cty.Value) bool
+	// CustomizesNothing, if set, reports whether the differences in those top-level attributes are all suppressed,
+	// and the CustomizeDiff would do nothing. Such an empty plan is made without the SDK, in half the time.
+	CustomizesNothing func(meta any, prior, proposed cty.Value, differing []string) bool
 	// LargeBlock is set for a type with a block that is too large for the SDK to plan.
 	LargeBlock *LargeBlock
 }

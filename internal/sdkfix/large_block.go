@@ -14,14 +14,14 @@ import (
 func (r *Resource) planAroundLargeBlock(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
 	large := r.t.LargeBlock
 	if large == nil {
-		return r.plan(ctx, r.server, c)
+		return r.plan(ctx, c)
 	}
 	none := cty.ListValEmpty(c.Planned.GetAttr(large.Block).Type().ElementType())
 	lean := c
 	if lean.Set(large.Block, none); !c.Creates() {
 		lean.Prior = attr.With(c.Prior, large.Block, none)
 	}
-	plan, diags := r.plan(ctx, r.server, lean)
+	plan, diags := r.plan(ctx, lean)
 	if diags.Failed() {
 		return c, diags
 	}

@@ -19,14 +19,12 @@ type Resource struct {
 	server     *schema.GRPCProviderServer
 	t          lifecycle.Type
 	attributes map[string]*schema.Schema
-	// plain serves the resource without its CustomizeDiff.
-	plain *schema.GRPCProviderServer
-	meta  func() any
+	meta       func() any
 }
 
 // New wraps a resource that is registered with the server under the type's name.
 func New(server *schema.GRPCProviderServer, t lifecycle.Type, r *schema.Resource, meta func() any) *Resource {
-	return &Resource{Codec: steps.NewCodec(r), server: server, t: t, attributes: r.Schema, plain: withoutCustomizeDiff(t.Name, r), meta: meta}
+	return &Resource{Codec: steps.NewCodec(r), server: server, t: t, attributes: r.Schema, meta: meta}
 }
 
 // Import gives the state that a read can start from.
@@ -64,10 +62,11 @@ func (r *Resource) Read(ctx context.Context, current steps.Object) (steps.Object
 // Plan takes Terraform's proposal in Planned, and returns the plan there.
 func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
 	cleared := r.clearDeletedBlocks(c)
-	plan, diags, unchanged := r.planWithoutSchemaCopy(ctx, cleared)
-	if !unchanged {
-		plan, diags = r.planAroundLargeBlock(ctx, cleared)
+	if r.plainlyChangesNothing(cleared) {
+		c.Planned = c.Prior
+		return c, nil
 	}
+	plan, diags := r.planAroundLargeBlock(ctx, cleared)
 	if diags.Failed() {
 		return c, diags
 	}
@@ -76,7 +75,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 	return plan, diags
 }
 
-func (r *Resource) plan(ctx context.Context, server *schema.GRPCProviderServer, c steps.Change) (steps.Change, steps.Diags) {
+func (r *Resource) plan(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
 	var diags steps.Diags
 	req := &tfprotov5.PlanResourceChangeRequest{
 		TypeName:         r.t.Name,
@@ -86,7 +85,7 @@ func (r *Resource) plan(ctx context.Context, server *schema.GRPCProviderServer, 
 		PriorPrivate:     c.Private,
 	}
 	var call lifecycle.Call
-	resp, err := server.PlanResourceChange(call.In(ctx), req)
+	resp, err := r.server.PlanResourceChange(call.In(ctx), req)
 	if err != nil {
 		return c, steps.Errorf("%s", err)
 	}
