@@ -19,7 +19,7 @@ const (
 	listPause = 30 * time.Second
 	// guessedListCalls is the price put on a list before the first one is seen.
 	guessedListCalls = 3
-	// findRetries is few, because what fails a list for longer fails the direct read that follows too.
+	// findRetries is small: a lasting fault also fails the direct read that follows, which retries.
 	findRetries = 3
 )
 

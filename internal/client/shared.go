@@ -41,7 +41,7 @@ func (s *Shared[T]) Get(ctx context.Context, fresh Freshness) (none T, _ error) 
 		case <-ctx.Done():
 			return none, Stopped(ctx)
 		}
-		// A server that has not answered until now would only be waited for a second time.
+		// Accept an earlier read's timeout too: asking again would only double the wait.
 		if !a.began.Before(since) || errors.Is(a.err, context.DeadlineExceeded) {
 			return a.value, a.err
 		}

@@ -73,7 +73,7 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 		c = r.sdk.ConfigAsPlanned(c)
 	}
 	if !c.Creates() {
-		c.Planned = copied(c.Planned, c.Prior, nodes.ReadyKey) // The SDK is to see no change in it.
+		c.Planned = copied(c.Planned, c.Prior, nodes.ReadyKey) // Hide ready_nodes from the SDK's diff; the core sets it afterwards.
 	}
 
 	turn, err := r.turns.take(ctx, r.turnKey(settings), c.Deletes())
@@ -91,7 +91,7 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 		applied.Value = withReadyNodes(r.withNulls(applied.Value), attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
 	switch {
-	case c.Creates(): // The delete of its replacement has repeated the warnings.
+	case c.Creates(): // In a replacement, the delete has already repeated the plan's warnings.
 		r.rememberStart(applied.Value, writtenSize)
 		return applied, diags
 	case c.Deletes() && !noted.Replacing:
@@ -123,7 +123,7 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	live, more := r.nodesBeforeUpdate(ctx, live, c)
 	diags = append(diags, more...)
 
-	// A state that was stored without a wait may rest on a status from before its last change.
+	// If the last apply did not wait, its ready may come from a stale status, so this one waits in full.
 	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
 	if call.RollsOut, call.PlannedFrom = rollsOut(c), c.Prior; r.goesInSteps(c) {

@@ -60,7 +60,7 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 // values are top-level attributes by name.
 type values map[string]cty.Value
 
-// with returns the object with those of the values set that its type has.
+// with sets the values on the object, and skips those that its type does not have.
 func with(object cty.Value, set values) cty.Value {
 	if object.IsNull() {
 		return object
@@ -84,7 +84,7 @@ func (r *Resource) withNulls(object cty.Value) cty.Value {
 	return object
 }
 
-// completed fills in what an import, or a state from an earlier release, lacks. The SDK would plan an update for it.
+// completed fills in the attributes that an import, or a state from an earlier release, lacks. Otherwise the SDK would plan an update.
 func (r *Resource) completed(state cty.Value) cty.Value {
 	missing := values{
 		fingerprintKey: cty.StringVal(""), markerKey: cty.StringVal(""), rolloutsKey: cty.Zero,

@@ -26,7 +26,8 @@ func isImport(state cty.Value) bool { return marker(state) == importing }
 
 func newMarker() marks { return marks{adopted: strings.ToLower(rand.Text())} }
 
-// create makes the planned object, once. What has its name already is waited out, adopted or left alone.
+// create makes the planned object, once. If an object has its name already, it waits for that
+// one's delete to finish, adopts it, or fails and leaves it alone.
 func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (state steps.Object, diags steps.Diags) {
 	defer func() {
 		if state.Exists() {
@@ -79,7 +80,7 @@ func (r *Resource) send(ctx context.Context, c steps.Change, m marks) (steps.Obj
 func (r *Resource) trySend(ctx context.Context, c steps.Change, m marks) (_ steps.Object, nameWasTaken bool, _ steps.Diags) {
 	call := lifecycle.Call{Waits: r.waits(c.Planned)}
 	created, diags := r.write(ctx, c, call, marks{}, m)
-	if diags.Failed() && created.Exists() && r.isTakenOverByCreate(created) { // A tainted entry would have it deleted.
+	if diags.Failed() && created.Exists() && r.isTakenOverByCreate(created) { // Store nothing: Terraform would taint it, and then delete it.
 		return c.Unchanged(), false, diags.Advise("It already existed, and is not in state. Fix the cause and apply again.")
 	}
 	return r.stored(created, newEntry(m), r.finishedByWrite(c.Prior, call, created, diags.Failed())), created.nameWasTaken, diags
@@ -106,7 +107,7 @@ func (r *Resource) sendOnceGone(ctx context.Context, c steps.Change, leaving obj
 	return r.send(ctx, c, newMarker())
 }
 
-// isTakenOverByCreate is true of an object that no create can make, so that a failed create says nothing about its name.
+// isTakenOverByCreate reports whether "creating" the object means taking over one that always exists, such as a ROSA default pool.
 func (r *Resource) isTakenOverByCreate(o object) bool {
 	return r.t.Irreplaceable != nil && r.t.Irreplaceable(o.Value) != ""
 }
@@ -145,7 +146,8 @@ func (r *Resource) findNamesake(ctx context.Context, c steps.Change) (_ object, 
 	return none, "", nil
 }
 
-// wouldBeTwin is false for a namesake that is leaving, or has other fixed parameters: that is what a replacement replaces.
+// wouldBeTwin reports whether the create would duplicate the namesake. One that is being deleted,
+// or differs in a fixed argument, is the old half of a replacement and no duplicate.
 func (r *Resource) wouldBeTwin(ctx context.Context, namesake object, c steps.Change) bool {
 	plan, diags := r.sdk.Plan(ctx, proposal(namesake.Value, c.Config))
 	return !namesake.is(health.Deleting) && (diags.Failed() || len(plan.Causes()) == 0)

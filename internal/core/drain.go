@@ -94,12 +94,12 @@ func (d *drainer) Await(ctx context.Context, machines []string) error {
 
 // Cordon implements [lifecycle.Nodes].
 func (d *drainer) Cordon(ctx context.Context, machines []string) error {
-	// A killed roll that is reverted has left cordons on just the Nodes that the pods must now go to.
+	// After a killed roll is reverted, the Nodes that it cordoned are the ones that the pods must move to.
 	staying, err := d.members(ctx, nil, client.Freshness{})
 	staying = slices.DeleteFunc(staying, func(m nodes.Member) bool {
 		return slices.Contains(machines, m.Machine) || slices.Contains(d.removed, m.Machine)
 	})
-	if err == nil { // Otherwise the drain says what is wrong, unless it is skipped.
+	if err == nil { // On an error, the drain below reports it.
 		if err := (&nodes.Census{Members: staying}).LiftCordons(ctx); err != nil {
 			return err
 		}
@@ -179,7 +179,7 @@ func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Va
 	if err := d.Drain(ctx, nil); err != nil {
 		return d.finish(ctx, steps.Errorf("%s was not deleted: %s", r.subject(o.Value), err), true)
 	}
-	// A drain can take long enough for the object to be made anew.
+	// A drain takes long, and someone may have deleted and re-created the object meanwhile.
 	live, diags := r.look(client.Direct(ctx), o.Object)
 	if live.isNamesake(o.fingerprint) {
 		diags = r.outdatedPlan(o.Value, "has been deleted and created again")

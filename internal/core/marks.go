@@ -20,7 +20,7 @@ type marks struct {
 	standInFor string
 	// trigger says which change of rotation_trigger a pool was made for.
 	trigger string
-	// drains is on the stand-in of a rotation whose drain block state does not have yet.
+	// drains marks the stand-in of a rotation that drains, while state has no drain block yet.
 	drains string
 	// nodesAfter is when the youngest Node of a predecessor was created, if any was left, in Unix seconds.
 	nodesAfter string
@@ -33,7 +33,7 @@ func (m *marks) byKey() map[string]*string {
 	}
 }
 
-// digest is short enough for a label, and of characters that any label takes.
+// digest is a hash that is valid as a label value in every system.
 func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
 
 // addTo puts the marks in the maps at the paths. All but the first are computed, and may be unknown.

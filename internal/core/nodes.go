@@ -62,7 +62,7 @@ func (r *Resource) census(ctx context.Context, o object, settings cty.Value, fre
 	return clusters.Take(ctx, s, fresh)
 }
 
-// judgedByNodes adds Kubernetes's word to the vendor's. After an error the object is as it was.
+// judgedByNodes combines the vendor's health with the Nodes' health. After an error the health is unchanged.
 func (r *Resource) judgedByNodes(ctx context.Context, o object, settings cty.Value, fresh client.Freshness) (object, error) {
 	if !hasNodesBlock(settings) || !o.Exists() || o.is(health.Deleting) {
 		return o, nil
@@ -85,11 +85,11 @@ func (r *Resource) nodesAtRefresh(ctx context.Context, live object) (object, ste
 		nodes.ReadyKey+" keeps its last value, and an object that was not ready stays so.")
 }
 
-// nodesBeforeUpdate finds the trouble that an update need not wait for. If the update
+// nodesBeforeUpdate records the Nodes' health before an update, which need not wait for Nodes that were sick already. If the update
 // removes the nodes block, this is the last chance to lift what a drain has left.
 func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c steps.Change) (object, steps.Diags) {
 	if hasNodesBlock(c.Planned) {
-		judged, _ := r.judgedByNodes(ctx, live, c.Prior, client.Within(checkAge)) // The write reports a cluster that cannot be read.
+		judged, _ := r.judgedByNodes(ctx, live, c.Prior, client.Within(checkAge)) // If the cluster cannot be read, the write reports it.
 		return judged, nil
 	}
 	if !notesIn(c.Private).Cordoned {
@@ -154,7 +154,7 @@ func (r *Resource) checkWorkloadCluster(ctx context.Context, c steps.Change) (no
 	case !c.Creates(), r.t.Pool == nil, r.isTakenOverByCreate(planned):
 		return "", nil
 	case err != nil:
-		newest = time.Now().Add(-time.Second) // Our own clock must do.
+		newest = time.Now().Add(-time.Second) // The cluster cannot be reached, so go by our own clock.
 	case newest.IsZero():
 		return "", nil
 	}
@@ -197,9 +197,9 @@ func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal) (
 		case err != nil:
 			return client.Progress{}, err
 		}
-		// The vendor's word has grown old while we waited, and a failure there ends the wait.
+		// Read the vendor's copy again: it may have failed or been deleted during this wait.
 		if waited && o.nodes != nil && (goal.Met(o.health) || time.Since(lookedAt) > vendorPause) {
-			if o, err = r.withVendorsWord(ctx, o); err != nil {
+			if o, err = r.withVendorHealth(ctx, o); err != nil {
 				return client.Progress{}, err
 			}
 			lookedAt = time.Now()
@@ -210,8 +210,8 @@ func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal) (
 	return o, err
 }
 
-// withVendorsWord reads an object's health anew, and keeps its values and its census.
-func (r *Resource) withVendorsWord(ctx context.Context, o object) (object, error) {
+// withVendorHealth reads the vendor's health of an object again, and keeps its values and its count of Nodes.
+func (r *Resource) withVendorHealth(ctx context.Context, o object) (object, error) {
 	live, diags := r.look(client.Direct(ctx), o.Object)
 	switch {
 	case diags.Failed():
@@ -234,7 +234,7 @@ func (r *Resource) nodesNotReady(c steps.Change, o object, err error) steps.Diag
 	return steps.FromSDK(about.UpdateUnsettled(err))
 }
 
-// liveSize is [nodepools.Size.Live], but for an autoscaled pool that only its Nodes show the size of.
+// liveSize is [nodepools.Size.Live]. For an autoscaled pool whose API shows no size, it is the number of Ready Nodes.
 func (r *Resource) liveSize(state cty.Value, readyNodes int) int64 {
 	if size := r.size(); size.Autoscales(state) && size.Running == "" {
 		return int64(readyNodes)

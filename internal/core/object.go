@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	secondLooks     = 5
-	secondLookPause = time.Second
+	visibleRetries    = 5
+	visibleRetryPause = time.Second
 	// noObject is the fingerprint of a pool that is missing in the middle of a rotation.
 	noObject = "none"
 )
@@ -36,7 +36,7 @@ type object struct {
 	cutShort     bool
 	rolledOut    bool
 
-	// vendorHealth is the health before the Nodes had their say. nodes is nil if they were not counted.
+	// vendorHealth is the health without regard to the Nodes. nodes is nil if they were not counted.
 	vendorHealth health.Health
 	nodes        *nodes.Census
 	nodesUnread  bool
@@ -44,7 +44,7 @@ type object struct {
 
 func (o object) is(state health.State) bool { return o.Exists() && o.health.State == state }
 
-// isNamesake reports whether the object is another than the one with that fingerprint, as far as that shows.
+// isNamesake reports whether the object is not the one with that fingerprint. If either fingerprint is missing, it says no.
 func (o object) isNamesake(fingerprint string) bool {
 	return o.Exists() && fingerprint != "" && o.fingerprint != "" && o.fingerprint != fingerprint
 }
@@ -58,25 +58,25 @@ func (r *Resource) look(ctx context.Context, known steps.Object) (object, steps.
 	return r.reported(read, known.Value, call), diags
 }
 
-// lookTwice gives a missing object some seconds to appear, for a new one can be too new to be shown.
-func (r *Resource) lookTwice(ctx context.Context, known steps.Object) (object, steps.Diags) {
+// lookUntilVisible retries a read for some seconds, because an API may not show a new object at once.
+func (r *Resource) lookUntilVisible(ctx context.Context, known steps.Object) (object, steps.Diags) {
 	for looks := 0; ; looks++ {
 		seen, diags := r.look(ctx, known)
-		if seen.Exists() || diags.Failed() || looks == secondLooks {
+		if seen.Exists() || diags.Failed() || looks == visibleRetries {
 			return seen, diags
 		}
-		if client.Sleep(ctx, secondLookPause) != nil {
+		if client.Sleep(ctx, visibleRetryPause) != nil {
 			return object{Object: known}, steps.Errorf("reading %s: %s", r.subject(known.Value), client.Stopped(ctx))
 		}
 	}
 }
 
-// lookUp reads the object of a state, twice if it has never been ready.
+// lookUp reads the object of a state. One that has never been ready may be new, so it gets time to appear.
 func (r *Resource) lookUp(ctx context.Context, known steps.Object) (object, steps.Diags) {
 	if isFinished(known) || isImport(known.Value) || notesIn(known.Private).Deleting {
 		return r.look(ctx, known)
 	}
-	return r.lookTwice(ctx, known)
+	return r.lookUntilVisible(ctx, known)
 }
 
 // write sends a create or an update, after which the object has the new marks in place of the old.
@@ -91,7 +91,7 @@ func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Cal
 func (r *Resource) writeToVendor(ctx context.Context, c steps.Change, call *lifecycle.Call, before, after marks) (object, steps.Diags) {
 	planned := c.Planned
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
-	call.SkipsDrains, _ = skipsDrains() // A drain reports a bad value.
+	call.SkipsDrains, _ = skipsDrains() // An invalid value is reported by the drain.
 	applied, diags := r.sdk.Apply(call.In(ctx), c)
 	return r.reported(applied, planned, *call), diags
 }
@@ -124,7 +124,7 @@ func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.
 	return o
 }
 
-// unlessExternallyScaled does not hold an object to a target that someone else sets.
+// unlessExternallyScaled makes missing nodes at worst degraded where someone else owns the size.
 func unlessExternallyScaled(h health.Health, state cty.Value) health.Health {
 	if attr.At(state, nodepools.ExternallyScaledKey).Bool() {
 		return h.AtWorstDegraded()

@@ -101,7 +101,7 @@ func (r *Resource) planCreate(ctx context.Context, c steps.Change) (steps.Change
 // planUpdate completes the plan of a change in place.
 func (r *Resource) planUpdate(plan steps.Change) (steps.Change, steps.Diags) {
 	for _, path := range append([]string{lifecycle.ReadyKey, nodepools.LiveCountKey}, r.t.Status...) {
-		// A block that the plan lacks stays so.
+		// Do not create a block that the plan lacks just to hold an unknown.
 		if block, _, nested := strings.Cut(path, "."); r.has(block) && (!nested || attr.NewConfig(plan.Planned).Block(block).IsSet()) {
 			plan.Planned = attr.With(plan.Planned, path, cty.UnknownVal(attr.At(plan.Planned, path).Value().Type()))
 		}

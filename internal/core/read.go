@@ -15,7 +15,7 @@ func (r *Resource) Read(ctx context.Context, current steps.Object) (steps.Object
 		return current, nil
 	}
 	current.Value = r.completed(current.Value)
-	search := r.searchForStandIns(ctx, current.Value) // First, so that its list also answers the read of the pool.
+	search := r.searchForStandIns(ctx, current.Value) // Search first, so that its list of pools also answers the read below.
 	live, diags := r.lookUp(ctx, current)
 	if diags.Failed() {
 		return current, diags

@@ -14,7 +14,7 @@ import (
 )
 
 // isFinished reports whether an object has been ready since its last wait, its
-// import, and the last change of its spec. A type with no readiness never has.
+// import, and the last change of its spec. It is false for a type without a ready attribute.
 func isFinished(state steps.Object) bool {
 	return attr.At(state.Value, lifecycle.ReadyKey).Bool() || notesIn(state.Private).WasReady
 }
@@ -27,7 +27,8 @@ func (r *Resource) waits(planned cty.Value) bool {
 
 // finishedAtRefresh judges an object that a refresh has read.
 func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
-	// Where a status may be stale, only a wait can confirm it. An import follows no write, and without waits there will be none.
+	// A ready status that may be stale needs a wait to confirm it. Trust it anyway after an
+	// import, which follows no write, and with wait_for_ready off, when no wait will come.
 	if live.is(health.Ready) && !live.nodesUnread && (!live.health.MayBeStale || isImport(state.Value) || !r.waits(state.Value)) {
 		return true
 	}
@@ -38,7 +39,8 @@ func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
 	return isFinished(state) && !live.isNamesake(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value) && !r.worksOnRevertedChange(state, live)
 }
 
-// worksOnRevertedChange spots a change and its revert that state both missed, and that leave the spec as state has it.
+// worksOnRevertedChange detects that one killed job sent a change and another sent its revert.
+// The spec then matches state, but its revision does not, and the platform is still working.
 func (r *Resource) worksOnRevertedChange(state steps.Object, live object) bool {
 	stored := notesIn(state.Private).Revision
 	scaledElsewhere := r.t.Size != nil && (r.size().Autoscales(live.Value) || attr.At(live.Value, nodepools.ExternallyScaledKey).Bool())
@@ -49,7 +51,7 @@ func (r *Resource) worksOnRevertedChange(state steps.Object, live object) bool {
 func (r *Resource) finishedByWrite(prior cty.Value, call lifecycle.Call, written object, failed bool) bool {
 	switch {
 	case failed:
-		refused := written.health.State == "" // The resource got as far as no wait.
+		refused := written.health.State == "" // No health was reported, so the write itself failed.
 		return call.Finished && refused
 	case written.cutShort:
 		return false

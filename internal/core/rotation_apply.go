@@ -28,7 +28,7 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 		p.standInMarks.drains = "true"
 	}
 	if isTriggered(c) {
-		// Nothing else would tell a rerun that the pool has been made anew already.
+		// The new pool has the same spec as the old, so only this mark tells a rerun that it is the new one.
 		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
 	}
 	soak, _ := attr.ParseDuration(attr.At(c.Planned, nodepools.SoakKey).String())
@@ -110,6 +110,6 @@ func (r *Resource) resumeWithoutState(ctx context.Context, c steps.Change) (_ st
 	if diags.Failed() {
 		return c.Unchanged(), diags, true
 	}
-	state.Value = with(state.Value, values{rolloutsKey: cty.Zero}) // As the create was planned.
+	state.Value = with(state.Value, values{rolloutsKey: cty.Zero}) // The plan of the create showed 0.
 	return state, diags, true
 }

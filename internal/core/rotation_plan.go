@@ -82,7 +82,7 @@ func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes s
 func (r *Resource) successorArguments(c steps.Change) cty.Value {
 	planned := with(attr.Arguments(cty.UnknownAsNull(c.Planned), r.attributes), values{"id": cty.NullVal(cty.String)})
 	// State holds a zero for what is unset, and only the configuration tells the two apart.
-	arguments, _ := cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // It never fails.
+	arguments, _ := cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // The callback returns no error.
 		written, inConfig := valueAt(c.Config, path)
 		if inConfig && !written.IsKnown() {
 			return cty.UnknownVal(value.Type()), nil

@@ -69,7 +69,7 @@ func (p *poolPair) Look(ctx context.Context) (pool, standIn rotation.Observed, e
 func (p *poolPair) read(ctx context.Context, role rotation.Role, known steps.Object) (object, error) {
 	look := p.r.look
 	if p.made[role] {
-		look = p.r.lookTwice
+		look = p.r.lookUntilVisible
 	}
 	seen, diags := look(client.Direct(ctx), known)
 	if diags.Failed() {
@@ -131,7 +131,7 @@ func (p *poolPair) lookAtStandIn(ctx context.Context) (_ rotation.Observed, err 
 		return rotation.Observed{Exists: true, Foreign: true}, nil
 	}
 	p.liveSize = max(p.liveSize, p.sizeOf(p.standIn))
-	// An error here is a rule against the change, such as a downgrade. The stand-in can still cover.
+	// An error here only means that the stand-in cannot be updated, as for a downgrade. It can still carry the pods.
 	plan, diags := p.r.sdk.Plan(ctx, proposal(p.standIn.Value, p.asStandIn(p.want)))
 	p.standInIsCurrent = !diags.Failed() && len(plan.Causes()) == 0
 	return rotation.Observed{
@@ -165,7 +165,7 @@ func (p *poolPair) asStandIn(arguments cty.Value) cty.Value {
 	return with(arguments, values{nodepools.NameKey: cty.StringVal(p.standInName)})
 }
 
-// standInArguments are what an existing stand-in is brought to. One from an earlier configuration only grows.
+// standInArguments are the arguments for updating an existing stand-in. One made for an earlier configuration keeps its spec, and only grows.
 func (p *poolPair) standInArguments() cty.Value {
 	arguments := p.asStandIn(p.want)
 	if !p.standInIsCurrent {

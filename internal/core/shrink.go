@@ -52,7 +52,7 @@ func (r *Resource) shrinkRemedy() string {
 	return raise + ", or set " + nodepools.StandInNameKey + " on a pool with a fixed name: a rotation starts at the live size."
 }
 
-// startedAs is all that ties a new object to the one that it replaces under create_before_destroy.
+// startedAs links a new object to the one that it replaces under create_before_destroy, for which Terraform gives no link.
 type startedAs struct {
 	prefix string
 	size   int64

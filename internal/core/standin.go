@@ -68,7 +68,7 @@ func (r *Resource) named(pool cty.Value, name string) steps.Object {
 func (r *Resource) missingPool(state steps.Object, standIn object) object {
 	value := copied(standIn.Value, state.Value, "id", nodepools.NameKey)
 	if size := r.size(); size.Autoscales(value) && size.Autoscales(state.Value) {
-		value = attr.With(value, size.Min, attr.At(state.Value, size.Min).Value()) // The stand-in's was raised.
+		value = attr.With(value, size.Min, attr.At(state.Value, size.Min).Value()) // The stand-in's minimum was raised to the live size.
 	}
 	return object{Object: steps.Object{Value: value, Private: state.Private}, fingerprint: noObject}
 }

@@ -12,7 +12,7 @@ type clockKey struct{}
 
 // clock counts a limit down, except while it is paused.
 type clock struct {
-	context.Context //nolint:containedctx // It is a context.
+	context.Context //nolint:containedctx // clock itself implements context.Context.
 	outer           *clock
 
 	mu     sync.Mutex
@@ -34,7 +34,8 @@ func (l Limit) ApplyPausable(parent context.Context) (context.Context, context.C
 	}
 }
 
-// Deadline is none of its own during a pause, or a longer limit that is set then would be dropped.
+// Deadline gives the parent's deadline during a pause. Otherwise the context package would
+// ignore a longer limit that is set meanwhile, such as a drain's.
 func (c *clock) Deadline() (time.Time, bool) {
 	outer, limited := c.Context.Deadline()
 	c.mu.Lock()

@@ -56,7 +56,7 @@ func instancesAreEnding(ctx context.Context, c *aws.Client, ref aws.Ref, f *aws.
 	}
 	left, err := c.Unended(ctx, ref.Region, f.InstanceIDs())
 	if aws.HasCode(err, "UnauthorizedOperation") {
-		return false, nil // Nor can a delete wait, then.
+		return false, nil // Without that permission a delete could not wait for them either.
 	}
 	return len(left) > 0, err
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // asWritten undoes what AWS fills in, leaves out or resolves when it shows a fleet, so that
-// what still differs from the written spec is someone's change. No one can change what
-// ModifyFleet does not take, so all of that is as written.
+// what still differs from the written spec is someone's change. Arguments that ModifyFleet
+// does not take cannot have changed, so they keep their written values.
 func asWritten(live, written aws.Spec) aws.Spec {
 	spec := written
 	spec.Target.Total = live.Target.Total

@@ -70,7 +70,7 @@ func capacityHealth(f *aws.Fleet, percent int) health.Health {
 	return h
 }
 
-// hasBothParts does not let too much of one kind make up for the other.
+// hasBothParts reports whether the on-demand target and the spot target are each met.
 func hasBothParts(f *aws.Fleet) bool {
 	want := splitOf(f.Target)
 	return enough(f.FulfilledOnDemandCapacity, want.onDemand, 100) && enough(f.FulfilledCapacity-f.FulfilledOnDemandCapacity, want.spot, 100)

@@ -46,7 +46,7 @@ func (e edit) changesTemplates() bool {
 	return templatesPrint(e.from.LaunchTemplateConfigs) != templatesPrint(e.to.LaunchTemplateConfigs)
 }
 
-// makesSpare reports whether AWS might end instances for it.
+// makesSpare reports whether the change may make AWS end instances.
 func (e edit) makesSpare() bool {
 	was, is := splitOf(e.from.Target), splitOf(e.to.Target)
 	return e.to.ExcessCapacityTerminationPolicy == terminateExcess &&
@@ -64,7 +64,7 @@ func (e edit) grows() bool {
 	return e.to.Target.Total > e.from.Target.Total || is.onDemand > was.onDemand || is.spot > was.spot
 }
 
-// hasThirdTotal reports whether a fleet that is being resized has neither the old total nor the new.
+// hasThirdTotal reports whether a fleet that is being resized has neither the old total nor the new, so that someone else has set it.
 func (e edit) hasThirdTotal(f *aws.Fleet) bool {
 	return e.resizes() && f.Target.Total != e.from.Target.Total && f.Target.Total != e.to.Target.Total
 }
@@ -142,7 +142,7 @@ func modifyFleet(ctx context.Context, c *aws.Client, ref aws.Ref, e edit) (befor
 		if !aws.Refused(err) {
 			return err
 		}
-		// A resend may have met the change that its own first attempt began, or the read was stale.
+		// The fleet may be busy with our own first attempt, or the read was stale.
 		mayHaveLanded = mayHaveLanded || client.Uncertain(err)
 		if aws.HasCode(err, busyCodes...) {
 			return fmt.Errorf("%w: %w", errBusy, err)

@@ -35,7 +35,7 @@ func fleetNodes(ctx context.Context, meta any, fleet cty.Value, fresh client.Fre
 		return nil, err
 	}
 	if percent := attr.At(fleet, minPercentKey).Float(); percent < 100 && !fresh.IsRefresh() && fleetTypes.Clean(attr.At(fleet, typeKey).String()) != aws.Instant {
-		// The vendor's wait ended at that share, and the fleet has gone on launching since.
+		// The wait for AWS ended at min_fulfilled_percent, and more instances may have launched since.
 		live, err := c.GetFleet(ctx, ref, fresh)
 		if err != nil {
 			return nil, err

@@ -91,7 +91,7 @@ func (r recipe) launches(origin aws.Origin) (best answer, by aws.Override) {
 	return best, by
 }
 
-// poolsOf gives a template without overrides an empty one.
+// poolsOf gives a template's overrides, or one empty override if it has none.
 func poolsOf(config aws.TemplateConfig) []aws.Override {
 	if len(config.Overrides) == 0 {
 		return []aws.Override{{}}
@@ -99,7 +99,7 @@ func poolsOf(config aws.TemplateConfig) []aws.Override {
 	return config.Overrides
 }
 
-// outdates holds only where it is certain.
+// outdates reports whether such an instance is certainly outdated. In doubt it says no.
 func (r recipe) outdates(origin aws.Origin) bool {
 	fit, _ := r.launches(origin)
 	return fit == no
@@ -107,7 +107,7 @@ func (r recipe) outdates(origin aws.Origin) bool {
 
 func (r recipe) hasTemplate(spec aws.Template, origin aws.Origin) answer {
 	if origin.TemplateID == "" || origin.Version == "" {
-		return yes // Missing tags prove nothing, and no later look would.
+		return yes // Without its template tags an instance can never be shown to be outdated.
 	}
 	if t, known := r.template(spec); known {
 		return answerIf(t.ID == origin.TemplateID && t.Number(spec.Version) == origin.Version)
@@ -130,7 +130,7 @@ func (r recipe) hasPool(o aws.Override, origin aws.Origin) answer {
 		o.SubnetID != "" && origin.Subnet != "" && !slices.Contains(subnets(o.SubnetID), origin.Subnet),
 		o.SubnetID == "" && o.AvailabilityZone != "" && origin.Zone != "" && o.AvailabilityZone != origin.Zone:
 		return no
-	case o.InstanceRequirements == nil, strings.HasPrefix(origin.Type, "mac"): // The look-up has no room for their architectures.
+	case o.InstanceRequirements == nil, strings.HasPrefix(origin.Type, "mac"): // The look-up of types does not cover Mac architectures.
 		return yes
 	case !listed:
 		return maybe
@@ -139,7 +139,7 @@ func (r recipe) hasPool(o aws.Override, origin aws.Origin) answer {
 }
 
 // keepsEveryPool reports whether the new templates still have each template, version and pool of the old.
-// Without a call, an ID and a name may be one template.
+// It makes no call, so it assumes that an ID and a name may mean the same template.
 func keepsEveryPool(from, to []aws.TemplateConfig) bool {
 	pool := func(o aws.Override) string {
 		o.MaxPrice, o.Priority, o.WeightedCapacity = "", nil, 0

@@ -33,7 +33,7 @@ func mayEndInstances(ctx context.Context, d *schema.ResourceData, e edit) bool {
 }
 
 // rollFleet carries out a roll, the end of an unfinished one, or a shrink with a drain.
-// If it finds nothing to end, it sends the fleet none of the plan's changes but its tags.
+// If it finds no instance to end, it writes only the tags, and leaves the other changes to its caller.
 func rollFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref aws.Ref, e edit, rule *settle) (roll.Outcome, diag.Diagnostics) {
 	block := attr.Values(d, rollingKey)
 	replaces := lifecycle.RollsOut(ctx) && block.Has(rollingKey)
@@ -92,7 +92,7 @@ func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replac
 		return nil, errCordonsOutOfReach
 	}
 	s := &rollServer{
-		c: c, ref: ref, edit: e, replaces: replaces, judges: replaces || lifecycle.HasDrain(ctx), fleet: live, past: history{c: c, ref: ref, readAt: time.Now().Add(-historyEvery)},
+		c: c, ref: ref, edit: e, replaces: replaces, findsOutdated: replaces || lifecycle.HasDrain(ctx), fleet: live, past: history{c: c, ref: ref, readAt: time.Now().Add(-historyEvery)},
 		weights: map[string]float64{}, seen: map[string]bool{}, ended: map[string]bool{}, cordoned: map[string]bool{},
 		scales: scales{
 			recorded: deref(recordOf(live)).Weights, sizes: map[string]aws.Size{}, guessed: map[string]float64{},
@@ -112,12 +112,12 @@ func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replac
 			return nil, err
 		}
 	}
-	// First, since a tag that goes may make room for the roll's own.
+	// Write the user's tags first: removing one may make room for the roll's tag under AWS's limit.
 	return s, c.Retag(ctx, ref, rule.removed, rule.set)
 }
 
 // reachesCordons reports whether this update can lift a killed job's cordons, or has been told not to care.
-// A nodes block that it removes serves for that too.
+// A nodes block that this update removes can still be used to lift them.
 func reachesCordons(ctx context.Context) bool {
 	return lifecycle.HasNodes(ctx) || attr.NewConfig(lifecycle.PlannedFrom(ctx)).Block(nodes.BlockKey).IsSet() || lifecycle.SkipsDrains(ctx)
 }

@@ -27,10 +27,10 @@ type rollServer struct {
 	c    *aws.Client
 	ref  aws.Ref
 	edit edit
-	// replaces says that outdated instances are to be replaced, and judges that they are to be told from the others.
-	replaces, judges bool
-	scales           scales
-	past             history
+	// replaces says that outdated instances are replaced. findsOutdated is also set for a shrink that ends them first.
+	replaces, findsOutdated bool
+	scales                  scales
+	past                    history
 
 	// fleet is the last that was read, and weights has those of its outdated instances by type.
 	fleet   *aws.Fleet
@@ -70,7 +70,7 @@ func (s *rollServer) Look(ctx context.Context, fresh client.Freshness) (roll.Fle
 			f.Ending++
 		case outdated && s.isNewlyLaunched(m):
 			return f, fmt.Errorf("%w: %s is a %s from version %s of %s", errLaunchesOutdated, m.ID, m.Type, m.Version, m.TemplateID)
-		case !m.Stopped || (outdated && s.replaces): // A stopped one would come back with its old image.
+		case !m.Stopped || (outdated && s.replaces): // A stopped instance is replaced too, since it would restart with its old image.
 			staying, s.seen[m.ID] = append(staying, m), true
 		}
 	}
@@ -81,7 +81,7 @@ func (s *rollServer) Look(ctx context.Context, fresh client.Freshness) (roll.Fle
 }
 
 func (s *rollServer) isOutdated(m aws.Member) bool {
-	return s.judges && s.scales.planned.outdates(m.Origin)
+	return s.findsOutdated && s.scales.planned.outdates(m.Origin)
 }
 
 // isNewlyLaunched reports whether an instance came after the fleet had the planned templates. If it is outdated, the roll would never end.
@@ -162,7 +162,7 @@ func (s *rollServer) addNodes(ctx context.Context, f *roll.Fleet, fresh client.F
 // withoutNodes says what comes of a cluster that cannot be read.
 func (s *rollServer) withoutNodes(ctx context.Context, f *roll.Fleet, cause error) error {
 	switch {
-	case !s.replaces: // A shrink's drain reports it, unless the drain is skipped.
+	case !s.replaces: // A mere shrink goes on: its drain will report the error, unless drains are skipped.
 	case nodes.MayPass(cause) && ctx.Err() == nil:
 		f.Busy = "its Nodes cannot be read: " + cause.Error()
 	default:
@@ -208,7 +208,7 @@ func (s *rollServer) Modify(ctx context.Context, setting roll.Setting) error {
 	change, began := s.change(setting), time.Now()
 	err := s.c.ModifyFleet(ctx, s.ref, change)
 	if aws.HasCode(err, "InvalidTargetCapacitySpecification") && setting.Target.Other == settingOf(s.fleet.Spec).Target.Other {
-		change.Target = aws.Target{Total: setting.Target.Total} // It may take no parts, and the total says it all.
+		change.Target = aws.Target{Total: setting.Target.Total} // AWS may refuse the on-demand and spot parts; the total alone is enough here.
 		err = s.c.ModifyFleet(ctx, s.ref, change)
 	}
 	switch {

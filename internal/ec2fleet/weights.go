@@ -9,7 +9,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 )
 
-// scales tell how much of the target each instance fills. EC2 shows that only as a sum.
+// scales work out each instance's weight. EC2 shows only the sum of the weights.
 type scales struct {
 	// planned and former are what the fleet launches after this apply, and what it launched before.
 	planned, former recipe
@@ -63,7 +63,7 @@ func (s *scales) size(ctx context.Context, instanceType, unit string) (float64, 
 }
 
 // guess shares out the capacity that the other instances of one kind do not account for.
-// About one each is taken for no weights at all; otherwise it goes by vCPUs.
+// If that is about 1 for each, it assumes that they had no weights. Otherwise it shares by vCPUs.
 func (s *scales) guess(unweighed []aws.Member, capacity float64) {
 	count, vcpus := float64(len(unweighed)), 0.0
 	for _, m := range unweighed {

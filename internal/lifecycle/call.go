@@ -53,7 +53,7 @@ type callKey struct{}
 // In returns the context in which the resource's function is to run.
 func (c *Call) In(ctx context.Context) context.Context { return context.WithValue(ctx, callKey{}, c) }
 
-// callIn gives a blank call to a data source, which shares code with its resource.
+// callIn gives the call in ctx. A data source shares code with its resource but has no call, so it gets a blank one.
 func callIn(ctx context.Context) *Call {
 	if c, ok := ctx.Value(callKey{}).(*Call); ok {
 		return c
@@ -92,7 +92,7 @@ func (c *Call) Goal() health.Goal {
 	if c.Finished && !c.NeedsNewNodes {
 		goal.Tolerated = c.Found
 		if c.ExternallyScaled && c.Found == health.Ready {
-			goal.Tolerated = health.Degraded // Its owner may scale it during the wait.
+			goal.Tolerated = health.Degraded // Whoever owns its size may change that during the wait.
 		}
 	}
 	return goal

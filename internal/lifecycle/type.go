@@ -66,7 +66,8 @@ type Type struct {
 	// Warn gives the warnings about a planned update or replacement, which the apply repeats,
 	// or about a destroy, for which planned is null.
 	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics
-	// AsConfigured gives the state of a namesake the configuration's values where the server cannot show that it was sent them.
+	// AsConfigured edits the state of an existing object before it is compared with the configuration.
+	// It restores values that the server shows in another form, such as $Latest shown as a number.
 	AsConfigured func(namesake, config cty.Value) cty.Value
 	// Indivisible lists top-level attributes in which the plan's change and someone else's are never combined.
 	Indivisible []string
@@ -80,7 +81,7 @@ type Type struct {
 	// Resettable lists optional and computed blocks whose arguments are cleared
 	// when the user deletes the block. The SDK alone would plan nothing.
 	Resettable []string
-	// CustomizesNothing, if set, reports whether the differences in those top-level attributes are all suppressed,
+	// CustomizesNothing, if set, gets the top-level attributes that differ from state. It reports whether all those differences are suppressed,
 	// and the CustomizeDiff would do nothing. Such an empty plan is made without the SDK, in half the time.
 	CustomizesNothing func(meta any, prior, proposed cty.Value, differing []string) bool
 	// LargeBlock is set for a type with a block that is too large for the SDK to plan.

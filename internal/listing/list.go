@@ -56,7 +56,7 @@ func Each[P any](parents []P, list func(P) ([]Object, error)) ([]Object, error) 
 	group.SetLimit(parentsInFlight)
 	for i, parent := range parents {
 		group.Go(func() error {
-			if endless.Load() { // Each further parent would cost the whole paging limit too.
+			if endless.Load() { // Stop here: each further parent would also page up to the limit.
 				return nil
 			}
 			if found[i], errs[i] = list(parent); errors.Is(errs[i], client.ErrEndlessList) {
@@ -65,6 +65,6 @@ func Each[P any](parents []P, list func(P) ([]Object, error)) ([]Object, error) 
 			return nil
 		})
 	}
-	_ = group.Wait() // The errors are in errs.
+	_ = group.Wait() // The goroutines put their errors in errs.
 	return slices.Concat(found...), errors.Join(errs...)
 }

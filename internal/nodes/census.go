@@ -125,7 +125,7 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// Judge is the health of an object, given the vendor's word and its Nodes. As long as
+// Judge is the health of an object, given the vendor's health and its Nodes. As long as
 // the vendor says that it is working, has failed or is leaving, that comes first.
 func Judge(vendor health.Health, c Census) health.Health {
 	if c.Health.State == health.Ready || (vendor.State != health.Ready && vendor.State != health.Degraded) {

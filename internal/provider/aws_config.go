@@ -80,7 +80,7 @@ func awsWebIdentity(block attr.Config) (*aws.WebIdentity, error) {
 	case web.Token+web.TokenFile == "", web.Token != "" && awsString(block, "web_identity_token_file") != "":
 		return nil, errors.New("assume_role_with_web_identity needs exactly one of web_identity_token and web_identity_token_file (or AWS_WEB_IDENTITY_TOKEN_FILE)")
 	case web.Token == "" && strings.HasPrefix(web.TokenFile, "eyJ"):
-		// Every JWT starts so.
+		// Every JWT starts with "eyJ".
 		return nil, errors.New("web_identity_token_file must be a path; the token itself goes in web_identity_token")
 	}
 	return web, nil

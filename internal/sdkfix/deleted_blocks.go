@@ -10,7 +10,7 @@ import (
 
 // clearDeletedBlocks empties an optional and computed block that the user has deleted,
 // for which the SDK plans nothing. Private state records whether the last apply
-// had the block, so one that was never configured stays the server's business.
+// had the block, so one that was never configured keeps the server's values.
 func (r *Resource) clearDeletedBlocks(c steps.Change) steps.Change {
 	for _, block := range r.t.Resettable {
 		proposed, prior := attr.NewConfig(c.Planned).Attr(block), attr.NewConfig(c.Prior).Block(block)
@@ -36,7 +36,7 @@ func (r *Resource) keepConfiguredBlocks(before, after steps.Private) steps.Priva
 	return after
 }
 
-// RecordConfiguredBlocks ends an apply. After a failure, a reset is still owed.
+// RecordConfiguredBlocks notes, at the end of an apply, which blocks are configured. After a failure a deleted block stays noted, so that the next apply resets it.
 func (r *Resource) RecordConfiguredBlocks(c steps.Change, applied steps.Private, failed bool) steps.Private {
 	for _, block := range r.t.Resettable {
 		applied = applied.With(configuredKey(block), attr.NewConfig(c.Config).Block(block).IsSet() || (failed && wasConfigured(c.Private, block)))

@@ -8,7 +8,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
-// ConfigAsPlanned gives the configuration the planned values, and keeps only its word on
+// ConfigAsPlanned replaces the configuration's values with the planned ones, and keeps only
 // what is unset. Terraform leaves ignore_changes out of the configuration at every
 // apply, and before 0.14 at plan too, so its values must never reach a resource.
 func (r *Resource) ConfigAsPlanned(c steps.Change) steps.Change {
@@ -36,7 +36,7 @@ func argumentAsPlanned(config, planned cty.Value, s *schema.Schema) cty.Value {
 	case !planned.IsKnown(), attr.IsZero(config) && attr.IsZero(planned):
 		return config
 	case unset && (s.Computed || s.Default != nil || s.DiffSuppressFunc != nil):
-		return config // The plan has a value of its own accord.
+		return config // The planned value is a default or the server's, not the user's.
 	case !hasBlocks:
 		return planned
 	case !config.IsKnown() || attr.IsZero(config) || attr.IsZero(planned) || config.LengthInt() != planned.LengthInt():

@@ -12,7 +12,7 @@ func withEmptiesAsStored(prior, planned cty.Value) cty.Value {
 	if prior.IsNull() || planned.RawEquals(prior) {
 		return planned
 	}
-	planned, _ = cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // It never fails.
+	planned, _ = cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // The callback returns no error.
 		if !value.Type().IsCollectionType() || !attr.IsZero(value) {
 			return value, nil
 		}

@@ -24,7 +24,7 @@ func differingKeys(stored, proposed cty.Value, attributes map[string]*schema.Sch
 	return keys
 }
 
-// isAsStored may say no to what is the same. The SDK's own id and timeouts have no schema.
+// isAsStored errs towards no, which only costs a full plan. s is nil for the SDK's own id and timeouts.
 func isAsStored(stored, proposed cty.Value, s *schema.Schema) bool {
 	if s == nil {
 		return proposed.RawEquals(stored)

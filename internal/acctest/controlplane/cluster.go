@@ -119,7 +119,7 @@ func (c *Cluster) AddHosts(api *simpf9.API, count int) []string {
 	ids := api.AddNodes(count)
 	for _, id := range ids {
 		c.hosts++
-		address := netip.AddrFrom4([4]byte{10, byte(c.number), byte(c.hosts >> 8), byte(c.hosts)}) //nolint:gosec // Wrapping is intended.
+		address := netip.AddrFrom4([4]byte{10, byte(c.number), byte(c.hosts >> 8), byte(c.hosts)}) //nolint:gosec // Each conversion is meant to keep only the low byte.
 		api.EditNode(id, func(n *simpf9.Node) { n.IP, n.Name = address.String(), n.Name+"."+c.Name })
 	}
 	return ids

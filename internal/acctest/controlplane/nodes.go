@@ -16,7 +16,8 @@ const (
 	machinePoolLabel  = "hive.openshift.io/machine-pool"
 )
 
-// nodeName keeps apart the Nodes of different tests. A Platform9 Node's name is its tie, so [Cluster.AddHosts] must.
+// nodeName gives the Nodes of different tests different names. A Platform9 Node must keep its
+// machine's name, by which the provider finds it, so [Cluster.AddHosts] makes those unique.
 func nodeName(cluster string, m sim.Machine) string {
 	if m.System == simpf9.System {
 		return m.NodeName

@@ -64,7 +64,7 @@ func (f *sharedFiles) prepare(paths []string, argument, variable, fallback strin
 	if len(paths) == 0 {
 		paths = []string{cmp.Or(os.Getenv(variable), fallback)}
 	}
-	usable := []string{} // The SDK would take nil for its default.
+	usable := []string{} // Not nil, which makes the SDK read its default files.
 	for _, path := range paths {
 		path = client.ExpandHome(path)
 		text, err := client.ReadFile(path)
@@ -102,7 +102,7 @@ func (f *sharedFiles) pathOfText(path string, text []byte) (string, error) {
 
 func (f *sharedFiles) removeCopies() {
 	for _, path := range f.copies {
-		_ = os.Remove(path) // Only this user can read one that stays.
+		_ = os.Remove(path) // A copy that is left behind is readable only by this user.
 	}
 }
 

@@ -86,7 +86,7 @@ func newLogin(cfg *sdk.Config, settings Config, sources string) (_ *login, err e
 		if _, err := l.credentials.Retrieve(ctx); err != nil {
 			err = fmt.Errorf("getting credentials from the aws block, AWS_ACCESS_KEY_ID, a profile or a role: %w", cause(ctx, err))
 			if !identified && strings.Contains(err.Error(), "no EC2 IMDS role found") {
-				// The chain ends there when it finds nothing, and the SDK has retried.
+				// The metadata service is the SDK's last source, so no source had credentials.
 				err = client.MarkStuck(fmt.Errorf("%w (%s)", err, sources))
 			}
 			return client.Credentials{}, err

@@ -32,7 +32,7 @@ func (c *Client) FleetsNamed(ctx context.Context, region, name string) (ids []st
 		if _, deleted := c.deleted.Load(id); deleted || tags[id][NameTag] != name {
 			continue
 		}
-		// Tags outlast a fleet.
+		// A deleted fleet still has its tags, so check that this one is live.
 		switch fleet, err := c.readFleet(ctx, region, id, briefLull); {
 		case err == nil && !fleet.State.Deleted():
 			ids = append(ids, id)

@@ -59,7 +59,7 @@ func (s *sharedReads[T]) get(ctx context.Context, key string, read func(context.
 func (c *Client) LaunchTemplate(ctx context.Context, region string, spec Template, fresh client.Freshness) (LaunchTemplate, error) {
 	named := func(t LaunchTemplate) bool { return t.Is(spec) }
 	if fresh.IsRefresh() && !client.IsDirect(ctx) {
-		all, _ := c.templates.get(ctx, region, func(ctx context.Context) ([]LaunchTemplate, error) { // The direct read reports a failure.
+		all, _ := c.templates.get(ctx, region, func(ctx context.Context) ([]LaunchTemplate, error) { // If this fails, the direct read below reports why.
 			return c.describeTemplates(withoutRetry(ctx), region, ec2.DescribeLaunchTemplatesInput{})
 		})
 		if i := slices.IndexFunc(all, named); i >= 0 {

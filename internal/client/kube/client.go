@@ -58,7 +58,7 @@ func New(config Config, opts client.Options) (*Client, error) {
 	}
 	server, _, err := rest.DefaultServerUrlFor(settings)
 	if err != nil {
-		// client-go's error quotes it, with any password.
+		// client-go's own error quotes the URL, which may hold a password.
 		return nil, errors.New("the kubeconfig's server must be a URL or HOST:PORT")
 	}
 	base, err := newRoundTripper(settings)

@@ -19,7 +19,7 @@ func init() { klog.SetLogger(klog.Logger{}) }
 // newRoundTripper sets up TLS, the proxy and any credential plugin.
 func newRoundTripper(settings *rest.Config) (http.RoundTripper, error) {
 	settings = rest.CopyConfig(settings)
-	settings.AuthProvider = nil // The session does that login.
+	settings.AuthProvider = nil // Our session handles OIDC; see oidcLogin.
 	config, err := settings.TransportConfig()
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ type Event struct {
 	Reason   string   `json:"reason"`
 	Message  string   `json:"message"`
 
-	// An Event has LastTimestamp or the other two, by the API group that it was written to.
+	// Events written to the core API have LastTimestamp; those written to events.k8s.io have the other two.
 	LastTimestamp time.Time `json:"lastTimestamp"`
 	EventTime     time.Time `json:"eventTime"`
 	Series        struct {

@@ -139,7 +139,7 @@ func dataOrFile(field string, data []byte, path string) ([]byte, error) {
 	}
 	text, err := client.ReadFile(path)
 	if err != nil {
-		// Joined to the kubeconfig's folder, even a secret looks like a path.
+		// Once joined to the kubeconfig's folder, a secret pasted here would look like a path, and be quoted.
 		return nil, fmt.Errorf("the kubeconfig's %s must be the path of a readable file: %w", field, errors.Unwrap(err))
 	}
 	return text, nil

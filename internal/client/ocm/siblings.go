@@ -56,11 +56,11 @@ func (s *Siblings) Begin() (end func(gained bool)) {
 	}
 }
 
-// Any reports whether such work has begun, which it never does in a destroy.
+// Any reports whether such work has begun. In a destroy it never does.
 func (s *Siblings) Any() bool { return s.now().begun > 0 }
 
 // Retry repeats a write that fails with [ErrNeeded] each time a sibling has got its nodes.
-// OCM would take it as soon as the sibling's write, but then no node might be running.
+// OCM would accept it right after the sibling's write, but the sibling's nodes may not be running by then.
 func (s *Siblings) Retry(ctx context.Context, write func() error) error {
 	reporter := progress.Start(ctx, "")
 	defer reporter.Stop()
@@ -98,7 +98,7 @@ func (s *Siblings) awaitGain(ctx context.Context, gains int) bool {
 	return true
 }
 
-// graceWithin leaves the caller time to act on the refusal.
+// graceWithin is [siblingGrace], shortened so that the caller still has time to act on a refusal.
 func graceWithin(ctx context.Context) time.Duration {
 	if end, ok := ctx.Deadline(); ok {
 		return min(siblingGrace, time.Until(end)/2)

@@ -15,7 +15,7 @@ import (
 const (
 	// UpgradeLead is how far ahead an upgrade is scheduled unless it is given a time.
 	UpgradeLead = 10 * time.Minute
-	// MinUpgradeLead has a minute to spare, since exactly OCM's five is sometimes refused.
+	// MinUpgradeLead is a minute more than OCM's minimum of five, since exactly five is sometimes refused.
 	MinUpgradeLead = 6 * time.Minute
 	// MaxUpgradeMonths is how far ahead OCM takes an upgrade.
 	MaxUpgradeMonths = 6

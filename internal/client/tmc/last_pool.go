@@ -57,7 +57,7 @@ func deletePool(ctx context.Context, name PoolName, send func() error, list func
 	}
 	others := slices.DeleteFunc(pools, func(pool PoolState) bool { return pool.Name == name.Name })
 	if slices.ContainsFunc(others, func(pool PoolState) bool { return !pool.Leaving }) {
-		return send() // That pool may have come since the refusal.
+		return send() // Another pool exists now, perhaps made since the refusal.
 	}
 	return &LastPoolError{Refusal: refusal, OthersLeaving: len(others) > 0}
 }

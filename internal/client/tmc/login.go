@@ -67,7 +67,7 @@ func (l SelfManaged) run(ctx context.Context, t *client.Transport) (client.Crede
 	}
 	issued, err := l.exchange(ctx, t, code, verifier)
 	if client.Uncertain(err) {
-		// A code works once, so an exchange whose reply is lost starts over.
+		// An authorization code works only once, so if the reply is lost the whole login starts over.
 		return client.Credentials{}, client.MarkPassing(err)
 	}
 	if err != nil {
@@ -81,7 +81,7 @@ func (l SelfManaged) run(ctx context.Context, t *client.Transport) (client.Crede
 	return credentials, nil
 }
 
-// notAboutPassword keeps an HTTP refusal from being final: Pinniped turns a password down only by a redirect.
+// notAboutPassword lets an HTTP refusal be retried. Pinniped refuses a wrong password only with a redirect.
 func notAboutPassword(err error) error {
 	if failure := (*client.APIError)(nil); errors.As(err, &failure) && failure.Status < 500 && !client.Transient(failure) {
 		return client.MarkUnclear(err)

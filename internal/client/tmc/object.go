@@ -104,7 +104,7 @@ type Update[T any] struct {
 
 // update changes what differs between from and to, and nothing else, in the object with that
 // uid or else the one that it first reads. finish, if set,
-// has the last word on the body and may call for a write of its own.
+// edits the body last, and can force a write even if nothing else has changed.
 func (r route[T]) update(ctx context.Context, uid string, from, to *T, finish func(current *T, body object) (write bool)) (Update[T], error) {
 	var update Update[T]
 	err := r.guard(ctx, func() error {

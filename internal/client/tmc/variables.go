@@ -103,7 +103,7 @@ func (v Variables) withChange(from, to Variables) Variables {
 			changed[key] = object(Variables(as[object](theirs)).withChange(as[object](from[key]), fields))
 		case has && reflect.DeepEqual(from[key], want) && !reflect.DeepEqual(projectValue(theirs, want, true), want):
 			changed[key] = theirs
-		default: // Also where it is unchanged, since the server gives some values back empty.
+		default: // Unchanged values are sent too, since the server returns some of them empty.
 			changed[key] = want
 		}
 	}

@@ -137,7 +137,7 @@ func (c *Client) Evict(ctx context.Context, pod Pod, how Eviction) error {
 		return nil
 	case causes["DisruptionBudget"] != "":
 		return &BudgetError{Message: causes["DisruptionBudget"]}
-	case strings.Contains(refusal.Message, "more than one PodDisruptionBudget"): // It has no reason to match on.
+	case strings.Contains(refusal.Message, "more than one PodDisruptionBudget"): // This refusal has no machine-readable reason.
 		return ErrManyBudgets
 	}
 	return refusal
@@ -150,7 +150,7 @@ func causesOf(refusal *client.APIError) map[string]string {
 			Causes []condition `json:"causes"`
 		} `json:"details"`
 	}
-	_ = json.Unmarshal(refusal.Body, &status) // It was read as a Status already.
+	_ = json.Unmarshal(refusal.Body, &status) // The body has already been decoded once.
 	causes := map[string]string{}
 	for _, cause := range status.Details.Causes {
 		causes[cause.Reason] = cause.Message

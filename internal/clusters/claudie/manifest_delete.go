@@ -47,7 +47,7 @@ func waitGone(ctx context.Context, c *api.Client, deleted *api.InputManifest) er
 		}
 		if time.Now().After(nextEventCheck) {
 			nextEventCheck = time.Now().Add(deleteEventPause)
-			if read, err := readWarnings(ctx, c, m); err == nil { // They only explain a failure.
+			if read, err := readWarnings(ctx, c, m); err == nil { // Events only add detail to an error, so do without them.
 				events = read
 			}
 		}

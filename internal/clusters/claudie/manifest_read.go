@@ -36,11 +36,11 @@ func resourceManifestRead(ctx context.Context, d *schema.ResourceData, meta any)
 
 	values := attr.Block{metadataKey: flattenMetadata(live.Metadata, stored.Metadata)}
 	drifted := !sameSpec(live.Spec, stored.Spec)
-	if drifted { // Otherwise the user's spelling stays.
+	if drifted { // Without drift, state keeps the spec as the user wrote it.
 		values[specKey] = flattenSpec(live.Spec)
 	}
 	h := healthOf(live, nil, time.Now())
-	if h.State == health.Ready && (drifted || !lifecycle.Finished(ctx)) { // Only a read that could finish the manifest pays for its Events.
+	if h.State == health.Ready && (drifted || !lifecycle.Finished(ctx)) { // Events cost a call, and matter only when ready would turn true.
 		events, err := readWarnings(ctx, c, live)
 		if err != nil {
 			return objectWithID(d.Id()).Failed("reading the Events of", err)

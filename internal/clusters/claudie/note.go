@@ -42,12 +42,12 @@ func noteOn(m *api.InputManifest) (n note) {
 }
 
 func (n note) String() string {
-	text, _ := json.Marshal(n) //nolint:errchkjson // Only a year above 9999 fails, and no time that was parsed has one.
+	text, _ := json.Marshal(n) //nolint:errchkjson // Encoding fails only for a year above 9999, which no parsed time has.
 	return string(text)
 }
 
 func digest(spec *api.Spec) string {
-	text, _ := json.Marshal(flattenSpec(spec)) //nolint:errchkjson // It holds only text, numbers and bools.
+	text, _ := json.Marshal(flattenSpec(spec)) //nolint:errchkjson // Encoding text, numbers and bools cannot fail.
 	return fmt.Sprintf("%.12x", sha256.Sum256(text))
 }
 

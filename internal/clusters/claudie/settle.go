@@ -39,7 +39,7 @@ type settling struct {
 	settleTime time.Duration
 	last       *api.InputManifest
 	// unstarted are the clusters that must show activity and have not.
-	// So are unconfirmed, but theirs may have passed without a trace.
+	// unconfirmed are the same, but on a Claudie that keeps no history, where the work may be over already.
 	unstarted, unconfirmed []string
 	// Times are counted from the start of the wait.
 	lastActive, lastUnfinished time.Duration

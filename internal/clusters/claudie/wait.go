@@ -30,7 +30,7 @@ type buildWait struct {
 	// lastFailure is the latest status that showed one.
 	lastFailure string
 
-	// earlier are the warnings from before the write, and excused also those that Claudie has gone on working after.
+	// earlier are the warnings from before the write. excused adds those after which Claudie went on working.
 	earlier, excused warnings
 	// standing are the others, as last read.
 	standing       warnings
@@ -151,7 +151,7 @@ func (w *buildWait) wayOut(cause error) string {
 	return ""
 }
 
-// doubts warns of what a finished wait could not rule out.
+// doubts gives the warnings of a wait that succeeded without proof that the change was built.
 func (w *buildWait) doubts() (diags diag.Diagnostics) {
 	object := manifestObject(w.written.Metadata)
 	if names := w.rule.unconfirmed; len(names) > 0 {

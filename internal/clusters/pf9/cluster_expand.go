@@ -193,7 +193,7 @@ func changes(from, to, known attr.Block, cluster *api.Cluster) (body api.Setting
 		}
 	}
 	if to.Has(registryKey) && to.Block(registryKey).String(passwordKey) == from.Block(registryKey).String(passwordKey) {
-		body.RegistryPassword = api.Scalar{} // The server may have one that it does not report.
+		body.RegistryPassword = api.Scalar{} // Leave it out: the server may hold a password that it never shows.
 	}
 	if tags := body.Tags.Value; tags != nil {
 		for name, value := range cluster.Tags.Value {

@@ -71,7 +71,7 @@ func listImportable(ctx context.Context, meta any, scope listing.Scope) ([]listi
 	return slices.DeleteFunc(objects, func(o listing.Object) bool { return !scope.Covers(o.Name, o.ID) }), err
 }
 
-// listClusters is the one list behind both, so that they give the same import IDs. Its two results are in the same order.
+// listClusters serves both the data source and export, so that they give the same import IDs. Its two results are in the same order.
 func listClusters(ctx context.Context, c *api.Client, projects []api.Project, all filters, judge bool) ([]attr.Block, []listing.Object, error) {
 	var entries []attr.Block
 	statuses := map[string]listing.Status{}

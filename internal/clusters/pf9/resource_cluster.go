@@ -192,7 +192,7 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 		return object.NotUpdated(d, err)
 	}
 	r.goal = lifecycle.Goal(ctx, r.needsNewNodes())
-	r.distrusts = !lifecycle.Finished(ctx) && clusterHealth(r.seen, r.from).State == health.Ready
+	r.statusMayBeStale = !lifecycle.Finished(ctx) && clusterHealth(r.seen, r.from).State == health.Ready
 	// A write that was refused leaves the old state, but a wait that failed must show as not ready.
 	if err = r.run(ctx); err != nil && r.refused && !r.wrote {
 		return object.NotUpdated(d, err)

@@ -23,8 +23,8 @@ type rollout struct {
 	from, to attr.Block
 	// goal is that of the last wait. The writes before it must settle even if it asks for no wait.
 	goal health.Goal
-	// created is true when the cluster is new, and distrusts when its good status may be left from before a killed job's write.
-	created, distrusts bool
+	// created says that the cluster is new. statusMayBeStale says that its good status may date from before a killed job's write.
+	created, statusMayBeStale bool
 
 	// seen is the last look at the cluster.
 	seen snapshot
@@ -176,7 +176,7 @@ func (r *rollout) write(ctx context.Context, action string, rule *settle, send f
 	if err := r.owed(ctx, health.Goal{Tolerated: r.goal.Tolerated}); err != nil {
 		return err
 	}
-	if r.goal.Tolerated == health.Working { // That work is over, so any from here on is ours.
+	if r.goal.Tolerated == health.Working { // The work that we found has ended; any further work is ours, and is waited for.
 		r.goal.Tolerated = health.Degraded
 	}
 	rule.failedBefore = r.seen.cluster.Failed()
@@ -207,7 +207,7 @@ func (r *rollout) finishCluster(ctx context.Context) error {
 	if r.owed != nil {
 		return r.owed(ctx, r.goal)
 	}
-	rule := &settle{goal: r.goal, needsWork: r.distrusts, lag: r.c.Lag, known: r.to}
+	rule := &settle{goal: r.goal, needsWork: r.statusMayBeStale, lag: r.c.Lag, known: r.to}
 	return r.until(ctx, false, func(s snapshot, elapsed time.Duration) (client.Progress, error) {
 		return rule.observe(s.cluster, s.nodes, elapsed)
 	})

@@ -101,7 +101,7 @@ func TestRerunDoesNotTrustTheStatusThatAKilledJobLeft(t *testing.T) {
 	g := newRig(t, `{"stale_status": "1s"}`)
 	g.Fault(sim.Fault{System: simpf9.System, Kind: sim.FailurePhase, Message: "late failure"})
 	require.NoError(t, g.c.UpdateCluster(t.Context(), g.id, api.Settings{CalicoIPv4Detection: api.Text("interface=ens3")}))
-	g.distrusts = true
+	g.statusMayBeStale = true
 	require.ErrorContains(t, g.run(t.Context()), "late failure")
 }
 

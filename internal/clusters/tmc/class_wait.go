@@ -99,7 +99,7 @@ func (r *classApply) awaitKubeconfig(ctx context.Context) error {
 		},
 	}
 	if !r.policy.waitForKubeconfig {
-		answer, _ := watch.Get(ctx, client.Freshness{}) // The user can do without it.
+		answer, _ := watch.Get(ctx, client.Freshness{}) // The user did not ask to wait for it, so a failure leaves it empty.
 		r.kubeconfig = answer.Content
 		return nil
 	}

@@ -42,7 +42,7 @@ func GroupType() lifecycle.Type {
 		List:       listGroups,
 		Vendor: lifecycle.Vendor{
 			Type:  "tanzu-mission-control_cluster_group",
-			Adapt: func(state attr.Block) { objectmeta.AdaptVendorState(state, state.String(nameKey)) }, // The vendor's is the uid.
+			Adapt: func(state attr.Block) { objectmeta.AdaptVendorState(state, state.String(nameKey)) }, // The vendor's provider stores the uid as the ID.
 		},
 		Noun:         groupNoun,
 		DefaultLimit: deadline.Fixed(10 * time.Minute),

@@ -10,7 +10,7 @@ import (
 
 // asPartOfCluster is what an inline pool's health means for its cluster.
 func asPartOfCluster(name string, pool health.Health) health.Health {
-	// A cluster that counted as being deleted would be replaced.
+	// Only the pool is being deleted. If the cluster were reported as deleting, the plan would replace it.
 	if pool.State == health.Deleting {
 		pool.State = health.Down
 	}

@@ -29,7 +29,7 @@ type inlinePool[P any] struct {
 	block attr.Block
 	// write is what remains to be waited for.
 	write *settle.Write[P]
-	// mayBeStale is a wait's verdict on the status of pool.
+	// mayBeStale is set by a wait: whether the pool's status may date from before the write.
 	mayBeStale *bool
 }
 
@@ -112,7 +112,7 @@ func (r *inlinePools[P]) health(cluster health.Health) health.Health {
 	return health.Worst(parts...)
 }
 
-// effect is the greatest of the members' writes.
+// effect is the most disruptive effect among the pools' writes.
 func (r *inlinePools[P]) effect() (effect settle.Effect) {
 	for _, member := range r.members {
 		if member.write != nil {
@@ -250,7 +250,7 @@ func (r *inlinePools[P]) settle(ctx context.Context, cluster func(context.Contex
 	return cluster(ctx)
 }
 
-// beforeADelete asks for nodes that run, even of an update that is not to wait.
+// beforeADelete is the goal that the other pools must meet before one is deleted, even with wait_for_ready off.
 func beforeADelete(goal health.Goal) health.Goal {
 	if goal.Tolerated == health.Degraded {
 		return health.Goal{Tolerated: health.Degraded}

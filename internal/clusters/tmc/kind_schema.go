@@ -186,7 +186,7 @@ func providerNetworkSchema() *schema.Schema {
 
 // sameSubnet hides what the server filled in, which state holds after an import or a move from the vendor's provider.
 func sameSubnet(key, _, _ string, d *schema.ResourceData) bool {
-	at, _ := strconv.Atoi(strings.Split(key[strings.LastIndex(key, subnetsKey):], ".")[1]) // The SDK wrote it.
+	at, _ := strconv.Atoi(strings.Split(key[strings.LastIndex(key, subnetsKey):], ".")[1]) // The SDK's keys always have an index there.
 	const path = specKey + "." + awsKey + "." + settingsKey + "." + networkKey + "." + providerKey + "." + subnetsKey
 	stored, written := attr.At(d.GetRawState(), path).Items(), attr.At(d.GetRawConfig(), path).Items()
 	if d.Id() == "" || at >= min(len(stored), len(written)) || !written[at].Value().IsWhollyKnown() {

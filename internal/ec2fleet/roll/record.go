@@ -24,7 +24,7 @@ type Record struct {
 }
 
 // Behind gives the user's setting for a fleet that has this record, if any, and that setting.
-// A number that the roll did not set is someone else's, and stands.
+// A target that the roll did not set is someone else's change, and is kept.
 func (r *Record) Behind(live Setting) Setting {
 	if r == nil {
 		return live
@@ -63,8 +63,8 @@ func (r Record) String() string {
 	return text
 }
 
-// ParseRecord reads what [Record.String] wrote. Of a tag that someone has spoiled it
-// believes nothing, so the fleet's target stands and no instance is taken for spare.
+// ParseRecord reads what [Record.String] wrote. If someone has garbled the tag, it uses
+// none of it, so the fleet keeps its target and no instance counts as spare.
 func ParseRecord(text string) *Record {
 	r, hasOwn := &Record{Own: Setting{KeepsExcess: true}, Weights: map[string]float64{}}, false
 	for field := range strings.FieldsSeq(text) {

@@ -133,7 +133,7 @@ func (r *run) batch(ctx context.Context) (finished bool, _ error) {
 func (r *run) awaitStep(ctx context.Context) (f Fleet, next step, err error) {
 	poll := func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
 		seen, decided, err := r.decide(ctx, fresh)
-		if err != nil && ctx.Err() != nil { // The step before says what the time ran out on.
+		if err != nil && ctx.Err() != nil { // Keep the previous step, for the timeout's message.
 			return client.Progress{}, err
 		}
 		if f, next = seen, decided; err != nil || next.action != wait {
@@ -153,7 +153,7 @@ func (r *run) awaitStep(ctx context.Context) (f Fleet, next step, err error) {
 	}
 	err = client.Wait(ctx, r.Subject, status, func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
 		now, err := poll(ctx, fresh)
-		if now.Done { // The next step speaks for itself.
+		if now.Done { // Keep the old status: the next step reports its own.
 			now.Status, now.Cause = status.Status, status.Cause
 		}
 		status = now
@@ -249,7 +249,7 @@ func (r *run) act(ctx context.Context, f Fleet, s step) error {
 		}
 	default:
 	}
-	if err != nil && s.action != drain { // A drain's error says so itself.
+	if err != nil && s.action != drain { // A drain's error already starts with "draining".
 		return fmt.Errorf("%s: %w", s.action, err)
 	}
 	return err
@@ -267,7 +267,7 @@ func (r *run) describe(s step) string {
 	case end:
 		return "ending " + Count(len(s.instances), "instance", "instances")
 	default:
-		return "" // A drain reports for itself, and a tag is no news.
+		return "" // A drain reports its own progress, and writing a tag is not worth a line.
 	}
 }
 

@@ -78,7 +78,7 @@ func nextBatch(f Fleet, g goal) group {
 	if g.batchSize == 0 || len(outdated) == 0 {
 		return nil
 	}
-	// A kind that has been given extra capacity keeps its turn.
+	// Finish first with the kind, spot or on demand, whose target is already raised.
 	var extra [2]float64
 	for _, kind := range kinds {
 		extra[kind] = max(all.of(kind).weight(), f.Target.of(kind)) - g.own.Target.of(kind)
@@ -100,7 +100,7 @@ func spareInstances(f Fleet, g goal) group {
 	return group(f.Instances).where(func(i Instance) bool { return i.Weight <= room[i.Kind]+slack })
 }
 
-// spareCapacity heeds AWS's count too, which leaves out a spot instance at risk. AWS would replace what ends below that.
+// spareCapacity also uses AWS's own count, which leaves out spot instances at risk. Ending more than that would make AWS launch replacements.
 func spareCapacity(f Fleet, g goal) (room [2]float64) {
 	for _, kind := range kinds {
 		room[kind] = min(group(f.Instances).of(kind).weight(), f.Counted[kind]) - g.own.Target.of(kind)
@@ -141,7 +141,7 @@ func stepToReplace(f Fleet, g goal, batch group) step {
 	covered := isCovered(f, g, batch)
 	launching, isShort := waitForLaunch(f)
 	switch {
-	case covered && !batch[0].ready() && len(successors) == 0: // They are left from an image that never worked.
+	case covered && !batch[0].ready() && len(successors) == 0: // These came from a bad image, and nothing needs to replace them.
 		return stepToEnd(g, batch)
 	case isShort || !covered:
 		return launching
@@ -190,7 +190,7 @@ func stepToEnd(g goal, victims group) step {
 	return step{action: end, instances: victims}
 }
 
-// stepToRestore gives the policy back once AWS would find nothing to end under it.
+// stepToRestore restores the user's termination policy, once AWS would end no instance under it.
 func stepToRestore(f Fleet, g goal) step {
 	running, counted := group(f.Instances).weight(), f.Counted[Default]+f.Counted[Other]
 	switch {

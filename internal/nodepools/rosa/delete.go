@@ -99,7 +99,7 @@ func (del *deletion) run(ctx context.Context) error {
 		return err
 	}
 	if lifecycle.Replacing(ctx) {
-		// A sibling's delete may be waiting for this pool's successor.
+		// Another pool's delete may be waiting for this pool's replacement to be created.
 		defer siblings.Begin()(false)
 	}
 	return watch(del.c, del.ref).UntilGone(ctx, func(_ context.Context, pool *ocm.Pool) (client.Progress, error) {
@@ -114,7 +114,7 @@ func (del *deletion) run(ctx context.Context) error {
 }
 
 func (del *deletion) isNamesake(pool *ocm.Pool) bool {
-	// A copy that shows the label stays the deleted pool, whatever else a teardown changes in it.
+	// A pool with our deleting label is the one that we deleted, even if its teardown changes its fixed values.
 	return del.first != nil && fixedPart(pool) != fixedPart(del.first) && !pool.Deleting()
 }
 
@@ -146,7 +146,7 @@ func (del *deletion) attempt(ctx context.Context) error {
 		del.stillMarked = del.unmark(ctx, pool)
 	}
 	if ranOut {
-		<-ctx.Done() // Only then does it tell which limit has passed.
+		<-ctx.Done() // The context names the limit only once it has ended.
 		return fmt.Errorf("%w: %w", client.Stopped(ctx), err)
 	}
 	return err
@@ -161,7 +161,7 @@ func (del *deletion) mark(ctx context.Context, pool *ocm.Pool) bool {
 	w, started := watch(del.c, del.ref), time.Now()
 	w.LookFirst = true
 	labelling := client.Progress{Status: "accepted, not yet showing the label " + ocm.DeletingLabel}
-	_ = w.Until(ctx, labelling, func(_ context.Context, pool *ocm.Pool) (client.Progress, error) { // The delete meets the same failure.
+	_ = w.Until(ctx, labelling, func(_ context.Context, pool *ocm.Pool) (client.Progress, error) { // If reads fail, the delete that follows reports it.
 		return client.Progress{Done: pool.Marked || time.Since(started) >= ocm.StaleLimit, Status: labelling.Status}, nil
 	})
 	return true
@@ -192,7 +192,7 @@ func (del *deletion) unmark(ctx context.Context, before *ocm.Pool) error {
 
 var errNotAccepted = errors.New("OCM has not accepted the delete")
 
-// endEarly keeps back the last of ctx's time.
+// endEarly returns a context that ends a little before ctx, which leaves time to clean up.
 func endEarly(ctx context.Context) (context.Context, context.CancelFunc) {
 	end, limited := ctx.Deadline()
 	if !limited {

@@ -24,7 +24,7 @@ func healthOf(seen Seen) health.Health {
 		h.State, h.Failed, h.Reason = health.Down, true, fmt.Sprintf("the upgrade to %s ended as %s", upgrade.Version, upgrade.Describe())
 	case upgrade != nil:
 		h.State, h.Reason = health.Working, fmt.Sprintf("the upgrade to %s is %s", upgrade.Version, upgrade.Describe())
-	// A pool that shrinks has no message.
+	// OCM gives no message while a pool shrinks, so also compare its nodes with its size.
 	case h.State == health.Ready && (p.Status.Message != "" || p.Status.Nodes > p.Size.Max):
 		h.State = health.Working
 	}

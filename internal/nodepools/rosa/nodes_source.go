@@ -34,7 +34,7 @@ func hostedNodes(size *lifecycle.Size) *nodes.Source {
 			return nodes.Tie{}, err
 		}
 		id := attr.At(pool, clusterKey).String()
-		cluster, err := c.GetCluster(ctx, id, time.Hour) // Its names never change.
+		cluster, err := c.GetCluster(ctx, id, time.Hour) // An old copy will do, since a cluster's names never change.
 		if err != nil {
 			return nodes.Tie{}, fmt.Errorf("reading cluster %s: %w", id, err)
 		}

@@ -122,7 +122,7 @@ func changePool(ctx context.Context, c *ocm.Client, from, want Spec, live Seen) 
 	return Seen{}, err
 }
 
-// needsNewNodes also holds for a pool that has nodes to lose, which is work to wait for.
+// needsNewNodes is also true for a shrink, since that too must be waited for.
 func needsNewNodes(from, want Spec, live Seen) bool {
 	resized := want.Size != from.Size && (want.Size.Min > from.Size.Min || live.Pool.Status.Nodes > want.Size.Max)
 	return resized || live.Upgrade != nil ||

@@ -94,7 +94,7 @@ func (w *poolWait) see(ctx context.Context, c *ocm.Client, pool *ocm.Pool) error
 		return fmt.Errorf("%w, and another pool has its name", client.ErrDeletedMeanwhile)
 	}
 	if !maps.Equal(pool.Tags, w.last.Pool.Tags) {
-		// Or a tag that the cluster has just got would pass for the pool's own.
+		// Read the cluster again, or a tag that it has just been given would look like the pool's own.
 		cluster, err := c.GetCluster(ctx, pool.Cluster, pollShare)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ func replacesNodes(prior, planned cty.Value) []attr.Config {
 }
 
 func againstRunning(version attr.Config, prior cty.Value) int {
-	wanted, _ := parseVersion(version.String()) // What is not a version compares as equal.
+	wanted, _ := parseVersion(version.String()) // An invalid version compares as equal, and is reported elsewhere.
 	return compareVersions(wanted, attr.At(prior, currentVersionKey).String())
 }
 

@@ -53,14 +53,14 @@ func (r Rotation) Run(ctx context.Context) error {
 		}
 		ctx := progress.WithStep(ctx, "rotation, "+next.String())
 		if next.action == retire && r.Soak > 0 && next != soakedFor {
-			// Anything can happen in a soak, so the delete is decided anew after it.
+			// The pools may change during the soak, so look again before the delete.
 			if soakedFor = next; r.soak(ctx) != nil {
 				return fmt.Errorf("soaking before the delete of the %s: %w", next.role, client.Stopped(ctx))
 			}
 			continue
 		}
 		if (next.action == retire || next.action == discard) && next != drainedFor {
-			// Likewise after a drain.
+			// The pools may have changed during the drain, so look again.
 			drainedFor = next
 			if drained, err := r.Pools.Drain(ctx, next.role); err != nil {
 				return err

@@ -105,7 +105,7 @@ func stepToRemovePool(pool, standIn Observed) step {
 	case !unfit, standIn.is(health.Ready):
 		return step{settle, StandIn}
 
-	// From here neither is ready, and neither will do. Only one that has less to lose may go.
+	// Neither pool is ready or can become the planned one. Only the one with less to lose may be deleted.
 	case standIn.hasNoNodes(), standIn.Health.Failed && standIn.Health.Size == nil:
 		return step{discard, StandIn}
 	case pool.is(health.Degraded) && !standIn.is(health.Degraded):

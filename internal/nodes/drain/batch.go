@@ -143,7 +143,7 @@ func (b *batch) judge(all []workload.Pod, now time.Time) verdict {
 	}
 	for uid, o := range b.owners {
 		pod, isComing := starting[uid]
-		// An owner that is only short of the pods that have yet to leave adds nothing to their own lines.
+		// Skip an owner whose only missing pods are still to be evicted: those pods have their own lines.
 		if ready[uid] >= o.ReadyBefore || now.Sub(o.busyAt) >= replacementPatience || (unevicted[uid] && !isComing) {
 			continue
 		}

@@ -29,18 +29,18 @@ type mark struct {
 func IsMarked(node workload.Node) bool { return node.Annotations[Mark] != "" }
 
 func markOf(node workload.Node) (m mark) {
-	_ = json.Unmarshal([]byte(node.Annotations[Mark]), &m) // What we cannot read claims nothing as ours.
+	_ = json.Unmarshal([]byte(node.Annotations[Mark]), &m) // A garbled mark reads as empty, so we lift nothing that may be someone else's.
 	return m
 }
 
 // put stores the mark in our copy of a Node, and returns the change that stores it on the server.
 func (m mark) put(node *workload.Node) workload.NodeChange {
-	text, _ := json.Marshal(m)                               // It is plain data.
-	node.Annotations = map[string]string{Mark: string(text)} // Not the list's own map, which others share.
+	text, _ := json.Marshal(m)                               // Encoding this struct cannot fail.
+	node.Annotations = map[string]string{Mark: string(text)} // Copy the map, since other callers share the list.
 	return workload.NodeChange{Annotations: map[string]*string{Mark: new(string(text))}}
 }
 
-// cordon claims no cordon that someone else has set.
+// cordon records the cordon as ours, unless the Node was cordoned already.
 func cordon(node *workload.Node) workload.NodeChange {
 	m := markOf(*node)
 	m.Cordoned = m.Cordoned || !node.Unschedulable

@@ -138,7 +138,7 @@ func (d *Drain) change(ctx context.Context, nodes []workload.Node, how func(*wor
 	})
 }
 
-// drainInTurn waits for other drains' batches, whose evictions would lower what this one takes for normal.
+// drainInTurn runs one batch at a time in a cluster. Another drain's evictions would lower the counts of Ready pods that this one starts from.
 func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node) error {
 	endTurn, err := d.Cluster.TakeTurn(parent)
 	if err != nil {
@@ -246,7 +246,7 @@ func (d *Drain) evict(ctx context.Context, b *batch, pods []workload.Pod) (lines
 			} else {
 				lines = append(lines, fmt.Sprintf("pod %s cannot be evicted yet: %s", pod, held))
 			}
-			if dead { // It serves nobody, so one try is enough.
+			if dead { // A pod on a dead Node serves no traffic, so do not wait for it.
 				delete(b.leaving, pod.UID)
 				held = nil
 			}

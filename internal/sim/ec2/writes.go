@@ -46,7 +46,7 @@ func (a *API) createFleet(r request) (string, *failure) {
 	}
 
 	var id [16]byte
-	_, _ = rand.Read(id[:]) // It never fails.
+	_, _ = rand.Read(id[:]) // The callback returns no error.
 	f := &Fleet{
 		ID: fmt.Sprintf("fleet-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), Region: r.region, State: "submitted", CreatedAt: r.now,
 		Params: maps.Clone(r.Params), Tags: tags, created: r.Params, changedAt: r.now, staleUntil: r.now.Add(time.Duration(a.switches.StaleReads)),
