@@ -36,12 +36,12 @@ func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
 		return true
 	}
 	// A killed job may have sent an update that state never recorded.
-	return isFinished(state) && !live.isNamesake(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value) && !r.worksOnRevertedChange(state, live)
+	return isFinished(state) && !live.isNamesake(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value) && !r.worksOnUnrecordedWrite(state, live)
 }
 
-// worksOnRevertedChange detects that one killed job sent a change and another sent its revert.
-// The spec then matches state, but its revision does not, and the platform is still working.
-func (r *Resource) worksOnRevertedChange(state steps.Object, live object) bool {
+// worksOnUnrecordedWrite detects work on a write that leaves the spec as state has it, and changes
+// only the revision: a change and its revert that were both killed, or a detach that shows only once it is done.
+func (r *Resource) worksOnUnrecordedWrite(state steps.Object, live object) bool {
 	stored := notesIn(state.Private).Revision
 	scaledElsewhere := r.t.Size != nil && (r.size().Autoscales(live.Value) || attr.At(live.Value, nodepools.ExternallyScaledKey).Bool())
 	return live.is(health.Working) && stored != "" && live.revision != stored && !scaledElsewhere

@@ -44,6 +44,29 @@ func TestRerunOfAKilledResizeOrUpgradeWaitsForIt(t *testing.T) {
 	})
 }
 
+func TestResizeAndItsRevertThatWereBothKilledAreWaitedFor(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		e.add("twice", tmcPool, tmcClassPool, manifest)
+		e.apply().green()
+		state := e.workspace.Must("state", "pull").Stdout
+
+		e.faultEverywhere(sim.Fault{Kind: sim.NeverReady})
+		for _, size := range []int{4, 2} {
+			e.resources.set(resize(size))
+			e.apply().killAfter(e.resources, updated)
+			e.workspace.WriteFile("terraform.tfstate", state)
+		}
+		e.resources.set(limit(`update = "` + soon + `"`))
+		e.apply().red().does(acctest.Update, e.resources).fails(e.resources, "timed out after "+soon)
+		e.wroteNothing(e.resources)
+
+		e.ClearFaults()
+		e.resources.set(limit(""))
+		e.apply().green()
+		e.serves(e.resources)
+	})
+}
+
 func TestRefreshJudgesSettledObjectsByWhatRunsNow(t *testing.T) {
 	onBothEnds(t, func(t *testing.T, e *estate) {
 		failed, starved := e.add("failed", awaited...), e.add("starved", fleet)

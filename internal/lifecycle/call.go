@@ -69,7 +69,8 @@ func Report(ctx context.Context, h health.Health, identity string) {
 	c.Health, c.Identity = h, identity
 }
 
-// ReportRevision adds what changes with each write to that copy and not with its status, where the API has such a thing.
+// ReportRevision adds a value that changes with each write to that copy, where the API has one.
+// An object that is working under a revision that state does not know is unfinished.
 func ReportRevision(ctx context.Context, revision string) { callIn(ctx).Revision = revision }
 
 // CutShort says that a wait ended before its goal, although the resource gives no error for that.

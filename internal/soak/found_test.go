@@ -83,3 +83,21 @@ func TestOwnerMayScaleAPoolThatIsBeingCreated(t *testing.T) {
 		})
 	}
 }
+
+func TestRevertOfAKilledDetachEndsWithTheWorker(t *testing.T) {
+	t.Parallel()
+	made := resource{kind: pf9Cluster, style: plain, scaling: fixed, action: create, present: true, size: 2, note: "n"}
+	shrunk, reverted, gone := made, made, made
+	shrunk.action, shrunk.size = change, 1
+	reverted.action = change
+	gone.action, gone.present = destroy, false
+	kill := trouble{signal: syscall.SIGKILL, target: pf9Cluster, writes: 1, losesState: true, faults: []sim.Fault{{Kind: sim.NeverReady, System: pf9Cluster.system}}}
+	counts := newTally()
+	play(t, script{cli: acctest.Latest, steps: []step{
+		{resources: []resource{made}},
+		{resources: []resource{shrunk}, troubles: []trouble{kill}, movesOn: true},
+		{resources: []resource{reverted}, reverts: true},
+		{resources: []resource{gone}},
+	}}, nil, counts)
+	require.Equal(t, 1, counts.counts["red for "+detachUnderWay])
+}

@@ -79,6 +79,8 @@ type object struct {
 	// capacity is how many nodes are up and not on their way out.
 	capacity       int
 	ready, leaving bool
+	// detaching says that the server has accepted a detach, and still lists the node.
+	detaching bool
 	// instances has the template version of each of a fleet's running instances, by ID.
 	instances map[string]string
 	// leftovers are the provider's tags and settings that only unfinished work has a use for.

@@ -34,7 +34,7 @@ worker_nodes              = [for n in range($size) : format("a0de0000-0000-4000-
 			task := s.PF9.TaskUnderWay(c.ID)
 			all = append(all, object{
 				key: c.ID, uid: c.ID, name: fmt.Sprint(c.Fields["name"]), shape: fmt.Sprint(c.Fields["allowWorkloadsOnMaster"] == 1.0), note: fmt.Sprint(tags["note"]),
-				size: len(c.Workers), version: fmt.Sprint(c.Fields["kubeRoleVersion"]), leaving: task == "deleting", whole: whole(c),
+				size: len(c.Workers), version: fmt.Sprint(c.Fields["kubeRoleVersion"]), leaving: task == "deleting", detaching: task == "updating", whole: whole(c),
 				ready: task == "" && len(c.Masters) == 1 && c.Fields["status"] == "ok" && c.Fields["taskStatus"] == "success",
 			})
 		}

@@ -241,7 +241,7 @@ func (d dice) complete(s, last step, odds int) step {
 	}
 	first := s.troubles[0]
 	// The first step mostly finishes, so that the second has objects at rest to change.
-	s.movesOn = d.chance(60) && (last.resources != nil || d.chance(40)) && !s.hidesWork(last)
+	s.movesOn = d.chance(60) && (last.resources != nil || d.chance(40))
 	switch {
 	case s.movesOn:
 	case first.failsAnObject() && d.chance(40):
@@ -250,15 +250,4 @@ func (d dice) complete(s, last step, odds int) step {
 		s.troubles = append(s.troubles, d.trouble(s.resources, false))
 	}
 	return s
-}
-
-// hidesWork says that a kill could leave work under way that neither state nor the API shows: Platform9
-// lists a worker until it is detached. The same apply again meets that work, but a revert would plan nothing.
-func (s step) hidesWork(last step) bool {
-	for i, r := range last.resources {
-		if r.kind == pf9Cluster && s.troubles[0].kills() && (s.resources[i].size < r.size || len(s.drift) > 0) {
-			return true
-		}
-	}
-	return false
 }

@@ -149,6 +149,9 @@ func (s situation) excuse(output string) string {
 	case says("Plan again") && (s.contested() || (s.kind == claudieManifest && (m.moment == afterPlan || m.moment == inWait) && (s.plans(size) || s.plans(version)))),
 		m.moment == inWait && s.scaling != external && s.changedByOthers(m.field()) && s.rightValues(m.field()) == nil:
 		return "someone else changed the same attribute"
+	// No plan can show the attach while the node is still listed, so the apply must stop.
+	case says("since the plan was made") && s.present && slices.ContainsFunc(s.objects, func(o object) bool { return o.detaching }):
+		return detachUnderWay
 	}
 	return ""
 }
@@ -157,4 +160,5 @@ func (s situation) excuse(output string) string {
 const (
 	refusedByProtection = "deletion_protection"
 	refusedForName      = "a name that is taken"
+	detachUnderWay      = "a detach that an earlier job sent"
 )

@@ -52,6 +52,7 @@ func resourceManifestRead(ctx context.Context, d *schema.ResourceData, meta any)
 
 func storeStatus(ctx context.Context, d *schema.ResourceData, m *api.InputManifest, h health.Health) diag.Diagnostics {
 	lifecycle.Report(ctx, h, m.Metadata.UID)
+	lifecycle.ReportRevision(ctx, noteOn(m).Time.Format(time.RFC3339Nano))
 	return diag.FromErr(d.Set(statusKey, flattenStatus(m.Status)))
 }
 

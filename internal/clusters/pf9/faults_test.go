@@ -288,3 +288,41 @@ func TestNoSecretReachesALogOrAPlan(t *testing.T) {
 		}
 	})
 }
+
+func TestRevertOfAKilledDetachIsNotGreenWithoutTheWorker(t *testing.T) {
+	t.Parallel()
+	for name, leavesBeforeApply := range map[string]bool{"it leaves before the apply": true, "it leaves during the wait": false} {
+		t.Run(name, func(t *testing.T) {
+			onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+				f.adopt()
+				f.inject(sim.Fault{Kind: sim.NeverReady})
+				killed := f.use(cluster{workers: "[]"}).StartApply()
+				f.awaitWrite("/detach")
+				killed.Signal(syscall.SIGKILL)
+				killed.Wait()
+				f.pf9.ShowTasks()
+				assert.Equal(t, []string{"detach 2"}, f.writes())
+
+				f.use(cluster{}).Plans(address, acctest.Update)
+				f.Must("plan", "-out=revert")
+				if leavesBeforeApply {
+					f.ClearFaults()
+					acctest.Await(t, "the detach", func() bool { return len(f.served().Workers) == 0 })
+				}
+				f.ForgetRequests()
+				revert := f.Start("apply", "revert")
+				if !leavesBeforeApply {
+					acctest.Await(t, "some polls", func() bool { return len(f.Requests().Calls()) > 12 })
+					f.ClearFaults()
+				}
+				revert.Fails("has detached " + nodes(2)[0] + " since the plan was made")
+				assert.Empty(t, f.writes())
+
+				f.Apply()
+				assert.Equal(t, []string{"attach 2"}, f.writes())
+				assert.Equal(t, nodes(2), f.served().Workers)
+				f.PlansNothing()
+			})
+		})
+	}
+}

@@ -170,8 +170,15 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	values := flattenManaged(seen, known)
 	h := clusterHealth(seen, known)
 	h.MayBeStale = h.MayBeStale || workIsDue(known, values)
-	lifecycle.Report(ctx, h, "")
+	report(ctx, seen.cluster, h)
 	return diag.FromErr(values.Store(d))
+}
+
+// report gives the time of the last operation as the revision. Platform9 lists a node
+// until its detach has finished, so nothing else shows a detach that a killed job sent.
+func report(ctx context.Context, c *api.Cluster, h health.Health) {
+	lifecycle.Report(ctx, h, "")
+	lifecycle.ReportRevision(ctx, "last operation "+c.LastOp.String())
 }
 
 func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
@@ -192,6 +199,9 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 		return object.NotUpdated(d, err)
 	}
 	r.goal = lifecycle.Goal(ctx, r.needsNewNodes())
+	if !lifecycle.Finished(ctx) {
+		r.promised = r.nodesThatStay(attr.NewConfig(lifecycle.PlannedFrom(ctx)), attr.NewConfig(d.GetRawConfig()))
+	}
 	r.statusMayBeStale = !lifecycle.Finished(ctx) && clusterHealth(r.seen, r.from).State == health.Ready
 	// A write that was refused leaves the old state, but a wait that failed must show as not ready.
 	if err = r.run(ctx); err != nil && r.refused && !r.wrote {
@@ -223,7 +233,7 @@ func (r *rollout) store(ctx context.Context, d *schema.ResourceData, failure err
 	}
 	h := clusterHealth(r.seen, known)
 	h.MayBeStale = failure != nil || (r.goal.NoWait && (r.wrote || h.MayBeStale))
-	lifecycle.Report(ctx, h, "")
+	report(ctx, r.seen.cluster, h)
 	return diag.FromErr(flattenManaged(r.seen, known).Store(d))
 }
 

@@ -25,6 +25,8 @@ type rollout struct {
 	goal health.Goal
 	// created says that the cluster is new. statusMayBeStale says that its good status may date from before a killed job's write.
 	created, statusMayBeStale bool
+	// promised are nodes that the plan showed as staying, although a killed job may have asked to detach them.
+	promised []string
 
 	// seen is the last look at the cluster.
 	seen snapshot
@@ -82,6 +84,19 @@ func (r *rollout) newVersion() string {
 
 // joining are the nodes that the plan gives a new role.
 func (r *rollout) joining() roles { return expandRoles(r.to).since(recordedRoles(r.from)) }
+
+// nodesThatStay gives the configured nodes that the cluster had at the plan, less those that the plan detaches.
+func (r *rollout) nodesThatStay(plannedFrom, config attr.Config) (ids []string) {
+	for _, key := range []string{mastersKey, workersKey} {
+		if config.Attr(key).IsUnset() {
+			continue
+		}
+		for _, id := range plannedFrom.Attr(key).Items() {
+			ids = append(ids, uuid(id.String()))
+		}
+	}
+	return without(ids, without(expandRoles(r.from).all(), expandRoles(r.to).all()))
+}
 
 // needsNewNodes reports whether the plan has any node start anew.
 func (r *rollout) needsNewNodes() bool { return len(r.joining().all()) > 0 || r.newVersion() != "" }
@@ -245,7 +260,7 @@ func (r *rollout) setAddons(ctx context.Context) error {
 func (r *rollout) confirm(ctx context.Context) error {
 	changed := &settle{joined: r.joining(), gone: without(recordedRoles(r.from).all(), expandRoles(r.to).all()), version: r.newVersion()}
 	return r.until(ctx, true, func(s snapshot, _ time.Duration) (client.Progress, error) {
-		h := clusterHealth(s, r.to)
+		h, left := clusterHealth(s, r.to), without(r.promised, rolesOf(s.nodes).all())
 		switch undone := slices.Concat(changed.missing(s.cluster, s.nodes), r.unshownSettings(s.cluster)); {
 		case h.State == health.Deleting:
 			return client.Progress{}, errDeleting
@@ -253,6 +268,8 @@ func (r *rollout) confirm(ctx context.Context) error {
 			return client.Progress{}, errors.New(h.Reason)
 		case len(undone) > 0:
 			return client.Progress{}, fmt.Errorf("someone else undid a change during the wait: %s", strings.Join(undone, "; "))
+		case len(left) > 0:
+			return client.Progress{}, fmt.Errorf("a killed job or someone else has detached %s since the plan was made; the next apply attaches what is missing", strings.Join(left, ", "))
 		}
 		return client.Progress{Done: r.goal.Met(h), Status: h.String()}, nil
 	})
