@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/go-cty/cty/gocty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
@@ -108,6 +109,16 @@ func plansNothingOfItsOwn(meta any, prior, proposed cty.Value, differing []strin
 	}
 	all, known, err := plannedTags(proposed, meta)
 	return known && err == nil && maps.Equal(all, attr.At(prior, tagsAllKey).StringMap()) && !attr.At(prior, pendingKey).Bool() && plansRoll(prior, proposed) == no
+}
+
+// planNewFleet is a [lifecycle.Type.CustomizeCreate]. The SDK has left tags_all unknown.
+func planNewFleet(meta any, proposed, planned cty.Value) (cty.Value, error) {
+	all, known, err := plannedTags(proposed, meta)
+	if err != nil || !known || len(all) == 0 {
+		return planned, err
+	}
+	tags, err := gocty.ToCtyValue(all, cty.Map(cty.String))
+	return attr.With(planned, tagsAllKey, tags), err
 }
 
 func planTags(d *schema.ResourceDiff, meta any) error {

@@ -49,6 +49,7 @@ func FleetType() lifecycle.Type {
 		Locate:            locateFleets,
 		AsConfigured:      withConfiguredTemplates,
 		CustomizesNothing: plansNothingOfItsOwn,
+		CustomizeCreate:   planNewFleet,
 		NamesMayRepeat:    true,
 		Nodes:             nodesSource(),
 		Marks:             []string{tagsKey, tagsAllKey},

@@ -5,6 +5,7 @@ package sdkfix
 
 import (
 	"context"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -16,15 +17,19 @@ import (
 // Resource is one resource type of an SDK provider.
 type Resource struct {
 	steps.Codec
-	server     *schema.GRPCProviderServer
-	t          lifecycle.Type
-	attributes map[string]*schema.Schema
-	meta       func() any
+	server       *schema.GRPCProviderServer
+	uncustomized func() *schema.GRPCProviderServer
+	t            lifecycle.Type
+	attributes   map[string]*schema.Schema
+	meta         func() any
 }
 
 // New wraps a resource that is registered with the server under the type's name.
 func New(server *schema.GRPCProviderServer, t lifecycle.Type, r *schema.Resource, meta func() any) *Resource {
-	return &Resource{Codec: steps.NewCodec(r), server: server, t: t, attributes: r.Schema, meta: meta}
+	return &Resource{
+		Codec: steps.NewCodec(r), server: server, t: t, attributes: r.Schema, meta: meta,
+		uncustomized: sync.OnceValue(func() *schema.GRPCProviderServer { return withoutCustomizeDiff(t.Name, r) }),
+	}
 }
 
 // Import gives the state that a read can start from.
@@ -75,7 +80,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 	return plan, diags
 }
 
-func (r *Resource) plan(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
+func (r *Resource) planOn(ctx context.Context, server *schema.GRPCProviderServer, c steps.Change) (steps.Change, steps.Diags) {
 	var diags steps.Diags
 	req := &tfprotov5.PlanResourceChangeRequest{
 		TypeName:         r.t.Name,
@@ -85,7 +90,7 @@ func (r *Resource) plan(ctx context.Context, c steps.Change) (steps.Change, step
 		PriorPrivate:     c.Private,
 	}
 	var call lifecycle.Call
-	resp, err := r.server.PlanResourceChange(call.In(ctx), req)
+	resp, err := server.PlanResourceChange(call.In(ctx), req)
 	if err != nil {
 		return c, steps.Errorf("%s", err)
 	}

@@ -1,0 +1,82 @@
+package ec2fleet
+
+import (
+	"sync"
+	"testing"
+
+	"github.com/hashicorp/go-cty/cty"
+	ctyjson "github.com/hashicorp/go-cty/cty/json"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sdkfix"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+)
+
+func planOfCreate(t *testing.T, fleet lifecycle.Type, meta any, tags cty.Value) (steps.Change, error) {
+	declared := fleet.Resource()
+	provider := &schema.Provider{ResourcesMap: map[string]*schema.Resource{fleet.Name: declared}}
+	provider.SetMeta(meta)
+	r := sdkfix.New(schema.NewGRPCProviderServer(provider), fleet, declared, provider.Meta)
+	config, err := ctyjson.Unmarshal([]byte(`{
+		"launch_template_config": [{"launch_template_specification": [{"launch_template_name": "workers", "version": "1"}]}],
+		"target_capacity_specification": [{"default_target_capacity_type": "spot", "total_target_capacity": 2}],
+		"timeouts": {"create": "3m"}
+	}`), r.Null().Type())
+	require.NoError(t, err)
+	config = attr.With(config, tagsKey, tags)
+	plan, diags := r.Plan(t.Context(), steps.Change{Prior: r.Null(), Planned: config, Config: config})
+	return plan, diags.Err()
+}
+
+func withRules(rules aws.TagRules) *lifecycle.Meta {
+	connect := sync.OnceValues(func() (any, error) { return &aws.Client{Tags: rules}, nil })
+	return &lifecycle.Meta{Clients: map[string]func() (any, error){aws.System: connect}}
+}
+
+func team(value cty.Value) cty.Value { return cty.MapVal(map[string]cty.Value{"team": value}) }
+
+func TestCreatePlansAnEmptyTagAsKnown(t *testing.T) {
+	tags := team(cty.StringVal(""))
+	plan, err := planOfCreate(t, FleetType(), withRules(aws.TagRules{}), tags)
+	require.NoError(t, err)
+	assert.True(t, tags.RawEquals(plan.Planned.GetAttr(tagsAllKey)))
+}
+
+func TestQuickPlanOfACreateIsTheSDKsOwn(t *testing.T) {
+	quick, slow := FleetType(), FleetType()
+	slow.CustomizeCreate = nil
+
+	for provider, meta := range map[string]any{
+		"unknown":          nil,
+		"plain":            withRules(aws.TagRules{}),
+		"default tags":     withRules(aws.TagRules{Defaults: map[string]string{"team": "all", "a.b/c": "d"}}),
+		"ignores the team": withRules(aws.TagRules{IgnoredKeys: []string{"team"}}),
+	} {
+		for name, tags := range map[string]cty.Value{
+			"no tags":          cty.NullVal(cty.Map(cty.String)),
+			"empty tags":       cty.MapValEmpty(cty.String),
+			"unknown tags":     cty.UnknownVal(cty.Map(cty.String)),
+			"a tag":            team(cty.StringVal("web")),
+			"an unknown value": team(cty.UnknownVal(cty.String)),
+		} {
+			t.Run(provider+"/"+name, func(t *testing.T) {
+				want, wantErr := planOfCreate(t, slow, meta, tags)
+				got, err := planOfCreate(t, quick, meta, tags)
+				if wantErr != nil {
+					require.EqualError(t, err, wantErr.Error())
+					return
+				}
+				require.NoError(t, err)
+				for key, value := range want.Planned.AsValueMap() {
+					assert.True(t, value.RawEquals(got.Planned.GetAttr(key)), "%s is %#v, not %#v", key, got.Planned.GetAttr(key), value)
+				}
+				assert.JSONEq(t, string(want.Private), string(got.Private))
+			})
+		}
+	}
+}
