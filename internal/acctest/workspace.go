@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -81,6 +82,7 @@ type Running struct {
 	tb             testing.TB
 	cmd            *exec.Cmd
 	stdout, stderr bytes.Buffer
+	awaited        atomic.Bool
 }
 
 // Start begins a command in a process group of its own, after init if that has not run.
@@ -105,7 +107,16 @@ func (w *Workspace) Start(args ...string) *Running {
 		r.cmd.Env = append(r.cmd.Env, name+"="+value)
 	}
 	require.NoError(w.tb, r.cmd.Start())
+	w.tb.Cleanup(r.logIfLeftRunning)
 	return r
+}
+
+// logIfLeftRunning shows what a command had printed when the test failed before it waited for the command.
+func (r *Running) logIfLeftRunning() {
+	if r.tb.Failed() && !r.awaited.Load() {
+		_ = r.cmd.Wait() // The end of the test's context has killed it.
+		r.tb.Logf("%v printed:\n%s%s", r.cmd.Args[1:], &r.stdout, &r.stderr)
+	}
 }
 
 // Signal sends a signal to the whole process group, as a terminal or a CI runner does.
@@ -117,6 +128,7 @@ func (r *Running) Signal(signal syscall.Signal) {
 // Wait blocks until the command has ended.
 func (r *Running) Wait() Result {
 	r.tb.Helper()
+	r.awaited.Store(true)
 	if err := r.cmd.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		require.NoError(r.tb, err)
 	}
