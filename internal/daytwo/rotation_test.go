@@ -76,7 +76,8 @@ func TestInterruptedRotationEndsWellWhateverIsConfiguredNext(t *testing.T) {
 		})
 		e.resources.set(rotate)
 		applying := e.apply()
-		e.awaitWrite(join(leaves, missing), deleted)
+		e.awaitWrite(leaves, deleted)
+		e.await(missing, "the refused create", e.wasForbidden)
 		e.awaitWrite(starved, created)
 		applying.running.Signal(syscall.SIGINT)
 		applying.running.Wait() // Terraform 0.12 exits 0.

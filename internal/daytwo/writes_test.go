@@ -116,6 +116,14 @@ func (e *estate) wroteNothing(g group) {
 	}
 }
 
+// wasForbidden reports whether the last command has had a 403 for a write to the resource.
+func (e *estate) wasForbidden(r *resource) bool {
+	return slices.ContainsFunc(e.Requests().Writes(), func(request sim.Request) bool {
+		owner, _ := e.firstNamed(request.Path+" "+string(request.Body), request.System)
+		return owner == r && request.Status == http.StatusForbidden
+	})
+}
+
 // await blocks until something holds of each resource, to act at a known point of a running command.
 func (e *estate) await(g group, what string, holds func(*resource) bool) {
 	e.t.Helper()
