@@ -58,9 +58,13 @@ func TestTheStackAppliesToAnEmptyPlan(t *testing.T) {
 	server, world := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
 	w := stackWorkspace(t, server.Env())
 	w.Apply()
+	require.Len(t, world.EC2.Fleets(), 1)
+	// The apply may end at min_fulfilled_percent, and the output spot_vcpus then follows the rest of the launches.
+	acctest.Await(t, "the whole fleet", func() bool { return world.EC2.Fleets()[0].Capacity() >= 32 })
+	w.Must("refresh")
 	w.PlansNothing()
 	assert.Equal(t, map[string]any{"system": 2.0, "general": 3.0, "gpu": 1.0}, w.Output("nodes"))
-	require.Len(t, world.EC2.Fleets(), 1)
+	assert.EqualValues(t, 32, w.Output("spot_vcpus"))
 	assert.Equal(t, world.EC2.Fleets()[0].ID, w.Output("spot_fleet_id"))
 }
 
