@@ -48,8 +48,8 @@ func BenchmarkExport(b *testing.B) {
 	atMost("Export 1,000 pools over 10 clusters, 200 ms a call: seconds", usual["seconds"], 5)
 	atMost("  peak memory, MiB", usual["memory"], 100)
 	figure("  API calls", usual["calls"])
-	for _, name := range []string{"seconds", "memory", "calls"} {
-		atMost("  10,000 pools, times that: "+name, large[name]/usual[name], 10)
+	growth("Export 10,000 pools", "1,000", usual, large, 12)
+	for _, name := range []string{"seconds", "calls"} {
+		atMost("  "+name+", times that for 1,000", large[name]/usual[name], 10)
 	}
-	atMost("  10,000 pools, times that: cpu", large["cpu"]/usual["cpu"], 12)
 }
