@@ -54,12 +54,16 @@ func (e *estate) firstNamed(text, system string) (owner *resource, name string) 
 	return nil, ""
 }
 
+func (e *estate) subjectOf(request sim.Request) (owner *resource, name string) {
+	return e.firstNamed(request.Path+" "+string(request.Body), request.System)
+}
+
 // writes gives what the last command has done to each resource, in order. An update of several requests counts once.
 func (e *estate) writes() map[*resource][]write {
 	e.learnNames()
 	all := map[*resource][]write{}
 	for _, request := range e.Requests().Writes() {
-		r, name := e.firstNamed(request.Path+" "+string(request.Body), request.System)
+		r, name := e.subjectOf(request)
 		w := classify(request)
 		if r == nil || w == "" {
 			continue
@@ -119,7 +123,7 @@ func (e *estate) wroteNothing(g group) {
 // wasForbidden reports whether the last command has had a 403 for a write to the resource.
 func (e *estate) wasForbidden(r *resource) bool {
 	return slices.ContainsFunc(e.Requests().Writes(), func(request sim.Request) bool {
-		owner, _ := e.firstNamed(request.Path+" "+string(request.Body), request.System)
+		owner, _ := e.subjectOf(request)
 		return owner == r && request.Status == http.StatusForbidden
 	})
 }
