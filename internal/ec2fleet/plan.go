@@ -90,6 +90,7 @@ func impliedShare(capacityType, key, otherKey string) schema.SchemaDiffSuppressF
 	}
 }
 
+// planFleet does not run for a create, which [planNewFleet] plans.
 func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	if err := errors.Join(planTags(d, meta), planRoll(d)); err != nil {
 		return err
@@ -111,7 +112,8 @@ func plansNothingOfItsOwn(meta any, prior, proposed cty.Value, differing []strin
 	return known && err == nil && maps.Equal(all, attr.At(prior, tagsAllKey).StringMap()) && !attr.At(prior, pendingKey).Bool() && plansRoll(prior, proposed) == no
 }
 
-// planNewFleet is a [lifecycle.Type.CustomizeCreate]. The SDK has left tags_all unknown.
+// planNewFleet is a [lifecycle.Type.CustomizeCreate]. The SDK has left tags_all unknown,
+// and with no tags it stays so, as it does when a CustomizeDiff sets an empty map.
 func planNewFleet(meta any, proposed, planned cty.Value) (cty.Value, error) {
 	all, known, err := plannedTags(proposed, meta)
 	if err != nil || !known || len(all) == 0 {
