@@ -34,7 +34,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Tests run programs, open files and hold passwords of their own making.
-      - path: (_test\.go|internal/acctest/)
+      - path: (_test\.go|internal/testing/acctest/)
         linters: [gosec]
         text: G(101|117|204|302|304|306|404|70[0-9])
 issues:

@@ -14,7 +14,7 @@ ON_BUILT = FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM
 TEST = $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
 # None of these imports the EC2 SDK, which takes minutes to compile for the race detector.
-CORE := attr client core health lifecycle nodepools/rotation nodes nodes/drain deadline progress rolloutgroup sdkfix steps
+CORE := client core core/attr core/lifecycle core/sdkfix core/tfvalue deadline health nodes report/... rollout/...
 
 PLUGINS := $(HOME)/.terraform.d/plugins
 BINDIR ?= $(HOME)/.local/bin
@@ -68,17 +68,17 @@ test-full: build tools ## Run the tests, the slow ones too, with them and the pr
 		status=$$?; ! grep -sh '' bin/race/report.* && exit $$status
 
 testacc: build ## Create, resize, import and destroy one object on your account (FLEETPOOL_TESTACC=system)
-	$(ON_BUILT) go test -tags=live -count=1 -v -timeout=0 ./internal/live
+	$(ON_BUILT) go test -tags=live -count=1 -v -timeout=0 ./internal/testing/live
 
 soak: build tools ## Run seeded random sequences under faults and kills (FLEETPOOL_SOAK_COUNT, FLEETPOOL_SOAK_SEED)
-	$(ON_BUILT) FLEETPOOL_SOAK_COUNT="$${FLEETPOOL_SOAK_COUNT:-300}" go test -count=1 -v -parallel=10 -timeout=0 -ldflags='-s -w' -run=TestSoak ./internal/soak
+	$(ON_BUILT) FLEETPOOL_SOAK_COUNT="$${FLEETPOOL_SOAK_COUNT:-300}" go test -count=1 -v -parallel=10 -timeout=0 -ldflags='-s -w' -run=TestSoak ./internal/testing/soak
 
 fuzz: ## Fuzz each parser (FUZZTIME, 3m by default)
 	scripts/run-fuzz $(or $(FUZZTIME),3m)
 
 bench: build tools ## Measure the speed targets (RUN=Name picks one, CHART=FILE.svg draws them, FLEETPOOL_BENCH_REPEAT=1 repeats the long ones)
 	@scripts/install-tools $(PEER) $(KUBECTL)
-	CHART="$(abspath $(CHART))" $(ON_BUILT) go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/bench
+	CHART="$(abspath $(CHART))" $(ON_BUILT) go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/testing/bench
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags=live ./...

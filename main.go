@@ -19,10 +19,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/export"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/export"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/selection"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/status"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/selection"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/status"
 )
 
 // version is set by the linker.

@@ -17,7 +17,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 )
 
 // call is one request across its attempts. go-retryablehttp drives the loop;

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 )
 
 const (

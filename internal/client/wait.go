@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 )
 
 const (

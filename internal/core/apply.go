@@ -8,37 +8,37 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 )
 
 // Apply carries out a plan, when its rollout group lets it.
-func (r *Resource) Apply(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
+func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
 	if c.Prior.IsNull() && c.Deletes() { // Terraform 0.12 deletes a deposed entry that it knows to be gone.
 		return c.Unchanged(), nil
 	}
-	state, diags := r.inRolloutGroup(ctx, c, func() (steps.Object, steps.Diags) { return r.applyInTime(ctx, c) })
+	state, diags := r.inRolloutGroup(ctx, c, func() (tfvalue.Object, tfvalue.Diags) { return r.applyInTime(ctx, c) })
 	if summary, detail, due := progress.Warning(); due {
-		diags = append(diags, steps.Warning(summary, detail)...)
+		diags = append(diags, tfvalue.Warning(summary, detail)...)
 	}
 	return state, diags
 }
 
-func (r *Resource) inRolloutGroup(ctx context.Context, c steps.Change, run func() (steps.Object, steps.Diags)) (steps.Object, steps.Diags) {
+func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run func() (tfvalue.Object, tfvalue.Diags)) (tfvalue.Object, tfvalue.Diags) {
 	meta, configured := r.meta().(*lifecycle.Meta)
 	if !configured || !rollsOut(c) {
 		return run()
 	}
 	leave, err := meta.RolloutGroups.Enter(ctx, attr.At(c.Planned, groupKey).String(), r.subject(c.Planned))
 	if err != nil {
-		return c.Unchanged(), steps.Errorf("updating %s: %s", r.subject(c.Planned), err).Advise("Nothing was written to it. Fix the cause and apply again, or revert the change.")
+		return c.Unchanged(), tfvalue.Errorf("updating %s: %s", r.subject(c.Planned), err).Advise("Nothing was written to it. Fix the cause and apply again, or revert the change.")
 	}
 	state, diags := run()
 	leave(diags.Failed())
@@ -46,12 +46,12 @@ func (r *Resource) inRolloutGroup(ctx context.Context, c steps.Change, run func(
 }
 
 // goesInSteps reports whether each step of an update has the usual limit, and the whole has none.
-func (r *Resource) goesInSteps(c steps.Change) bool {
+func (r *Resource) goesInSteps(c tfvalue.Change) bool {
 	return (plansRotation(c) || (r.t.RollsInSteps && rollsOut(c))) && !deadline.Update.Setting(c.Planned).IsSet()
 }
 
 // applyInTime sets the one deadline of an operation.
-func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Object, steps.Diags) {
+func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
 	operation, settings, run := deadline.Update, c.Planned, r.update
 	switch {
 	case c.Creates():
@@ -78,7 +78,7 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 
 	turn, err := r.turns.take(ctx, r.turnKey(settings), c.Deletes())
 	if err != nil {
-		return c.Unchanged(), steps.Errorf("waiting for another operation on %s: %s", r.subject(settings), err)
+		return c.Unchanged(), tfvalue.Errorf("waiting for another operation on %s: %s", r.subject(settings), err)
 	}
 	defer turn.release()
 	applied, diags := run(ctx, c, turn)
@@ -101,7 +101,7 @@ func (r *Resource) applyInTime(ctx context.Context, c steps.Change) (steps.Objec
 }
 
 // update writes what the plan changes, on top of the server's present copy.
-func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.Object, steps.Diags) {
+func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfvalue.Object, tfvalue.Diags) {
 	live, diags := r.lookUp(client.Direct(ctx), c.Unchanged())
 	if diags.Failed() {
 		return c.Unchanged(), diags
@@ -133,7 +133,7 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 	}
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
 	if diags = append(diags, more...); !diags.Failed() && written.isNamesake(live.fingerprint) {
-		return c.Unchanged(), append(diags, steps.Errorf("%s was deleted and created again during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
+		return c.Unchanged(), append(diags, tfvalue.Errorf("%s was deleted and created again during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
 	}
 
 	entry := c.Prior
@@ -151,17 +151,17 @@ func (r *Resource) update(ctx context.Context, c steps.Change, _ *turn) (steps.O
 }
 
 // delete removes the object that the plan was made for, and no other.
-func (r *Resource) delete(ctx context.Context, c steps.Change, turn *turn) (steps.Object, steps.Diags) {
-	gone, subject := steps.Object{Value: c.Planned}, r.subject(c.Prior)
+func (r *Resource) delete(ctx context.Context, c tfvalue.Change, turn *turn) (tfvalue.Object, tfvalue.Diags) {
+	gone, subject := tfvalue.Object{Value: c.Planned}, r.subject(c.Prior)
 	live, diags := r.look(client.Direct(ctx), c.Unchanged())
 	if diags.Failed() {
 		return c.Unchanged(), diags
 	}
 	if owner := live.marks.adopted; owner != "" && owner != marker(c.Prior) && !isImport(c.Prior) {
-		return gone, steps.Warning(subject+" was not deleted, because a newer entry in state has adopted it", "Only this older entry was dropped. The object is still running.")
+		return gone, tfvalue.Warning(subject+" was not deleted, because a newer entry in state has adopted it", "Only this older entry was dropped. The object is still running.")
 	}
 	if turn.created == r.t.ImportID(c.Prior) {
-		return gone, steps.Warning(subject+" was not deleted, because this apply has just created or taken over the object of that name", "Only the older entry in state was dropped.")
+		return gone, tfvalue.Warning(subject+" was not deleted, because this apply has just created or taken over the object of that name", "Only the older entry in state was dropped.")
 	}
 	if !live.is(health.Deleting) {
 		if refusal := r.refuseIfProtected(c.Prior, "be deleted"); refusal.Failed() {
@@ -176,7 +176,7 @@ func (r *Resource) delete(ctx context.Context, c steps.Change, turn *turn) (step
 		}
 	}
 	if namesake {
-		return gone, append(diags, steps.Warning(subject+" was not deleted, because it has been created again since the plan",
+		return gone, append(diags, tfvalue.Warning(subject+" was not deleted, because it has been created again since the plan",
 			"The object that the plan was made for is gone, and has left state. The new one is someone else's, and is still running.")...)
 	}
 	live.Object = c.Unchanged()
@@ -186,7 +186,7 @@ func (r *Resource) delete(ctx context.Context, c steps.Change, turn *turn) (step
 	return gone, diags
 }
 
-func (r *Resource) deleteStandIn(ctx context.Context, c steps.Change) steps.Diags {
+func (r *Resource) deleteStandIn(ctx context.Context, c tfvalue.Change) tfvalue.Diags {
 	search := r.searchForStandIns(ctx, c.Prior)
 	standIn, diags := r.findStandIn(client.Direct(ctx), c.Prior, search, true)
 	switch {
@@ -195,17 +195,17 @@ func (r *Resource) deleteStandIn(ctx context.Context, c steps.Change) steps.Diag
 	case standIn.Exists():
 		return r.drainAndRemove(ctx, standIn, c.Prior, false)
 	case search.err != nil && !errors.Is(search.err, client.ErrNotFound) && ctx.Err() == nil:
-		return steps.Warning("could not look for a stand-in of "+r.subject(c.Prior), fmt.Sprintf(
+		return tfvalue.Warning("could not look for a stand-in of "+r.subject(c.Prior), fmt.Sprintf(
 			"Listing its cluster's pools failed: %s\n\nIf a killed rotation left a stand-in, it is still running. It has the mark %s.", search.err, lifecycle.StandInMark))
 	}
 	return nil
 }
 
 // outdatedPlan refuses a plan that was made for another object. What happened reads like "has been deleted".
-func (r *Resource) outdatedPlan(state cty.Value, happened string) steps.Diags {
-	return steps.Errorf("%s %s since the plan was made", r.subject(state), happened).Advise("Nothing was written to it. %s", advice.PlanAgain)
+func (r *Resource) outdatedPlan(state cty.Value, happened string) tfvalue.Diags {
+	return tfvalue.Errorf("%s %s since the plan was made", r.subject(state), happened).Advise("Nothing was written to it. %s", advice.PlanAgain)
 }
 
-func (r *Resource) conflictingChange(state cty.Value, paths []string) steps.Diags {
+func (r *Resource) conflictingChange(state cty.Value, paths []string) tfvalue.Diags {
 	return r.outdatedPlan(state, "has had "+strings.Join(paths, ", ")+" changed by someone else")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 func TestSavedPlanMeetsSomeoneElsesChange(t *testing.T) {
@@ -81,7 +81,7 @@ func TestProtectionRefusesEveryDelete(t *testing.T) {
 
 				// An old CLI, or a taint, goes to the delete without asking for a plan.
 				none := tf.provider().Codec().Null()
-				unasked := plan{action: destroys, Change: steps.Change{Prior: tf.state.Value, Planned: none, Config: none}}
+				unasked := plan{action: destroys, Change: tfvalue.Change{Prior: tf.state.Value, Planned: none, Config: none}}
 				require.ErrorContains(t, tf.carryOut(t.Context(), unasked).Err(), "terraform untaint")
 				assert.Empty(t, tf.writes)
 
@@ -153,7 +153,7 @@ func TestCreateAndDeleteOfOneNameTakeTurns(t *testing.T) {
 			inBubble(t, func(t *testing.T, tf *terraform) {
 				tf.apply(web)
 				r := tf.provider()
-				deletion, creation := tf.plan(nil), tf.planFrom(r, steps.Object{Value: r.Codec().Null()}, web)
+				deletion, creation := tf.plan(nil), tf.planFrom(r, tfvalue.Object{Value: r.Codec().Null()}, web)
 				tf.writes = nil
 				var both sync.WaitGroup
 				both.Go(func() {
@@ -177,7 +177,7 @@ func TestCreateIsSentAgainIfTheNamesakeGoesJustAfterTheRefusal(t *testing.T) {
 	inBubble(t, func(t *testing.T, tf *terraform) {
 		tf.apply(web)
 		r := tf.provider()
-		creation := tf.planFrom(r, steps.Object{Value: r.Codec().Null()}, web)
+		creation := tf.planFrom(r, tfvalue.Object{Value: r.Codec().Null()}, web)
 		tf.writes, tf.freesRefusedName = nil, true
 		created, diags := r.Apply(t.Context(), creation.Change)
 		assert.Empty(t, diags)
@@ -198,7 +198,7 @@ func TestOlderEntryNeverDeletesWhatTookItsPlace(t *testing.T) {
 			inBubble(t, func(t *testing.T, tf *terraform) {
 				tf.apply(web)
 				older := tf.state
-				tf.state = steps.Object{Value: tf.provider().Codec().Null()}
+				tf.state = tfvalue.Object{Value: tf.provider().Codec().Null()}
 				prepare(tf)
 				tf.apply(web)
 				newer := tf.state
@@ -224,9 +224,9 @@ func TestShrinkUnderCreateBeforeDestroyIsToldByTheApply(t *testing.T) {
 		r := tf.provider()
 		none := r.Codec().Null()
 		deposed, _ := r.Read(t.Context(), tf.state)
-		_, diags := r.Apply(t.Context(), tf.planFrom(r, steps.Object{Value: none}, generated.with("class", text("large"))).Change)
+		_, diags := r.Apply(t.Context(), tf.planFrom(r, tfvalue.Object{Value: none}, generated.with("class", text("large"))).Change)
 		require.Empty(t, diags)
-		_, diags = r.Apply(t.Context(), steps.Change{Prior: deposed.Value, Planned: none, Config: none, Private: deposed.Private})
+		_, diags = r.Apply(t.Context(), tfvalue.Change{Prior: deposed.Value, Planned: none, Config: none, Private: deposed.Private})
 		assert.Contains(t, printed(diags), "starts at size 4, but its live size is 30")
 		assert.Len(t, tf.pools, 1)
 	})

@@ -6,12 +6,12 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 const (
@@ -127,21 +127,21 @@ type note struct {
 	Detail  string `json:"detail"`
 }
 
-func notesIn(private steps.Private) (n notes) {
+func notesIn(private tfvalue.Private) (n notes) {
 	private.Load(notesKey, &n)
 	return n
 }
 
-func (n notes) keeping(warnings steps.Diags) notes {
+func (n notes) keeping(warnings tfvalue.Diags) notes {
 	for _, warning := range warnings {
 		n.Warnings = append(n.Warnings, note{warning.Summary, warning.Detail})
 	}
 	return n
 }
 
-func (n notes) warnings() (diags steps.Diags) {
+func (n notes) warnings() (diags tfvalue.Diags) {
 	for _, warning := range n.Warnings {
-		diags = append(diags, steps.Warning(warning.Summary, warning.Detail)...)
+		diags = append(diags, tfvalue.Warning(warning.Summary, warning.Detail)...)
 	}
 	return diags
 }

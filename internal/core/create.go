@@ -8,13 +8,13 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
 // importing stands in place of the marker between an import and its read.
@@ -28,7 +28,7 @@ func newMarker() marks { return marks{adopted: strings.ToLower(rand.Text())} }
 
 // create makes the planned object, once. If an object has its name already, it waits for that
 // one's delete to finish, adopts it, or fails and leaves it alone.
-func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (state steps.Object, diags steps.Diags) {
+func (r *Resource) create(ctx context.Context, c tfvalue.Change, turn *turn) (state tfvalue.Object, diags tfvalue.Diags) {
 	defer func() {
 		if state.Exists() {
 			turn.created = r.t.ImportID(state.Value)
@@ -42,7 +42,7 @@ func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (stat
 	}
 
 	// Where the API refuses a second object of a name, the create itself finds out.
-	var refusal steps.Diags
+	var refusal tfvalue.Diags
 	var taken bool
 	if !r.adopts() && !r.t.NamesMayRepeat {
 		if state, taken, refusal = r.trySend(ctx, c, marks{}); state.Exists() || ctx.Err() != nil {
@@ -69,15 +69,15 @@ func (r *Resource) create(ctx context.Context, c steps.Change, turn *turn) (stat
 	if refusal.Failed() {
 		return c.Unchanged(), refusal
 	}
-	return c.Unchanged(), steps.Errorf("creating %s: %s already exists with that name", r.subject(c.Planned), id).Advise("%s", advice.NameIsTaken(id))
+	return c.Unchanged(), tfvalue.Errorf("creating %s: %s already exists with that name", r.subject(c.Planned), id).Advise("%s", advice.NameIsTaken(id))
 }
 
-func (r *Resource) send(ctx context.Context, c steps.Change, m marks) (steps.Object, steps.Diags) {
+func (r *Resource) send(ctx context.Context, c tfvalue.Change, m marks) (tfvalue.Object, tfvalue.Diags) {
 	state, _, diags := r.trySend(ctx, c, m)
 	return state, diags
 }
 
-func (r *Resource) trySend(ctx context.Context, c steps.Change, m marks) (_ steps.Object, nameWasTaken bool, _ steps.Diags) {
+func (r *Resource) trySend(ctx context.Context, c tfvalue.Change, m marks) (_ tfvalue.Object, nameWasTaken bool, _ tfvalue.Diags) {
 	call := lifecycle.Call{Waits: r.waits(c.Planned)}
 	created, diags := r.write(ctx, c, call, marks{}, m)
 	if diags.Failed() && created.Exists() && r.isTakenOverByCreate(created) { // Store nothing: Terraform would taint it, and then delete it.
@@ -89,7 +89,7 @@ func (r *Resource) trySend(ctx context.Context, c steps.Change, m marks) (_ step
 func newEntry(m marks) cty.Value { return cty.ObjectVal(values{markerKey: cty.StringVal(m.adopted)}) }
 
 // sendOnceGone marks the new object, because state may hold a deposed entry for the one that is leaving.
-func (r *Resource) sendOnceGone(ctx context.Context, c steps.Change, leaving object) (steps.Object, steps.Diags) {
+func (r *Resource) sendOnceGone(ctx context.Context, c tfvalue.Change, leaving object) (tfvalue.Object, tfvalue.Diags) {
 	watch := client.Watch[object]{Subject: r.subject(leaving.Value), Get: func(ctx context.Context, _ client.Freshness) (object, error) {
 		seen, diags := r.look(client.Direct(ctx), leaving.Object)
 		if !diags.Failed() && !seen.Exists() {
@@ -101,7 +101,7 @@ func (r *Resource) sendOnceGone(ctx context.Context, c steps.Change, leaving obj
 		return client.Progress{Done: !seen.is(health.Deleting), Status: seen.health.String()}, nil
 	})
 	if err != nil {
-		return c.Unchanged(), steps.Errorf("creating %s: %s: %s", r.subject(c.Planned), client.ErrNamesakeIsLeaving, err).
+		return c.Unchanged(), tfvalue.Errorf("creating %s: %s: %s", r.subject(c.Planned), client.ErrNamesakeIsLeaving, err).
 			Advise("%s", advice.NamesakeIsLeaving(r.t.ImportID(leaving.Value)))
 	}
 	return r.send(ctx, c, newMarker())
@@ -118,13 +118,13 @@ func (r *Resource) adopts() bool {
 }
 
 // findNamesake reads the object that is in the way of a create, if there is one.
-func (r *Resource) findNamesake(ctx context.Context, c steps.Change) (_ object, importID string, _ steps.Diags) {
+func (r *Resource) findNamesake(ctx context.Context, c tfvalue.Change) (_ object, importID string, _ tfvalue.Diags) {
 	none := object{Object: c.Unchanged()}
 	ids := []string{r.t.ImportID(c.Planned)}
 	if r.t.Locate != nil {
 		var err error
 		if ids, err = r.t.Locate(ctx, r.meta(), attr.NewConfig(c.Planned)); err != nil {
-			return none, "", steps.Errorf("looking for an existing %s: %s", r.t.Noun, err)
+			return none, "", tfvalue.Errorf("looking for an existing %s: %s", r.t.Noun, err)
 		}
 	}
 	for _, id := range ids {
@@ -148,21 +148,21 @@ func (r *Resource) findNamesake(ctx context.Context, c steps.Change) (_ object, 
 
 // wouldBeTwin reports whether the create would duplicate the namesake. One that is being deleted,
 // or differs in a fixed argument, is the old half of a replacement and no duplicate.
-func (r *Resource) wouldBeTwin(ctx context.Context, namesake object, c steps.Change) bool {
+func (r *Resource) wouldBeTwin(ctx context.Context, namesake object, c tfvalue.Change) bool {
 	plan, diags := r.sdk.Plan(ctx, proposal(namesake.Value, c.Config))
 	return !namesake.is(health.Deleting) && (diags.Failed() || len(plan.Causes()) == 0)
 }
 
 // adopt stores nothing unless it succeeds: a tainted entry would have the
 // next apply destroy an object that we did not create.
-func (r *Resource) adopt(ctx context.Context, c steps.Change, existing object, id string) (steps.Object, steps.Diags) {
+func (r *Resource) adopt(ctx context.Context, c tfvalue.Change, existing object, id string) (tfvalue.Object, tfvalue.Diags) {
 	change := proposal(existing.Value, c.Config)
 	if r.t.Size != nil {
 		change = r.size().KeepOutsideSize(change)
 	}
 	plan, diags := r.sdk.Plan(ctx, change)
 	if fixed := plan.Causes(); len(fixed) > 0 {
-		diags = steps.Errorf("%s already exists and cannot be adopted: it differs in %s, which cannot be changed", id, fixed)
+		diags = tfvalue.Errorf("%s already exists and cannot be adopted: it differs in %s, which cannot be changed", id, fixed)
 	}
 	if diags.Failed() {
 		return c.Unchanged(), diags.Advise("%s was not adopted, and nothing was changed. Choose another name, make the configuration match, or import it:%s", id, advice.ImportCommand(id))
@@ -172,7 +172,7 @@ func (r *Resource) adopt(ctx context.Context, c steps.Change, existing object, i
 	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned), PlannedFrom: plan.Prior, RollsOut: rollsOut(plan)}, existing.marks
 	marked.adopted = newMarker().adopted
 	var adopted object
-	_, diags = r.inRolloutGroup(ctx, plan, func() (_ steps.Object, diags steps.Diags) {
+	_, diags = r.inRolloutGroup(ctx, plan, func() (_ tfvalue.Object, diags tfvalue.Diags) {
 		adopted, diags = r.write(ctx, plan, call, existing.marks, marked)
 		return adopted.Object, diags
 	})
@@ -180,7 +180,7 @@ func (r *Resource) adopt(ctx context.Context, c steps.Change, existing object, i
 		return c.Unchanged(), diags.Advise("%s already existed and is not in state, because it did not settle. Fix the cause and apply again to go on. "+
 			"If it cannot recover, import it and then taint it; the next apply destroys it with all that runs on it, and creates it again:%s", id, advice.ImportCommand(id))
 	}
-	warning := steps.Warning(fmt.Sprintf("adopted %s %s, which already existed", r.t.Name, id),
+	warning := tfvalue.Warning(fmt.Sprintf("adopted %s %s, which already existed", r.t.Name, id),
 		"adopt_existing is on, so it was brought to the configuration and is now in state. A destroy deletes it.")
 	return r.stored(adopted, newEntry(marked), r.finishedByWrite(plan.Prior, call, adopted, false)), append(diags, warning...)
 }

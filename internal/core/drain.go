@@ -8,14 +8,14 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes/drain"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 )
 
 const skipDrainVariable = "FLEETPOOL_SKIP_DRAIN"
@@ -32,11 +32,11 @@ func (r *Resource) drainsOnDelete(state cty.Value) bool {
 }
 
 // refuseLateDrain refuses a replacement that also adds the drain, which its delete would never see.
-func (r *Resource) refuseLateDrain(plan steps.Change) steps.Diags {
+func (r *Resource) refuseLateDrain(plan tfvalue.Change) tfvalue.Diags {
 	if !r.drainsOnDelete(plan.Prior) || hasDrainBlock(plan.Prior) || !hasDrainBlock(plan.Planned) {
 		return nil
 	}
-	return steps.Errorf("%s would be replaced without a drain", r.subject(plan.Prior)).Advise(
+	return tfvalue.Errorf("%s would be replaced without a drain", r.subject(plan.Prior)).Advise(
 		"A delete sees only the old state, which has no drain block. Apply the %s block as the only change first, and then the change that replaces the %s.", nodes.BlockKey, r.t.Noun)
 }
 
@@ -51,7 +51,7 @@ type drainer struct {
 	// machineOf is by the Node's UID.
 	machineOf       map[string]string
 	removed         []string
-	warnings        steps.Diags
+	warnings        tfvalue.Diags
 	skipped, failed bool
 }
 
@@ -119,7 +119,7 @@ func (d *drainer) run(ctx context.Context, machines []string, work func(*drain.D
 	subject := d.r.subject(d.o.Value)
 	skip, err := skipsDrains()
 	if skip && !d.skipped {
-		d.warnings = append(d.warnings, steps.Warning(subject+" was not drained, because "+skipDrainVariable+" is set", "Its pods end with their Nodes, whatever their disruption budgets say.")...)
+		d.warnings = append(d.warnings, tfvalue.Warning(subject+" was not drained, because "+skipDrainVariable+" is set", "Its pods end with their Nodes, whatever their disruption budgets say.")...)
 	}
 	if d.skipped = skip; skip || err != nil {
 		return err
@@ -137,7 +137,7 @@ func (d *drainer) run(ctx context.Context, machines []string, work func(*drain.D
 	}
 	d.drains, err = append(d.drains, run), work(run, ctx)
 	for _, warning := range run.Warnings {
-		d.warnings = append(d.warnings, steps.Warning("the drain of "+subject+` did not finish, and on_timeout is "continue"`, warning)...)
+		d.warnings = append(d.warnings, tfvalue.Warning("the drain of "+subject+` did not finish, and on_timeout is "continue"`, warning)...)
 	}
 	if d.failed = err != nil; d.failed {
 		return fmt.Errorf("draining: %w", err)
@@ -146,11 +146,11 @@ func (d *drainer) run(ctx context.Context, machines []string, work func(*drain.D
 }
 
 // finish adds the drain's part to the outcome of an operation. If the Nodes stay after all, it first lifts our cordons.
-func (d *drainer) finish(ctx context.Context, outcome steps.Diags, nodesStay bool) steps.Diags {
+func (d *drainer) finish(ctx context.Context, outcome tfvalue.Diags, nodesStay bool) tfvalue.Diags {
 	stays := func(node workload.Node) bool { return nodesStay && !slices.Contains(d.removed, d.machineOf[node.UID]) }
 	for _, run := range d.drains {
 		if err := run.Undo(ctx, stays); err != nil {
-			d.warnings = append(d.warnings, steps.Warning("some Nodes of "+d.r.subject(d.o.Value)+" are still cordoned", fmt.Sprintf("%s\n\nThe next plan shows an update that lifts the cordons.", err))...)
+			d.warnings = append(d.warnings, tfvalue.Warning("some Nodes of "+d.r.subject(d.o.Value)+" are still cordoned", fmt.Sprintf("%s\n\nThe next plan shows an update that lifts the cordons.", err))...)
 			break
 		}
 	}
@@ -171,13 +171,13 @@ func (r *Resource) needsDrain(o object, settings cty.Value) bool {
 }
 
 // drainAndRemove deletes an object once its pods have moved.
-func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Value, replacing bool) steps.Diags {
+func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Value, replacing bool) tfvalue.Diags {
 	if !r.needsDrain(o, settings) {
 		return r.remove(ctx, o, replacing)
 	}
 	d := r.newDrainer(o, settings)
 	if err := d.Drain(ctx, nil); err != nil {
-		return d.finish(ctx, steps.Errorf("%s was not deleted: %s", r.subject(o.Value), err), true)
+		return d.finish(ctx, tfvalue.Errorf("%s was not deleted: %s", r.subject(o.Value), err), true)
 	}
 	// A drain takes long, and someone may have deleted and re-created the object meanwhile.
 	live, diags := r.look(client.Direct(ctx), o.Object)
@@ -191,7 +191,7 @@ func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Va
 }
 
 // remove deletes the drained object. A delete can be refused, or only drop the object from state.
-func (d *drainer) remove(ctx context.Context, replacing bool) steps.Diags {
+func (d *drainer) remove(ctx context.Context, replacing bool) tfvalue.Diags {
 	diags := d.r.remove(ctx, d.o, replacing)
 	if len(diags) == 0 {
 		return d.finish(ctx, nil, false)

@@ -9,14 +9,14 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes/drain"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 )
 
 const (
@@ -76,18 +76,18 @@ func (r *Resource) judgedByNodes(ctx context.Context, o object, settings cty.Val
 }
 
 // nodesAtRefresh never fails, since a cluster that cannot be read must block no plan.
-func (r *Resource) nodesAtRefresh(ctx context.Context, live object) (object, steps.Diags) {
+func (r *Resource) nodesAtRefresh(ctx context.Context, live object) (object, tfvalue.Diags) {
 	live, err := r.judgedByNodes(ctx, live, live.Value, client.Recent())
 	if err == nil || errors.Is(err, lifecycle.ErrUnknownConfig) {
 		return live, nil
 	}
-	return live, steps.Warning(fmt.Sprintf("the Nodes of %s could not be read: %s", r.subject(live.Value), err),
+	return live, tfvalue.Warning(fmt.Sprintf("the Nodes of %s could not be read: %s", r.subject(live.Value), err),
 		nodes.ReadyKey+" keeps its last value, and an object that was not ready stays so.")
 }
 
 // nodesBeforeUpdate records the Nodes' health before an update, which need not wait for Nodes that were sick already. If the update
 // removes the nodes block, this is the last chance to lift what a drain has left.
-func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c steps.Change) (object, steps.Diags) {
+func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c tfvalue.Change) (object, tfvalue.Diags) {
 	if hasNodesBlock(c.Planned) {
 		judged, _ := r.judgedByNodes(ctx, live, c.Prior, client.Within(checkAge)) // If the cluster cannot be read, the write reports it.
 		return judged, nil
@@ -96,14 +96,14 @@ func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c steps.C
 		return live, nil
 	}
 	if err := r.liftCordons(ctx, live, c.Prior); err != nil {
-		return live, steps.Warning("some Nodes of "+r.subject(c.Prior)+" may still be cordoned",
+		return live, tfvalue.Warning("some Nodes of "+r.subject(c.Prior)+" may still be cordoned",
 			fmt.Sprintf("%s\n\nThey have the annotation %s. Run kubectl uncordon on each.", err, drain.Mark))
 	}
 	return live, nil
 }
 
 // writeAndAwaitNodes is [Resource.write] for an object with a nodes block.
-func (r *Resource) writeAndAwaitNodes(ctx context.Context, c steps.Change, call lifecycle.Call, before, after marks) (object, steps.Diags) {
+func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after marks) (object, tfvalue.Diags) {
 	nodesAfter, diags := r.checkWorkloadCluster(ctx, c)
 	if diags.Failed() {
 		return object{Object: c.Unchanged()}, diags
@@ -133,9 +133,9 @@ func (r *Resource) writeAndAwaitNodes(ctx context.Context, c steps.Change, call 
 
 // checkWorkloadCluster refuses a write whose Nodes could never be judged. A cluster that only cannot be reached
 // is left to the wait. For a new pool it also gives the mark that keeps a predecessor's Nodes from counting.
-func (r *Resource) checkWorkloadCluster(ctx context.Context, c steps.Change) (nodesAfter string, _ steps.Diags) {
+func (r *Resource) checkWorkloadCluster(ctx context.Context, c tfvalue.Change) (nodesAfter string, _ tfvalue.Diags) {
 	settings, _ := nodes.SettingsIn(c.Planned)
-	planned := object{Object: steps.Object{Value: c.Planned}}
+	planned := object{Object: tfvalue.Object{Value: c.Planned}}
 	var census nodes.Census
 	var err error
 	switch {
@@ -161,8 +161,8 @@ func (r *Resource) checkWorkloadCluster(ctx context.Context, c steps.Change) (no
 	return strconv.FormatInt(newest.Unix(), 10), nil
 }
 
-func (r *Resource) nodesUnreadable(value cty.Value, err error) steps.Diags {
-	return steps.Errorf("checking the Nodes of %s: %s", r.subject(value), err).Advise(
+func (r *Resource) nodesUnreadable(value cty.Value, err error) tfvalue.Diags {
+	return tfvalue.Errorf("checking the Nodes of %s: %s", r.subject(value), err).Advise(
 		"Nothing was changed. Correct the provider's %s block or its permissions, or remove the %s block, and apply again.", nodes.System, nodes.BlockKey)
 }
 
@@ -226,12 +226,12 @@ func (r *Resource) withVendorHealth(ctx context.Context, o object) (object, erro
 }
 
 // nodesNotReady words a wait for Nodes that failed.
-func (r *Resource) nodesNotReady(c steps.Change, o object, err error) steps.Diags {
+func (r *Resource) nodesNotReady(c tfvalue.Change, o object, err error) tfvalue.Diags {
 	about := advice.Object{Noun: r.t.Noun, ID: r.t.ImportID(o.Value), Holds: r.t.Holds}
 	if c.Creates() {
-		return steps.FromSDK(about.CreateUnsettled(err))
+		return tfvalue.FromSDK(about.CreateUnsettled(err))
 	}
-	return steps.FromSDK(about.UpdateUnsettled(err))
+	return tfvalue.FromSDK(about.UpdateUnsettled(err))
 }
 
 // liveSize is [nodepools.Size.Live]. For an autoscaled pool whose API shows no size, it is the number of Ready Nodes.

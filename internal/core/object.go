@@ -7,13 +7,13 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // object is one object as a read or a write has just shown it.
 type object struct {
-	steps.Object
+	tfvalue.Object
 	// health has no state if the resource did not get to see the object.
 	health       health.Health
 	identity     string
@@ -52,27 +52,27 @@ func (o object) isNamesake(fingerprint string) bool {
 func fingerprintIn(state cty.Value) string { return attr.At(state, fingerprintKey).String() }
 
 // look reads the object of a state.
-func (r *Resource) look(ctx context.Context, known steps.Object) (object, steps.Diags) {
+func (r *Resource) look(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
 	call := lifecycle.Call{Finished: isFinished(known)}
 	read, diags := r.sdk.Read(call.In(ctx), known)
 	return r.reported(read, known.Value, call), diags
 }
 
 // lookUntilVisible retries a read for some seconds, because an API may not show a new object at once.
-func (r *Resource) lookUntilVisible(ctx context.Context, known steps.Object) (object, steps.Diags) {
+func (r *Resource) lookUntilVisible(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
 	for looks := 0; ; looks++ {
 		seen, diags := r.look(ctx, known)
 		if seen.Exists() || diags.Failed() || looks == visibleRetries {
 			return seen, diags
 		}
 		if client.Sleep(ctx, visibleRetryPause) != nil {
-			return object{Object: known}, steps.Errorf("reading %s: %s", r.subject(known.Value), client.Stopped(ctx))
+			return object{Object: known}, tfvalue.Errorf("reading %s: %s", r.subject(known.Value), client.Stopped(ctx))
 		}
 	}
 }
 
 // lookUp reads the object of a state. One that has never been ready may be new, so it gets time to appear.
-func (r *Resource) lookUp(ctx context.Context, known steps.Object) (object, steps.Diags) {
+func (r *Resource) lookUp(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
 	if isFinished(known) || isImport(known.Value) || notesIn(known.Private).Deleting {
 		return r.look(ctx, known)
 	}
@@ -80,7 +80,7 @@ func (r *Resource) lookUp(ctx context.Context, known steps.Object) (object, step
 }
 
 // write sends a create or an update, after which the object has the new marks in place of the old.
-func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Call, before, after marks) (object, steps.Diags) {
+func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after marks) (object, tfvalue.Diags) {
 	call.ExternallyScaled = attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()
 	if hasNodesBlock(c.Planned) {
 		return r.writeAndAwaitNodes(ctx, c, call, before, after)
@@ -88,7 +88,7 @@ func (r *Resource) write(ctx context.Context, c steps.Change, call lifecycle.Cal
 	return r.writeToVendor(ctx, c, &call, before, after)
 }
 
-func (r *Resource) writeToVendor(ctx context.Context, c steps.Change, call *lifecycle.Call, before, after marks) (object, steps.Diags) {
+func (r *Resource) writeToVendor(ctx context.Context, c tfvalue.Change, call *lifecycle.Call, before, after marks) (object, tfvalue.Diags) {
 	planned := c.Planned
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
 	call.SkipsDrains, _ = skipsDrains() // An invalid value is reported by the drain.
@@ -97,15 +97,15 @@ func (r *Resource) writeToVendor(ctx context.Context, c steps.Change, call *life
 }
 
 // remove deletes an object, and waits until it is gone.
-func (r *Resource) remove(ctx context.Context, o object, replacing bool) steps.Diags {
+func (r *Resource) remove(ctx context.Context, o object, replacing bool) tfvalue.Diags {
 	call := lifecycle.Call{Replacing: replacing, FoundIdentity: o.identity}
-	_, diags := r.sdk.Apply(call.In(ctx), steps.Change{Prior: o.Value, Planned: r.sdk.Null(), Config: r.sdk.Null(), Private: o.Private})
+	_, diags := r.sdk.Apply(call.In(ctx), tfvalue.Change{Prior: o.Value, Planned: r.sdk.Null(), Config: r.sdk.Null(), Private: o.Private})
 	return diags
 }
 
 // proposal is the change from an object, which may be null, to the wanted arguments.
-func proposal(from, want cty.Value) steps.Change {
-	c := steps.Change{Prior: from, Planned: want, Config: want}
+func proposal(from, want cty.Value) tfvalue.Change {
+	c := tfvalue.Change{Prior: from, Planned: want, Config: want}
 	if !from.IsNull() {
 		// The SDK itself keeps the other computed values that a configuration lacks.
 		c.Planned = attr.With(want, "id", from.GetAttr("id"))
@@ -113,7 +113,7 @@ func proposal(from, want cty.Value) steps.Change {
 	return c
 }
 
-func (r *Resource) reported(result steps.Object, like cty.Value, call lifecycle.Call) object {
+func (r *Resource) reported(result tfvalue.Object, like cty.Value, call lifecycle.Call) object {
 	o := object{Object: result, health: call.Health, identity: call.Identity, revision: call.Revision, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, rolledOut: call.RolledOut}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
@@ -134,9 +134,9 @@ func unlessExternallyScaled(h health.Health, state cty.Value) health.Health {
 
 // stored is the state of an object, with the core's own attributes. Those that
 // belong to the entry in state, and not to the object, come from entry.
-func (r *Resource) stored(o object, entry cty.Value, finished bool) steps.Object {
+func (r *Resource) stored(o object, entry cty.Value, finished bool) tfvalue.Object {
 	if !o.Exists() {
-		return steps.Object{Value: o.Value}
+		return tfvalue.Object{Value: o.Value}
 	}
 	ready := finished && !o.is(health.Down) && !o.is(health.Deleting) && (!o.nodesUnread || attr.At(entry, lifecycle.ReadyKey).Bool())
 	own := values{
@@ -158,5 +158,5 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) steps.Object
 		noted.Cordoned = notesIn(o.Private).Cordoned
 	}
 	own[nodes.ReadyKey] = readyNodesOf(o.Value, cty.NumberIntVal(int64(count)))
-	return steps.Object{Value: with(o.Value, own), Private: o.Private.With(notesKey, noted)}
+	return tfvalue.Object{Value: with(o.Value, own), Private: o.Private.With(notesKey, noted)}
 }

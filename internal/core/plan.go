@@ -8,15 +8,15 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // Plan takes Terraform's proposal in Planned, and returns the plan there.
-func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
+func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
 	switch {
 	case c.Deletes():
 		return c, r.planDestroy(c)
@@ -36,7 +36,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 		return plan, diags
 	}
 
-	var more steps.Diags
+	var more tfvalue.Diags
 	switch causes := plan.Causes(); {
 	case r.canRotate(plan, causes) && (len(causes) > 0 || isTriggered(plan) || isPending(plan.Prior) || noted.Deleting):
 		plan, more = r.planRotation(ctx, plan, causes)
@@ -47,7 +47,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 		plan, more = r.planReplacement(plan, causes)
 	case !plan.Planned.RawEquals(plan.Prior), noted.Cordoned, r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
 		if plan, more = r.planUpdate(plan); noted.Cordoned {
-			more = append(more, steps.Warning("an unfinished drain has left Nodes of "+r.subject(plan.Prior)+" cordoned", "This update lifts those cordons from the Nodes that stay.")...)
+			more = append(more, tfvalue.Warning("an unfinished drain has left Nodes of "+r.subject(plan.Prior)+" cordoned", "This update lifts those cordons from the Nodes that stay.")...)
 		}
 	default:
 		plan.Planned, plan.Private = stored, c.Private
@@ -59,7 +59,7 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 
 	plan.Planned = withReadyNodes(r.withNulls(plan.Planned), cty.UnknownVal(cty.Number))
 	if r.t.Warn != nil {
-		more = append(more, steps.FromSDK(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
+		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
 	}
 	if len(plan.Replace) > 0 && r.t.Size != nil && !noted.Deleting {
 		subject, live := r.subject(plan.Prior), r.liveSize(plan.Prior, storedReadyNodes(plan.Prior))
@@ -75,18 +75,18 @@ func (r *Resource) Plan(ctx context.Context, c steps.Change) (steps.Change, step
 }
 
 // planDestroy runs only on the CLIs that ask a provider about a destroy.
-func (r *Resource) planDestroy(c steps.Change) steps.Diags {
+func (r *Resource) planDestroy(c tfvalue.Change) tfvalue.Diags {
 	if c.Prior.IsNull() || notesIn(c.Private).Deleting {
 		return nil
 	}
 	if refusal := r.refuseIfProtected(c.Prior, "be destroyed"); refusal.Failed() || r.t.Warn == nil {
 		return refusal
 	}
-	return steps.FromSDK(r.t.Warn(c.Prior, c.Planned, false))
+	return tfvalue.FromSDK(r.t.Warn(c.Prior, c.Planned, false))
 }
 
 // planCreate is also the second half of the plan of a replacement, whose notes it then gets.
-func (r *Resource) planCreate(ctx context.Context, c steps.Change) (steps.Change, steps.Diags) {
+func (r *Resource) planCreate(ctx context.Context, c tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
 	noted := notesIn(c.Private)
 	plan, diags := r.sdk.Plan(ctx, c)
 	if diags.Failed() {
@@ -99,7 +99,7 @@ func (r *Resource) planCreate(ctx context.Context, c steps.Change) (steps.Change
 }
 
 // planUpdate completes the plan of a change in place.
-func (r *Resource) planUpdate(plan steps.Change) (steps.Change, steps.Diags) {
+func (r *Resource) planUpdate(plan tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
 	for _, path := range append([]string{lifecycle.ReadyKey, nodepools.LiveCountKey}, r.t.Status...) {
 		// Do not create a block that the plan lacks just to hold an unknown.
 		if block, _, nested := strings.Cut(path, "."); r.has(block) && (!nested || attr.NewConfig(plan.Planned).Block(block).IsSet()) {
@@ -109,20 +109,20 @@ func (r *Resource) planUpdate(plan steps.Change) (steps.Change, steps.Diags) {
 	if r.t.ReplacesNodes == nil {
 		return plan, nil
 	}
-	var causes steps.Causes
+	var causes tfvalue.Causes
 	for _, changed := range r.t.ReplacesNodes(plan.Prior, plan.Planned) {
-		causes = append(causes, steps.Cause{Name: changed.Name(), Known: changed.Value().IsWhollyKnown()})
+		causes = append(causes, tfvalue.Cause{Name: changed.Name(), Known: changed.Value().IsWhollyKnown()})
 	}
 	if len(causes) == 0 {
 		return plan, nil
 	}
-	return withRollout(plan, causes.Certain()), steps.Warning(
+	return withRollout(plan, causes.Certain()), tfvalue.Warning(
 		fmt.Sprintf("%s the nodes of %s", changeVerb(causes, "replace"), r.subject(plan.Prior)),
 		"The plan shows an update, but it is carried out by replacing nodes. "+rolloutsKey+" counts such updates.")
 }
 
 // planReplacement checks a plan that deletes the object and makes another.
-func (r *Resource) planReplacement(plan steps.Change, causes steps.Causes) (steps.Change, steps.Diags) {
+func (r *Resource) planReplacement(plan tfvalue.Change, causes tfvalue.Causes) (tfvalue.Change, tfvalue.Diags) {
 	refusal := r.refuseToReplace(plan.Prior, causes)
 	if !refusal.Failed() {
 		refusal = r.refuseLateDrain(plan)
@@ -134,15 +134,15 @@ func (r *Resource) planReplacement(plan steps.Change, causes steps.Causes) (step
 		// Terraform plans again at apply, when the values are known.
 		opened := r.asUpdateOfEverything(plan)
 		opened.Planned = copied(opened.Planned, plan.Prior, rolloutsKey, nodepools.PendingKey)
-		return opened, steps.Warning(fmt.Sprintf("%s of %s is not known until apply", causes, r.subject(plan.Prior)),
+		return opened, tfvalue.Warning(fmt.Sprintf("%s of %s is not known until apply", causes, r.subject(plan.Prior)),
 			"If the value turns out unchanged, nothing is written for it. Otherwise the apply stops, because the "+r.t.Noun+" must not be replaced.")
 	}
-	return plan, steps.Warning(fmt.Sprintf("%s will be replaced, because %s is not known until apply", r.subject(plan.Prior), causes),
+	return plan, tfvalue.Warning(fmt.Sprintf("%s will be replaced, because %s is not known until apply", r.subject(plan.Prior), causes),
 		"Terraform replaces it even if the value turns out unchanged. If that is not what you want, apply what the value depends on first, with -target, or set "+protectionKey+".")
 }
 
 // asUpdateOfEverything turns the plan of a replacement into an update, in which all that the server decides is unknown.
-func (r *Resource) asUpdateOfEverything(plan steps.Change) steps.Change {
+func (r *Resource) asUpdateOfEverything(plan tfvalue.Change) tfvalue.Change {
 	plan.Planned, plan.Replace = copied(attr.ComputedAsUnknown(plan.Planned, r.attributes), plan.Prior, "id", markerKey), nil
 	return plan
 }
@@ -150,11 +150,11 @@ func (r *Resource) asUpdateOfEverything(plan steps.Change) steps.Change {
 func rollouts(value cty.Value) int64 { return int64(attr.At(value, rolloutsKey).Float()) }
 
 // rollsOut reports whether the plan of an update raises rollouts, or leaves that open.
-func rollsOut(c steps.Change) bool {
+func rollsOut(c tfvalue.Change) bool {
 	return !c.Creates() && !c.Deletes() && (!attr.At(c.Planned, rolloutsKey).Known() || rollouts(c.Planned) > rollouts(c.Prior))
 }
 
-func withRollout(plan steps.Change, certain bool) steps.Change {
+func withRollout(plan tfvalue.Change, certain bool) tfvalue.Change {
 	count := cty.UnknownVal(cty.Number)
 	if certain {
 		count = cty.NumberIntVal(rollouts(plan.Prior) + 1)
@@ -164,7 +164,7 @@ func withRollout(plan steps.Change, certain bool) steps.Change {
 }
 
 // changeVerb reads like "changing spec.class will rotate".
-func changeVerb(causes steps.Causes, verb string) string {
+func changeVerb(causes tfvalue.Causes, verb string) string {
 	if causes.Certain() {
 		return fmt.Sprintf("changing %s will %s", causes, verb)
 	}

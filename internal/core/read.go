@@ -5,12 +5,12 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // Read refreshes a state. It gives a null value for an object that is gone.
-func (r *Resource) Read(ctx context.Context, current steps.Object) (steps.Object, steps.Diags) {
+func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Object, tfvalue.Diags) {
 	if !current.Exists() { // Terraform 0.12 refreshes a deposed entry that it knows to be gone.
 		return current, nil
 	}
@@ -33,14 +33,14 @@ func (r *Resource) Read(ctx context.Context, current steps.Object) (steps.Object
 		// No other read may copy the marker, or a deposed entry would come to own the object.
 		entry = with(entry, values{markerKey: cty.StringVal(live.marks.adopted)})
 	}
-	var state steps.Object
+	var state tfvalue.Object
 	switch {
 	case live.Exists():
 		state = r.stored(live, entry, r.finishedAtRefresh(current, live))
 	case standIn.Exists():
 		state = r.stored(r.missingPool(current, standIn), entry, false)
 	default:
-		return steps.Object{Value: live.Value}, diags
+		return tfvalue.Object{Value: live.Value}, diags
 	}
 	if standIn.Exists() {
 		state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})

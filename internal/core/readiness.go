@@ -6,16 +6,16 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // isFinished reports whether an object has been ready since its last wait, its
 // import, and the last change of its spec. It is false for a type without a ready attribute.
-func isFinished(state steps.Object) bool {
+func isFinished(state tfvalue.Object) bool {
 	return attr.At(state.Value, lifecycle.ReadyKey).Bool() || notesIn(state.Private).WasReady
 }
 
@@ -26,7 +26,7 @@ func (r *Resource) waits(planned cty.Value) bool {
 }
 
 // finishedAtRefresh judges an object that a refresh has read.
-func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
+func (r *Resource) finishedAtRefresh(state tfvalue.Object, live object) bool {
 	// A ready status that may be stale needs a wait to confirm it. Trust it anyway after an
 	// import, which follows no write, and with wait_for_ready off, when no wait will come.
 	if live.is(health.Ready) && !live.nodesUnread && (!live.health.MayBeStale || isImport(state.Value) || !r.waits(state.Value)) {
@@ -41,7 +41,7 @@ func (r *Resource) finishedAtRefresh(state steps.Object, live object) bool {
 
 // worksOnUnrecordedWrite detects work on a write that leaves the spec as state has it, and changes
 // only the revision: a change and its revert that were both killed, or a detach that shows only once it is done.
-func (r *Resource) worksOnUnrecordedWrite(state steps.Object, live object) bool {
+func (r *Resource) worksOnUnrecordedWrite(state tfvalue.Object, live object) bool {
 	stored := notesIn(state.Private).Revision
 	scaledElsewhere := r.t.Size != nil && (r.size().Autoscales(live.Value) || attr.At(live.Value, nodepools.ExternallyScaledKey).Bool())
 	return live.is(health.Working) && stored != "" && live.revision != stored && !scaledElsewhere
@@ -64,7 +64,7 @@ func (r *Resource) finishedByWrite(prior cty.Value, call lifecycle.Call, written
 // sameSpec compares the arguments of two states, less a size that someone else owns.
 func (r *Resource) sameSpec(before, after cty.Value) bool {
 	if r.t.Size != nil {
-		after = r.size().KeepOutsideSize(steps.Change{Prior: before, Planned: after, Config: after}).Planned
+		after = r.size().KeepOutsideSize(tfvalue.Change{Prior: before, Planned: after, Config: after}).Planned
 	}
 	return attr.SameArguments(before, after, r.attributes)
 }
@@ -84,15 +84,15 @@ func copied(object, from cty.Value, keys ...string) cty.Value {
 }
 
 // healthWarning tells of an object that is short of nodes, or on its way out.
-func (r *Resource) healthWarning(o object) steps.Diags {
+func (r *Resource) healthWarning(o object) tfvalue.Diags {
 	summary := fmt.Sprintf("%s is %s", r.subject(o.Value), o.health)
 	switch {
 	case o.is(health.Degraded):
-		return steps.Warning(summary, "Some of its nodes are missing or sick. That alone plans no change.")
+		return tfvalue.Warning(summary, "Some of its nodes are missing or sick. That alone plans no change.")
 	case o.is(health.Down):
-		return steps.Warning(summary, "While "+lifecycle.WaitForReadyKey+" is on, plans show an update that waits until it is ready.")
+		return tfvalue.Warning(summary, "While "+lifecycle.WaitForReadyKey+" is on, plans show an update that waits until it is ready.")
 	case o.is(health.Deleting):
-		return steps.Warning(r.subject(o.Value)+" is being deleted", "A destroy waits until it is gone. If it is still configured, an apply waits likewise and then creates it again.")
+		return tfvalue.Warning(r.subject(o.Value)+" is being deleted", "A destroy waits until it is gone. If it is still configured, an apply waits likewise and then creates it again.")
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 func TestRefreshJudgesByWhatIsThere(t *testing.T) {
@@ -72,7 +72,7 @@ func TestImportIsUnfinishedUntilItHasBeenReady(t *testing.T) {
 	for running, want := range map[int]action{4: nothing, 3: updates} {
 		inBubble(t, func(t *testing.T, tf *terraform) {
 			tf.add("web", pool{class: "small", replicas: 4, running: running})
-			var diags steps.Diags
+			var diags tfvalue.Diags
 			tf.state, diags = tf.provider().Fetch(t.Context(), "web")
 			require.NoError(t, diags.Err())
 			assert.Equal(t, want, tf.plan(web).action)

@@ -12,12 +12,12 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/sdkfix"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/sdkfix"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // Resource is one resource type with the shared features.
@@ -38,10 +38,10 @@ func New(t lifecycle.Type, declared *schema.Resource, server *schema.GRPCProvide
 }
 
 // Codec moves the resource's values across the protocol.
-func (r *Resource) Codec() steps.Codec { return r.sdk.Codec }
+func (r *Resource) Codec() tfvalue.Codec { return r.sdk.Codec }
 
 // Import gives the state that the first read starts from.
-func (r *Resource) Import(ctx context.Context, id string) (steps.Object, steps.Diags) {
+func (r *Resource) Import(ctx context.Context, id string) (tfvalue.Object, tfvalue.Diags) {
 	imported, diags := r.sdk.Import(ctx, id)
 	if imported.Exists() {
 		imported.Value = AsImported(imported.Value)
@@ -55,7 +55,7 @@ func AsImported(state cty.Value) cty.Value {
 }
 
 // Fetch gives the state that `terraform import` would store.
-func (r *Resource) Fetch(ctx context.Context, id string) (steps.Object, steps.Diags) {
+func (r *Resource) Fetch(ctx context.Context, id string) (tfvalue.Object, tfvalue.Diags) {
 	imported, diags := r.Import(ctx, id)
 	if diags.Failed() {
 		return imported, diags

@@ -7,19 +7,19 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/advice"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/rotation"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/rotation"
 )
 
 // errReported ends a rotation whose failure is in its diagnostics already.
 var errReported = errors.New("see the diagnostics")
 
 // rotate carries out a plan of [Resource.planRotation].
-func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.Object, steps.Diags) {
+func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfvalue.Object, tfvalue.Diags) {
 	p := &poolPair{
 		r: r, base: c.Prior, want: r.successorArguments(c), expected: fingerprintIn(c.Prior), made: map[rotation.Role]bool{},
 		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: marks{adopted: marker(c.Prior)},
@@ -49,9 +49,9 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 
 	switch {
 	case errors.Is(err, rotation.ErrNameTaken):
-		p.diags = append(p.diags, steps.Errorf("%s exists and is not a stand-in for %s, so it is left alone; choose another %s", r.subject(p.standIn.Value), r.t.ImportID(c.Prior), nodepools.StandInNameKey)...)
+		p.diags = append(p.diags, tfvalue.Errorf("%s exists and is not a stand-in for %s, so it is left alone; choose another %s", r.subject(p.standIn.Value), r.t.ImportID(c.Prior), nodepools.StandInNameKey)...)
 	case !errors.Is(err, errReported):
-		p.diags = append(p.diags, steps.Errorf("rotating %s: %s", r.subject(c.Prior), err)...)
+		p.diags = append(p.diags, tfvalue.Errorf("rotating %s: %s", r.subject(c.Prior), err)...)
 	}
 	if !p.wrote {
 		return c.Unchanged(), p.diags
@@ -69,19 +69,19 @@ func (r *Resource) rotate(ctx context.Context, c steps.Change, _ *turn) (steps.O
 
 // liftCordonsOfKilledRotation is for a plan that has no nodes block. Going on would otherwise
 // delete one pool while the other is cordoned, and leave the pods nowhere to go.
-func (r *Resource) liftCordonsOfKilledRotation(ctx context.Context, c steps.Change, standIn object) steps.Diags {
+func (r *Resource) liftCordonsOfKilledRotation(ctx context.Context, c tfvalue.Change, standIn object) tfvalue.Diags {
 	if skip, _ := skipsDrains(); skip || !standIn.Exists() {
 		return nil
 	}
 	if !hasNodesBlock(c.Prior) && standIn.marks.drains != "" {
-		return steps.Errorf("the unfinished rotation of %s may have left Nodes cordoned, and there is no nodes block to reach them", r.subject(c.Prior)).Advise(advice.CordonsOutOfReach)
+		return tfvalue.Errorf("the unfinished rotation of %s may have left Nodes cordoned, and there is no nodes block to reach them", r.subject(c.Prior)).Advise(advice.CordonsOutOfReach)
 	}
 	if !hasDrainBlock(c.Prior) && standIn.marks.drains == "" && !notesIn(c.Private).Cordoned {
 		return nil
 	}
 	for _, o := range []object{{Object: c.Unchanged()}, standIn} {
 		if err := r.liftCordons(ctx, o, c.Prior); err != nil {
-			return steps.Errorf("lifting the cordons that the unfinished rotation of %s may have left: %s", r.subject(c.Prior), err).Advise(advice.CordonsOutOfReach)
+			return tfvalue.Errorf("lifting the cordons that the unfinished rotation of %s may have left: %s", r.subject(c.Prior), err).Advise(advice.CordonsOutOfReach)
 		}
 	}
 	return nil
@@ -89,7 +89,7 @@ func (r *Resource) liftCordonsOfKilledRotation(ctx context.Context, c steps.Chan
 
 // resumeWithoutState finishes a rotation whose state was lost with the job. It stores
 // nothing unless it succeeds, since a tainted entry would take the stand-in down with it.
-func (r *Resource) resumeWithoutState(ctx context.Context, c steps.Change) (_ steps.Object, _ steps.Diags, resumed bool) {
+func (r *Resource) resumeWithoutState(ctx context.Context, c tfvalue.Change) (_ tfvalue.Object, _ tfvalue.Diags, resumed bool) {
 	if standInName(c.Planned) == "" {
 		return c.Unchanged(), nil, false
 	}
@@ -99,14 +99,14 @@ func (r *Resource) resumeWithoutState(ctx context.Context, c steps.Change) (_ st
 	if !standIn.Exists() || diags.Failed() {
 		return c.Unchanged(), diags, diags.Failed()
 	}
-	if known, diags = r.Read(ctx, steps.Object{Value: AsImported(known.Value)}); diags.Failed() || !isPending(known.Value) {
+	if known, diags = r.Read(ctx, tfvalue.Object{Value: AsImported(known.Value)}); diags.Failed() || !isPending(known.Value) {
 		return c.Unchanged(), diags, diags.Failed()
 	}
 	plan, diags := r.Plan(ctx, proposal(known.Value, c.Config))
 	if diags.Failed() {
 		return c.Unchanged(), diags, true
 	}
-	state, diags := r.inRolloutGroup(ctx, plan, func() (steps.Object, steps.Diags) { return r.rotate(ctx, plan, nil) })
+	state, diags := r.inRolloutGroup(ctx, plan, func() (tfvalue.Object, tfvalue.Diags) { return r.rotate(ctx, plan, nil) })
 	if diags.Failed() {
 		return c.Unchanged(), diags, true
 	}

@@ -7,40 +7,40 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // canRotate reports whether the pool has a stand-in's name or a stand-in, and keeps its own name and cluster.
-func (r *Resource) canRotate(plan steps.Change, causes steps.Causes) bool {
+func (r *Resource) canRotate(plan tfvalue.Change, causes tfvalue.Causes) bool {
 	name := attr.At(plan.Planned, nodepools.StandInNameKey)
 	if r.t.Pool == nil || (name.Known() && name.String() == "" && !isPending(plan.Prior)) {
 		return false
 	}
-	return !slices.ContainsFunc(causes, func(cause steps.Cause) bool {
+	return !slices.ContainsFunc(causes, func(cause tfvalue.Cause) bool {
 		renames := cause.Name == nodepools.PrefixKey || slices.Contains(r.t.IDFrom, cause.Name)
 		return cause.Name == r.t.Pool.ClusterUID || (renames && cause.Known)
 	})
 }
 
 // isTriggered reports whether rotation_trigger goes, or may go, from one value to another.
-func isTriggered(c steps.Change) bool {
+func isTriggered(c tfvalue.Change) bool {
 	before, after := attr.At(c.Prior, nodepools.TriggerKey).String(), attr.At(c.Planned, nodepools.TriggerKey)
 	return before != "" && (!after.Known() || (after.String() != "" && after.String() != before))
 }
 
 // plansRotation reports whether a plan is one of [Resource.planRotation].
-func plansRotation(c steps.Change) bool {
+func plansRotation(c tfvalue.Change) bool {
 	return !c.Creates() && !c.Deletes() && !attr.At(c.Planned, nodepools.PendingKey).Known()
 }
 
 // planRotation turns the replacement of a pool into an update. What the
 // configuration leaves open keeps the pool's value, as in any update.
-func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes steps.Causes) (steps.Change, steps.Diags) {
+func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes tfvalue.Causes) (tfvalue.Change, tfvalue.Diags) {
 	if isTriggered(plan) {
-		causes = append(causes, steps.Cause{Name: nodepools.TriggerKey, Known: attr.At(plan.Planned, nodepools.TriggerKey).Known()})
+		causes = append(causes, tfvalue.Cause{Name: nodepools.TriggerKey, Known: attr.At(plan.Planned, nodepools.TriggerKey).Known()})
 	}
 	pool := r.subject(plan.Prior)
 	summary, certain := changeVerb(causes, "rotate")+" "+pool, true
@@ -69,17 +69,17 @@ func (r *Resource) planRotation(ctx context.Context, plan steps.Change, causes s
 			return plan, diags
 		}
 	}
-	warnings := steps.Warning(summary, "The plan shows an update, but a rotation replaces every node: it creates a stand-in, deletes the pool, creates it again and deletes the stand-in. "+
+	warnings := tfvalue.Warning(summary, "The plan shows an update, but a rotation replaces every node: it creates a stand-in, deletes the pool, creates it again and deletes the stand-in. "+
 		"prevent_destroy does not stop that; "+protectionKey+" does.")
 	if size := r.size(); certain && size.Autoscales(plan.Planned) && size.Running == "" && !hasNodesBlock(plan.Planned) {
-		warnings = append(warnings, steps.Warning("the stand-in and the successor of "+pool+" start at "+size.Min+", because this API does not show how many nodes the pool runs",
+		warnings = append(warnings, tfvalue.Warning("the stand-in and the successor of "+pool+" start at "+size.Min+", because this API does not show how many nodes the pool runs",
 			"With a "+nodes.BlockKey+" block they start at the number of its Ready Nodes.")...)
 	}
 	return plan, warnings
 }
 
 // successorArguments is the configuration of the pool that a planned rotation makes.
-func (r *Resource) successorArguments(c steps.Change) cty.Value {
+func (r *Resource) successorArguments(c tfvalue.Change) cty.Value {
 	planned := with(attr.Arguments(cty.UnknownAsNull(c.Planned), r.attributes), values{"id": cty.NullVal(cty.String)})
 	// State holds a zero for what is unset, and only the configuration tells the two apart.
 	arguments, _ := cty.Transform(planned, func(path cty.Path, value cty.Value) (cty.Value, error) { // The callback returns no error.

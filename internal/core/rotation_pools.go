@@ -7,15 +7,15 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/rotation"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/rotation"
 )
 
 // poolPair is a pool and its stand-in, as a rotation reads and writes them through the resource's own CRUD.
@@ -39,10 +39,10 @@ type poolPair struct {
 	wrote, touchedPool bool
 	// drained is the drain of a pool that has yet to be deleted.
 	drained *drainer
-	diags   steps.Diags
+	diags   tfvalue.Diags
 }
 
-func (p *poolPair) report(diags steps.Diags) error {
+func (p *poolPair) report(diags tfvalue.Diags) error {
 	if p.diags = append(p.diags, diags...); diags.Failed() {
 		return errReported
 	}
@@ -66,7 +66,7 @@ func (p *poolPair) Look(ctx context.Context) (pool, standIn rotation.Observed, e
 	return pool, standIn, err
 }
 
-func (p *poolPair) read(ctx context.Context, role rotation.Role, known steps.Object) (object, error) {
+func (p *poolPair) read(ctx context.Context, role rotation.Role, known tfvalue.Object) (object, error) {
 	look := p.r.look
 	if p.made[role] {
 		look = p.r.lookUntilVisible
@@ -177,7 +177,7 @@ func (p *poolPair) standInArguments() cty.Value {
 
 // Create implements [rotation.Pools].
 func (p *poolPair) Create(ctx context.Context, role rotation.Role) error {
-	size, none := p.r.size(), object{Object: steps.Object{Value: p.r.sdk.Null()}}
+	size, none := p.r.size(), object{Object: tfvalue.Object{Value: p.r.sdk.Null()}}
 	p.made[role] = true
 	switch {
 	case role == rotation.Pool && size.Autoscales(p.want):
@@ -263,7 +263,7 @@ func (p *poolPair) Delete(ctx context.Context, role rotation.Role) error {
 	ctx, cancel := p.r.bound(ctx, deadline.Delete, p.want)
 	defer cancel()
 	p.wrote, p.made[role], p.touchedPool = true, false, p.touchedPool || role == rotation.Pool
-	var diags steps.Diags
+	var diags tfvalue.Diags
 	if p.drained != nil {
 		diags, p.drained = p.drained.remove(ctx, true), nil
 	} else {

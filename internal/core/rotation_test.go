@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 var enlarged = rotating.with("class", text("large"))
@@ -95,7 +95,7 @@ func TestRotationFinishesWithTheWholeStateLost(t *testing.T) {
 			tf.apply(rotating)
 			tf.guardCapacity(4)
 			tf.kill(enlarged, writes)
-			tf.state = steps.Object{Value: tf.provider().Codec().Null()}
+			tf.state = tfvalue.Object{Value: tf.provider().Codec().Null()}
 			tf.apply(enlarged)
 			require.Len(t, tf.pools, 1)
 			assert.Equal(t, "large", tf.pools["web"].class)

@@ -5,9 +5,9 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // sizeIn is the size at which a configuration starts an object, or nil if it gives none.
@@ -19,24 +19,24 @@ func (r *Resource) sizeIn(config cty.Value) *int64 {
 }
 
 // shrinkWarning is for a replacement that starts with fewer nodes than run now.
-func (r *Resource) shrinkWarning(subject string, live int64, config cty.Value) steps.Diags {
+func (r *Resource) shrinkWarning(subject string, live int64, config cty.Value) tfvalue.Diags {
 	start := r.sizeIn(config)
 	if start == nil || *start >= live {
 		return nil
 	}
-	return steps.Warning(shrinkSummary(subject, *start, live),
+	return tfvalue.Warning(shrinkSummary(subject, *start, live),
 		fmt.Sprintf("A replacement takes its size from %s. %s", r.size().StartPath(config), r.shrinkRemedy()))
 }
 
 // hiddenShrinkWarning is for a configuration that seems to have the live size, although it had less at
 // the last apply. That is how ignore_changes looks to a provider, and a replacement does not heed it.
-func (r *Resource) hiddenShrinkWarning(subject string, live int64, config cty.Value, written *int64) steps.Diags {
+func (r *Resource) hiddenShrinkWarning(subject string, live int64, config cty.Value, written *int64) tfvalue.Diags {
 	start := r.sizeIn(config)
 	if start == nil || *start != live || written == nil || *written >= live || attr.At(config, nodepools.ExternallyScaledKey).Bool() {
 		return nil
 	}
 	path := r.size().StartPath(config)
-	return steps.Warning(fmt.Sprintf("if ignore_changes covers %s, %s", path, shrinkSummary(subject, *written, live)),
+	return tfvalue.Warning(fmt.Sprintf("if ignore_changes covers %s, %s", path, shrinkSummary(subject, *written, live)),
 		fmt.Sprintf("A replacement takes %s as it is written, which was %d at the last apply. The plan shows the value that it gets now. %s", path, *written, r.shrinkRemedy()))
 }
 
@@ -66,7 +66,7 @@ func (r *Resource) rememberStart(state cty.Value, size *int64) {
 }
 
 // lateShrinkWarning is for the delete under create_before_destroy, which gets none of the plan's warnings to repeat.
-func (r *Resource) lateShrinkWarning(deleted cty.Value, written *int64) steps.Diags {
+func (r *Resource) lateShrinkWarning(deleted cty.Value, written *int64) tfvalue.Diags {
 	if written == nil {
 		return nil
 	}
@@ -75,6 +75,6 @@ func (r *Resource) lateShrinkWarning(deleted cty.Value, written *int64) steps.Di
 	if !created || *written >= live {
 		return nil
 	}
-	return steps.Warning(shrinkSummary(r.subject(deleted), *written, live),
+	return tfvalue.Warning(shrinkSummary(r.subject(deleted), *written, live),
 		fmt.Sprintf("This apply has created %s at that size. If it is the replacement, raise its size to get the capacity back.", successor))
 }

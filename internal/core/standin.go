@@ -6,13 +6,13 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
 )
 
 // rotationSettings are the arguments that say how a rotation runs.
@@ -43,7 +43,7 @@ func (r *Resource) searchForStandIns(ctx context.Context, pool cty.Value) (found
 
 // findStandIn reads a pool's stand-in, which is null if it has none. Where one is
 // likely, or the list failed, it also tries the configured name.
-func (r *Resource) findStandIn(ctx context.Context, pool cty.Value, search standInSearch, likely bool) (object, steps.Diags) {
+func (r *Resource) findStandIn(ctx context.Context, pool cty.Value, search standInSearch, likely bool) (object, tfvalue.Diags) {
 	names := search.names
 	if name := standInName(pool); name != "" && (likely || search.err != nil) && !slices.Contains(names, name) {
 		names = append(slices.Clone(names), name)
@@ -54,21 +54,21 @@ func (r *Resource) findStandIn(ctx context.Context, pool cty.Value, search stand
 			return found, diags
 		}
 	}
-	return object{Object: steps.Object{Value: r.sdk.Null()}}, nil
+	return object{Object: tfvalue.Object{Value: r.sdk.Null()}}, nil
 }
 
 // named is a state from which a read finds the pool of that name in the same cluster.
-func (r *Resource) named(pool cty.Value, name string) steps.Object {
+func (r *Resource) named(pool cty.Value, name string) tfvalue.Object {
 	pool = with(pool, values{nodepools.NameKey: cty.StringVal(name), lifecycle.ReadyKey: cty.False})
-	return steps.Object{Value: with(pool, values{"id": cty.StringVal(r.t.ImportID(pool))})}
+	return tfvalue.Object{Value: with(pool, values{"id": cty.StringVal(r.t.ImportID(pool))})}
 }
 
 // missingPool keeps in state a pool that a rotation has deleted, so that a destroy finds the stand-in.
 // It takes the stand-in's values: those were live when the rotation began, and state may be older.
-func (r *Resource) missingPool(state steps.Object, standIn object) object {
+func (r *Resource) missingPool(state tfvalue.Object, standIn object) object {
 	value := copied(standIn.Value, state.Value, "id", nodepools.NameKey)
 	if size := r.size(); size.Autoscales(value) && size.Autoscales(state.Value) {
 		value = attr.With(value, size.Min, attr.At(state.Value, size.Min).Value()) // The stand-in's minimum was raised to the live size.
 	}
-	return object{Object: steps.Object{Value: value, Private: state.Private}, fingerprint: noObject}
+	return object{Object: tfvalue.Object{Value: value, Private: state.Private}, fingerprint: noObject}
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 func TestMain(m *testing.M) {
@@ -53,7 +53,7 @@ func timeouts(operation, limit string) cty.Value {
 type terraform struct {
 	*server
 	t       *testing.T
-	state   steps.Object
+	state   tfvalue.Object
 	ignored []string
 	adopts  bool
 }
@@ -82,13 +82,13 @@ const nothing, creates, updates, replaces, destroys, refuses action = "nothing",
 
 // plan is a saved plan.
 type plan struct {
-	steps.Change
+	tfvalue.Change
 	action action
 	// output has the plan's errors and warnings.
 	output string
 }
 
-func printed(diags steps.Diags) string {
+func printed(diags tfvalue.Diags) string {
 	var output strings.Builder
 	for _, d := range diags {
 		output.WriteString(d.Severity.String() + ": " + d.Summary + "\n" + d.Detail + "\n")
@@ -106,9 +106,9 @@ func (tf *terraform) plan(c config) plan {
 	return p
 }
 
-func (tf *terraform) planFrom(r *core.Resource, prior steps.Object, c config) plan {
+func (tf *terraform) planFrom(r *core.Resource, prior tfvalue.Object, c config) plan {
 	none := r.Codec().Null()
-	change := steps.Change{Prior: prior.Value, Planned: none, Config: none, Private: prior.Private}
+	change := tfvalue.Change{Prior: prior.Value, Planned: none, Config: none, Private: prior.Private}
 	if c != nil {
 		change.Config = attr.Blank(none.Type())
 		for key, value := range c {
@@ -135,24 +135,24 @@ func (tf *terraform) planFrom(r *core.Resource, prior steps.Object, c config) pl
 	case p.Creates():
 		p.action = creates
 	case len(p.Replace) > 0:
-		successor := tf.planFrom(r, steps.Object{Value: none, Private: p.Private}, c)
+		successor := tf.planFrom(r, tfvalue.Object{Value: none, Private: p.Private}, c)
 		p.action, p.Planned, p.Private, p.output = replaces, successor.Planned, successor.Private, p.output+successor.output
 	}
 	return p
 }
 
 // carryOut applies a saved plan, stores the state, and starts the record of writes afresh.
-func (tf *terraform) carryOut(ctx context.Context, p plan) steps.Diags {
+func (tf *terraform) carryOut(ctx context.Context, p plan) tfvalue.Diags {
 	r, c := tf.provider(), p.Change
 	tf.writes, tf.state = nil, c.Unchanged()
-	var diags, more steps.Diags
+	var diags, more tfvalue.Diags
 	switch none := r.Codec().Null(); p.action {
 	case nothing:
 		return nil
 	case refuses:
-		return steps.Errorf("%s", p.output)
+		return tfvalue.Errorf("%s", p.output)
 	case replaces:
-		if tf.state, diags = r.Apply(ctx, steps.Change{Prior: c.Prior, Planned: none, Config: none, Private: c.Private}); diags.Failed() {
+		if tf.state, diags = r.Apply(ctx, tfvalue.Change{Prior: c.Prior, Planned: none, Config: none, Private: c.Private}); diags.Failed() {
 			return diags
 		}
 		c.Prior = none
@@ -162,7 +162,7 @@ func (tf *terraform) carryOut(ctx context.Context, p plan) steps.Diags {
 	return append(diags, more...)
 }
 
-func (tf *terraform) try(c config) steps.Diags { return tf.carryOut(tf.t.Context(), tf.plan(c)) }
+func (tf *terraform) try(c config) tfvalue.Diags { return tf.carryOut(tf.t.Context(), tf.plan(c)) }
 
 // apply must be green, and returns its warnings.
 func (tf *terraform) apply(c config) string {

@@ -3,7 +3,7 @@ package ec2fleet
 import (
 	"fmt"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 // adaptVendorState turns the two numbers that are strings here. The vendor

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 // expandSpec builds what CreateFleet is sent. The schema has validated b.

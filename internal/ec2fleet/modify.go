@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
 var errBusy, errChanged, errOverwritten = roll.ErrBusy, roll.ErrChanged, roll.ErrOverwritten

@@ -10,8 +10,8 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
 var (

@@ -10,14 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/sdkfix"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/sdkfix"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
-func planOfCreate(t *testing.T, fleet lifecycle.Type, meta any, tags cty.Value) (steps.Change, error) {
+func planOfCreate(t *testing.T, fleet lifecycle.Type, meta any, tags cty.Value) (tfvalue.Change, error) {
 	declared := fleet.Resource()
 	provider := &schema.Provider{ResourcesMap: map[string]*schema.Resource{fleet.Name: declared}}
 	provider.SetMeta(meta)
@@ -29,7 +29,7 @@ func planOfCreate(t *testing.T, fleet lifecycle.Type, meta any, tags cty.Value) 
 	}`), r.Null().Type())
 	require.NoError(t, err)
 	config = attr.With(config, tagsKey, tags)
-	plan, diags := r.Plan(t.Context(), steps.Change{Prior: r.Null(), Planned: config, Config: config})
+	plan, diags := r.Plan(t.Context(), tfvalue.Change{Prior: r.Null(), Planned: config, Config: config})
 	return plan, diags.Err()
 }
 

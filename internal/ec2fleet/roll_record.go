@@ -4,7 +4,7 @@ import (
 	"maps"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/ec2fleet/roll"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
 // recordOf is nil unless a roll, or a shrink with a drain, is unfinished.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }

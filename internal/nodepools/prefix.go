@@ -12,9 +12,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 // The attributes that name a pool.
@@ -78,7 +78,7 @@ func checkName(config attr.Config) diag.Diagnostics {
 }
 
 // WithGeneratedName names a new pool that has name_prefix.
-func WithGeneratedName(c steps.Change) steps.Change {
+func WithGeneratedName(c tfvalue.Change) tfvalue.Change {
 	if prefix := attr.At(c.Planned, PrefixKey).String(); prefix != "" {
 		c.Set(NameKey, cty.StringVal(prefix+strings.ToLower(rand.Text()[:suffixLength])))
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 func TestExternallyScaledPoolKeepsItsCountThroughUpdateAndRotation(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"github.com/hashicorp/go-cty/cty/convert"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 // The attributes that [DeclareScaling] adds.
@@ -75,7 +75,7 @@ func (s Size) StartingAt(object cty.Value, size int64) cty.Value {
 
 // KeepOutsideSize puts the stored counts in place of the proposed ones, if someone else owns them.
 // While either side autoscales there is no count to keep.
-func (s Size) KeepOutsideSize(c steps.Change) steps.Change {
+func (s Size) KeepOutsideSize(c tfvalue.Change) tfvalue.Change {
 	if !attr.At(c.Config, ExternallyScaledKey).Bool() || s.Autoscales(c.Config) || s.Autoscales(c.Prior) {
 		return c
 	}

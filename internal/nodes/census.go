@@ -11,7 +11,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes/drain"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 )
 
 // maxNamed keeps a message about a large pool readable.

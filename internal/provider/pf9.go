@@ -9,10 +9,10 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	pf9clusters "github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 const (

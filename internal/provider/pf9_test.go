@@ -11,11 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 type pf9VendorAttributes map[string]struct {

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/protocol"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/protocol"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 func moveState(t *testing.T, s *protocol.Server, from, to string, state []byte) *tfprotov5.MoveResourceStateResponse {
@@ -26,7 +26,7 @@ func TestOnlyTheVendorsTypeCanBeMoved(t *testing.T) {
 		"fleetpool_rosa_machine_pool":      "only rhcs_machine_pool can be moved to this type",
 		"fleetpool_claudie_input_manifest": "no other type can be moved to this one",
 	} {
-		assert.ErrorContains(t, steps.Diags(moveState(t, s, "aws_ec2_fleet", to, []byte(`{"id":"a"}`)).Diagnostics).Err(), message)
+		assert.ErrorContains(t, tfvalue.Diags(moveState(t, s, "aws_ec2_fleet", to, []byte(`{"id":"a"}`)).Diagnostics).Err(), message)
 	}
 }
 
@@ -51,8 +51,8 @@ func FuzzMovedState(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pick uint, state []byte) {
 		target := types[pick%uint(len(types))]
 		resp := moveState(t, s, target.Vendor.Type, target.Name, state)
-		if diags := steps.Diags(resp.Diagnostics); !diags.Failed() {
-			require.False(t, steps.NewCodec(s.Provider().ResourcesMap[target.Name]).Decode(resp.TargetState, &diags).IsNull())
+		if diags := tfvalue.Diags(resp.Diagnostics); !diags.Failed() {
+			require.False(t, tfvalue.NewCodec(s.Provider().ResourcesMap[target.Name]).Decode(resp.TargetState, &diags).IsNull())
 			require.NoError(t, diags.Err())
 			require.NotNil(t, resp.TargetIdentity)
 		}

@@ -7,15 +7,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/steps"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 )
 
 // Terraform 0.12 keeps a deposed entry whose object is gone, with no value, and goes on refreshing and deleting it.
 func TestEntryWithNoValueIsGoneWithoutACall(t *testing.T) {
 	s := NewServer("test") // Unconfigured, so that a call would fail.
 	for name, r := range s.Provider().ResourcesMap {
-		var diags steps.Diags
-		codec := steps.NewCodec(r)
+		var diags tfvalue.Diags
+		codec := tfvalue.NewCodec(r)
 		none := codec.Encode(codec.Null(), &diags)
 
 		read, err := s.ReadResource(t.Context(), &tfprotov5.ReadResourceRequest{TypeName: name, CurrentState: none})

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 func tmcConfig(block attr.Config) (config tmc.Config, err error) {

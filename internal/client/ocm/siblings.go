@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 )
 
 // siblingGrace is how long Terraform gets to start another pool's operation. With -parallelism=1 it never does.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/progress"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 )
 
 // GetClassPool reads a pool. It returns [client.ErrNotFound] if the pool or its cluster is gone.

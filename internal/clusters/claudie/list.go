@@ -9,8 +9,8 @@ import (
 	"time"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
 )
 
 func listManifests(ctx context.Context, meta any, scope listing.Scope) ([]listing.Object, error) {

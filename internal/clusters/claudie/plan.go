@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 // planSpec completes a plan that the SDK made without the spec.

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 	goyaml "sigs.k8s.io/yaml/goyaml.v2"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 var errReadsBackChanged = errors.New("the YAML would not read back as it was written")

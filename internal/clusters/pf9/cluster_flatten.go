@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 // snapshot is all that the server says about one cluster.

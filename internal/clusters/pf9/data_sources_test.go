@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 // serveSamples answers with the sample replies, which our simulator had no part in.

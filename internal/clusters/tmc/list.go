@@ -6,7 +6,7 @@ import (
 	"time"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/status"
 )
 

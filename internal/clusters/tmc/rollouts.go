@@ -6,8 +6,8 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 )
 
 func listPools(kind ocm.Kind) listing.Func {

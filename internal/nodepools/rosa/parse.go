@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 const classicMaxName, hostedMaxName = 30, 15

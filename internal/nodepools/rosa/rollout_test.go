@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 func TestManagementAndItsEarlierNameAreOneSetting(t *testing.T) {

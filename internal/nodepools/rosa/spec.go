@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/importid"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 )
 
 // Spec is a pool as configured, and how to go about writing it.

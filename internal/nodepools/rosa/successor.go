@@ -3,8 +3,8 @@ package rosa
 import (
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 )
 
 func withUnknown(planned cty.Value, paths ...string) cty.Value {

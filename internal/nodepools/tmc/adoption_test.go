@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 const adopting = "provider \"fleetpool\" { adopt_existing = true }\n"

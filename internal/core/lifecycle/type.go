@@ -1,0 +1,179 @@
+package lifecycle
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+)
+
+// Type is one Terraform type name and all that the provider serves under it.
+// Every path in it is one for [attr.At].
+type Type struct {
+	Name string
+	// Resource and DataSource may each be nil.
+	Resource   func() *schema.Resource
+	DataSource func() *schema.Resource
+	// Rendered is set for a data source that contacts nothing. All else is about the resource.
+	Rendered *Rendered
+
+	// Noun is what a user calls an object, such as "node pool".
+	Noun string
+	// ID is the form of its ID, and List finds its objects.
+	ID   importid.Form
+	List listing.Func
+	// IDFrom has the paths of the attributes that an import ID is made of. A type
+	// whose ID the server chooses has Locate in its place.
+	IDFrom []string
+	Locate Locate
+	// NamesMayRepeat says that the API would make a second object of the same name.
+	NamesMayRepeat bool
+	// Marks is the path of the map that the provider's own marks go in,
+	// followed by those of computed maps that repeat it.
+	Marks []string
+	// DefaultLimit is how long an operation may take unless the timeouts block says.
+	DefaultLimit deadline.Default
+	// Status has the paths of the computed attributes that any update may change.
+	Status []string
+
+	// The rest is optional.
+
+	// Size is set for a pool or a fleet, and Pool for a standalone pool.
+	Size *Size
+	Pool *Pool
+	// Nodes is set for a type that takes a nodes block.
+	Nodes *nodes.Source
+	// Holds is what a delete takes with it, if that is more than its nodes.
+	Holds string
+	// NothingToWaitFor reports whether an object gets ready only through someone else's work.
+	NothingToWaitFor func(object cty.Value) bool
+	// Irreplaceable says why an object could not be made again and what to do instead, or gives "".
+	Irreplaceable func(state cty.Value) string
+	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
+	ReplacesNodes func(prior, planned cty.Value) []attr.Config
+	// RollsInSteps says that its own update replaces those nodes, in batches that each have a [StepLimit].
+	RollsInSteps bool
+	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.
+	NullWithout map[string]string
+	// Warn gives the warnings about a planned update or replacement, which the apply repeats,
+	// or about a destroy, for which planned is null.
+	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics
+	// AsConfigured edits the state of an existing object before it is compared with the configuration.
+	// It restores values that the server shows in another form, such as $Latest shown as a number.
+	AsConfigured func(namesake, config cty.Value) cty.Value
+	// Indivisible lists top-level attributes in which the plan's change and someone else's are never combined.
+	Indivisible []string
+
+	// Vendor is the type that a moved block may bring here, if any.
+	Vendor Vendor
+	// RealZero says whether a zero in state at a dotted path without indexes is
+	// a value that a generated configuration or a successor must keep. Otherwise the zero of an
+	// optional argument with no default is taken to mean unset.
+	RealZero func(path string) bool
+	// Resettable lists optional and computed blocks whose arguments are cleared
+	// when the user deletes the block. The SDK alone would plan nothing.
+	Resettable []string
+	// CustomizesNothing, if set, gets the top-level attributes that differ from state. It reports whether all those differences are suppressed,
+	// and the CustomizeDiff would do nothing. Such an empty plan is made without the SDK, in half the time.
+	CustomizesNothing func(meta any, prior, proposed cty.Value, differing []string) bool
+	// CustomizeCreate, if set, does to the plan of a create what the CustomizeDiff would do, in a fraction of the time.
+	CustomizeCreate func(meta any, proposed, planned cty.Value) (cty.Value, error)
+	// LargeBlock is set for a type with a block that is too large for the SDK to plan.
+	LargeBlock *LargeBlock
+}
+
+// Rendered is a data source whose state follows from its configuration alone.
+type Rendered struct {
+	Check  func(config attr.Config) diag.Diagnostics
+	Render func(config cty.Value) (state cty.Value, _ diag.Diagnostics)
+}
+
+// LargeBlock is a top-level block that a type plans itself.
+type LargeBlock struct {
+	Block string
+	// Complete adds the block to a plan that the SDK made without it.
+	Complete func(prior, proposed, planned cty.Value) (cty.Value, error)
+}
+
+// The keys of the provider's marks, valid as a Kubernetes label, an annotation
+// and a tag. A resource stores them like any other entry, and plans never show them.
+const (
+	AdoptedMark    = "fleetpool-adopted"
+	StandInMark    = "fleetpool-stand-in-for"
+	TriggerMark    = "fleetpool-rotation"
+	DrainsMark     = "fleetpool-drains"
+	NodesAfterMark = "fleetpool-nodes-after"
+)
+
+// Locate gives the import IDs of the objects that have the planned name.
+type Locate func(ctx context.Context, meta any, planned attr.Config) ([]string, error)
+
+// ImportID is the import ID of a state or a plan, or "" while it is not known.
+func (t Type) ImportID(value cty.Value) string {
+	parts := make([]string, len(t.IDFrom))
+	for i, path := range t.IDFrom {
+		parts[i] = attr.At(value, path).String()
+	}
+	if len(parts) == 0 || slices.Contains(parts, "") {
+		return attr.At(value, "id").String()
+	}
+	return t.ID.Join(parts...)
+}
+
+// ChangeOf is a [Type.ReplacesNodes] for the attributes at these paths.
+func ChangeOf(paths ...string) func(prior, planned cty.Value) []attr.Config {
+	return func(prior, planned cty.Value) (changed []attr.Config) {
+		for _, path := range paths {
+			if value := attr.At(planned, path); !attr.Same(attr.At(prior, path).Value(), value.Value()) {
+				changed = append(changed, value)
+			}
+		}
+		return changed
+	}
+}
+
+// Size names the attributes that hold a size.
+type Size struct {
+	// Count is the wanted size, and Shares are parts of it that move with it.
+	Count  string
+	Shares []string
+	// Autoscaled is the bool that puts Min and Max in place of Count, if there is one.
+	Autoscaled, Min, Max string
+	// Running is the size of an autoscaled pool, if the API shows it.
+	Running string
+}
+
+// Pool describes a standalone pool. Its "name" is the last part of its ID.
+type Pool struct {
+	// MaxName is the length of the longest name.
+	MaxName int
+	// StandIns names the pools in the cluster of the pool with that import ID whose [StandInMark] has that value.
+	StandIns func(ctx context.Context, meta any, id, mark string) ([]string, error)
+
+	// The rest is optional.
+
+	// ShowsNoReadiness says that the API does not tell when nodes are up.
+	ShowsNoReadiness bool
+	// ClusterUID is the attribute whose change means another cluster, which no rotation can bridge.
+	ClusterUID string
+	// Inherit corrects the plan of a rotation. In that plan, what the configuration leaves open has the old
+	// pool's value. Inherit makes unknown what follows from a changed argument, and adds what state shows elsewhere.
+	Inherit func(prior, config, planned cty.Value) cty.Value
+}
+
+// Vendor is the vendor provider's resource type that ours stands in for.
+type Vendor struct {
+	Type string
+	// Adapt, if set, edits the vendor's decoded state where ours differs, above
+	// all in "id". By then each nested object has become a list of one block and
+	// missing defaults are filled in. It cannot call an API; Read runs afterwards.
+	Adapt func(state attr.Block)
+}

@@ -1,0 +1,171 @@
+// Package controlplane joins the simulator's machines to a real Kubernetes control
+// plane. Only the kubelet is a fake: the API server, RBAC, the scheduler and the
+// controllers of workloads, budgets and Nodes are Kubernetes's own.
+package controlplane
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
+)
+
+// Roles is a set of the ClusterRoles in examples/nodes/rbac.yaml. A login has those and nothing more.
+type Roles int
+
+// The roles, in the order of roleNames.
+const (
+	Readiness Roles = 1 << iota
+	Drain
+	ROSAClassic
+
+	AllRoles = Readiness | Drain | ROSAClassic
+)
+
+var roleNames = []string{"fleetpool-nodes", "fleetpool-drain", "fleetpool-rosa-classic"}
+
+const (
+	machineAPI       = "machine.openshift.io/v1beta1"
+	machineNamespace = "openshift-machine-api"
+
+	bindingForm = `apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: %[1]s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[1]s}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: %[1]s}]`
+
+	namespaceForm = "{apiVersion: v1, kind: Namespace, metadata: {name: %s}}"
+
+	// machineKindForm stands in for OpenShift's CRDs. Only metadata ties a Node to its pool.
+	machineKindForm = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[2]s.machine.openshift.io}
+spec:
+  group: machine.openshift.io
+  scope: Namespaced
+  names: {kind: %[1]s, plural: %[2]s}
+  versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`
+)
+
+// Plane is a control plane, which parallel tests can share through [Plane.Join].
+type Plane struct {
+	*acctest.Kubernetes
+
+	ended    func() bool
+	tokens   map[Roles]string
+	clusters atomic.Int32
+	// censuses has a [*census] for each simulator.
+	censuses sync.Map
+}
+
+// User is the name of the login that has these roles.
+func (r Roles) User() string { return fmt.Sprint("terraform-", int(r)) }
+
+// Start starts a control plane that lives as long as the test. It costs about 450 MiB.
+func Start(tb testing.TB) *Plane {
+	tb.Helper()
+	p := StartWithoutControllers(tb)
+	p.StartControllers(tb)
+	return p
+}
+
+// StartWithoutControllers is [Start] for a test that needs Nodes and no pods.
+func StartWithoutControllers(tb testing.TB) *Plane {
+	tb.Helper()
+	ctx := tb.Context()
+	p := &Plane{tokens: map[Roles]string{}, ended: func() bool { return ctx.Err() != nil }}
+	var users []acctest.KubernetesUser
+	for roles := range AllRoles + 1 {
+		user := acctest.KubernetesUser{Token: rand.Text(), Name: roles.User(), Groups: []string{"terraform"}}
+		for bit, name := range roleNames {
+			if roles&(1<<bit) != 0 {
+				user.Groups = append(user.Groups, name)
+			}
+		}
+		users, p.tokens[roles] = append(users, user), user.Token
+	}
+	p.Kubernetes = acctest.StartKubernetes(tb, users...)
+
+	documented, err := os.ReadFile(filepath.Join(acctest.Root(), "examples", "nodes", "rbac.yaml"))
+	require.NoError(tb, err)
+	p.Apply(tb, string(documented))
+	for _, name := range roleNames {
+		p.Apply(tb, fmt.Sprintf(bindingForm, name))
+	}
+	p.Apply(tb, fmt.Sprintf(namespaceForm, machineNamespace))
+	for _, kind := range []string{"Machine", "MachineSet"} {
+		p.Apply(tb, fmt.Sprintf(machineKindForm, kind, plural(kind)))
+		acctest.Await(tb, "the kind "+kind, func() bool {
+			return p.send(tb.Context(), http.MethodGet, collection(machineAPI, machineNamespace, kind), nil, nil) == nil
+		})
+	}
+	return p
+}
+
+// Apply creates or updates the objects of a YAML text, none of which is in a namespace.
+func (p *Plane) Apply(tb testing.TB, yaml string) {
+	tb.Helper()
+	p.apply(tb, "", yaml)
+}
+
+func (p *Plane) apply(tb testing.TB, namespace, text string) {
+	tb.Helper()
+	for document := range strings.SplitSeq(text, "\n---\n") {
+		var o object
+		require.NoError(tb, yaml.Unmarshal([]byte(document), &o))
+		path := collection(o.APIVersion, namespace, o.Kind) + "/" + o.Metadata.Name
+		p.Must(tb, http.MethodPatch, path+"?fieldManager=test&force=true", "application/apply-patch+yaml", document)
+	}
+}
+
+func plural(kind string) string { return strings.ToLower(kind) + "s" }
+
+func collection(apiVersion, namespace, kind string) string {
+	path := "/apis/" + apiVersion
+	if apiVersion == "v1" {
+		path = "/api/v1"
+	}
+	if namespace != "" {
+		path += "/namespaces/" + namespace
+	}
+	return path + "/" + plural(kind)
+}
+
+// send makes one request as the administrator. A PATCH is a merge patch. Any status in accepted is no error.
+func (p *Plane) send(ctx context.Context, method, path string, body, reply any, accepted ...int) error {
+	text, contentType := "", "application/json"
+	if body != nil {
+		encoded, err := json.Marshal(body)
+		if err != nil {
+			return err
+		}
+		text = string(encoded)
+	}
+	if method == http.MethodPatch {
+		contentType = "application/merge-patch+json"
+	}
+	status, answer, err := p.Do(ctx, method, path, contentType, text)
+	switch {
+	case err != nil, slices.Contains(accepted, status):
+		return err
+	case status/100 != 2:
+		return fmt.Errorf("%s %s: %d %s", method, path, status, cmp.Or(string(answer), "with no body"))
+	case reply != nil:
+		return json.Unmarshal(answer, reply)
+	}
+	return nil
+}
