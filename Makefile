@@ -1,4 +1,4 @@
-VERSION ?= 0.1.0
+VERSION ?= 0.3.0
 PROVIDER := bin/terraform-provider-fleetpool
 
 # Each is a conda-forge package and version, installed under .tools/.

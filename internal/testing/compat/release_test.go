@@ -22,7 +22,7 @@ import (
 
 // nextRelease names the one folder of testdata that -update writes. Raise it
 // once that version is published, and its files stay as they are for good.
-const nextRelease = "0.2.0"
+const nextRelease = "0.3.0"
 
 const (
 	schemaFile  = "schema.txt"
