@@ -3,7 +3,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
@@ -100,13 +98,3 @@ type condition struct {
 	Message string `json:"message"`
 }
 
-func (c condition) holds() bool { return c.Status == "True" }
-
-func (c condition) text() string { return cmp.Or(c.Message, c.Reason) }
-
-func conditionOf(conditions []condition, kind string) condition {
-	if i := slices.IndexFunc(conditions, func(c condition) bool { return c.Type == kind }); i >= 0 {
-		return conditions[i]
-	}
-	return condition{}
-}

@@ -1,13 +1,13 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
@@ -18,30 +18,6 @@ const (
 	machinePoolLabel  = "hive.openshift.io/machine-pool"
 )
 
-// Node is a Kubernetes Node.
-type Node struct {
-	Name, UID, ProviderID string
-	Labels, Annotations   map[string]string
-	Created               time.Time
-	// Ready is false for a Node that is being deleted. Trouble says why it is not Ready.
-	Ready         bool
-	Trouble       string
-	Unschedulable bool
-	// MachinePool is filled in by [Client.NodesWithMachinePools].
-	MachinePool string
-}
-
-type wireNode struct {
-	Metadata metadata `json:"metadata"`
-	Spec     struct {
-		ProviderID    string `json:"providerID"`
-		Unschedulable bool   `json:"unschedulable"`
-	} `json:"spec"`
-	Status struct {
-		Conditions []condition `json:"conditions"`
-	} `json:"status"`
-}
-
 func nodeRef(name string) kube.Ref { return kube.Ref{APIVersion: "v1", Resource: "nodes", Name: name} }
 
 // Nodes lists every Node. Callers that ask at about the same time share one list.
@@ -50,19 +26,10 @@ func (c *Client) Nodes(ctx context.Context, fresh client.Freshness) ([]Node, err
 }
 
 func (c *Client) listNodes(ctx context.Context) ([]Node, error) {
-	items, err := list[wireNode](ctx, c, nodeRef(""), nil)
+	items, err := list[corev1.Node](ctx, c, nodeRef(""), nil)
 	nodes := make([]Node, len(items))
-	for i, item := range items {
-		m, ready := item.Metadata, conditionOf(item.Status.Conditions, "Ready")
-		nodes[i] = Node{
-			Name: m.Name, UID: m.UID, ProviderID: item.Spec.ProviderID, Labels: m.Labels, Annotations: m.Annotations, Created: m.Created,
-			Ready: ready.holds() && m.Deleted.IsZero(), Unschedulable: item.Spec.Unschedulable,
-		}
-		if !m.Deleted.IsZero() {
-			nodes[i].Trouble = "it is being deleted"
-		} else if !ready.holds() {
-			nodes[i].Trouble = cmp.Or(ready.text(), "it has reported nothing yet")
-		}
+	for i := range items {
+		nodes[i] = *NodeOf(&items[i])
 	}
 	return nodes, err
 }

@@ -1,15 +1,15 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
@@ -32,54 +32,12 @@ type BudgetError struct{ Message string }
 
 func (e *BudgetError) Error() string { return e.Message }
 
-// Pod is a Kubernetes pod.
-type Pod struct {
-	Namespace, Name, UID, Node string
-	Created                    time.Time
-	// Controller has no UID if the pod is unmanaged.
-	Controller       Owner
-	Mirror, Critical bool
-
-	Ready, Terminating, Finished bool
-	// Trouble says why it is not Ready, such as the scheduler's reason.
-	Trouble string
-}
-
-func (p Pod) String() string { return p.Namespace + "/" + p.Name }
-
-type wirePod struct {
-	Metadata metadata `json:"metadata"`
-	Spec     struct {
-		NodeName string `json:"nodeName"`
-		Priority int64  `json:"priority"`
-	} `json:"spec"`
-	Status struct {
-		Phase      string      `json:"phase"`
-		Conditions []condition `json:"conditions"`
-	} `json:"status"`
-}
-
 // UnmarshalJSON keeps little of each pod, since a list can be long.
 func (p *Pod) UnmarshalJSON(text []byte) error {
-	var wire wirePod
-	if err := json.Unmarshal(text, &wire); err != nil {
-		return err
-	}
-	m, status := wire.Metadata, wire.Status
-	_, mirror := m.Annotations["kubernetes.io/config.mirror"]
-	ready := conditionOf(status.Conditions, "Ready")
-	*p = Pod{
-		Namespace: m.Namespace, Name: m.Name, UID: m.UID, Node: wire.Spec.NodeName, Created: m.Created,
-		Mirror: mirror, Critical: wire.Spec.Priority >= systemCriticalPriority,
-		Ready: ready.holds(), Terminating: !m.Deleted.IsZero(), Finished: status.Phase == "Succeeded" || status.Phase == "Failed",
-	}
-	if i := slices.IndexFunc(m.Owners, func(o Owner) bool { return o.Controller }); i >= 0 {
-		p.Controller = m.Owners[i]
-	}
-	if !p.Ready {
-		p.Trouble = strings.TrimSuffix(cmp.Or(status.Phase, "Pending")+": "+cmp.Or(conditionOf(status.Conditions, "PodScheduled").text(), ready.text()), ": ")
-	}
-	return nil
+	var pod corev1.Pod
+	err := json.Unmarshal(text, &pod)
+	*p = *PodOf(&pod)
+	return err
 }
 
 // PodsOn lists the pods of one Node.

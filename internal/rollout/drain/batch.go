@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
@@ -16,13 +15,13 @@ const replacementPatience = 10 * time.Second
 
 // moves reports whether a drain evicts the pod. A DaemonSet's would only come back.
 func moves(pod workload.Pod) bool {
-	ofDaemonSet := pod.Controller.Kind == "DaemonSet" && strings.HasPrefix(pod.Controller.APIVersion, "apps/")
+	ofDaemonSet := pod.Controller.Kind == workload.DaemonSet
 	return !pod.Mirror && !pod.Finished && !ofDaemonSet
 }
 
 // isReplaced reports whether a drain waits for the pod's replacement. A Job may need none.
 func isReplaced(pod workload.Pod) bool {
-	return pod.Controller.UID != "" && pod.Controller.Kind != "Job"
+	return pod.Controller.Name != "" && pod.Controller.Kind != "Job"
 }
 
 func isServing(pod workload.Pod) bool { return pod.Ready && !pod.Terminating }
@@ -57,7 +56,7 @@ func ownersOn(nodes []workload.Node, leaving []workload.Pod) map[string]*owner {
 	owners := map[string]*owner{}
 	for _, pod := range leaving {
 		if c := pod.Controller; isReplaced(pod) {
-			owners[c.UID] = &owner{UID: c.UID, Kind: c.Kind, Namespace: pod.Namespace, Name: c.Name, node: pod.Node}
+			owners[c.String()] = &owner{UID: c.String(), Kind: c.Kind, Namespace: pod.Namespace, Name: c.Name, node: pod.Node}
 		}
 	}
 	for _, node := range nodes {
@@ -81,7 +80,7 @@ func newBatch(nodes []workload.Node, leaving []workload.Pod, owners map[string]*
 	ready := map[string]int{}
 	for _, pod := range all {
 		if isServing(pod) && !b.deadNodes[pod.Node] {
-			ready[pod.Controller.UID]++
+			ready[pod.Controller.String()]++
 		}
 	}
 	for uid, o := range owners {
@@ -117,18 +116,18 @@ func (b *batch) judge(all []workload.Pod, now time.Time) verdict {
 	ready, starting := map[string]int{}, map[string]workload.Pod{}
 	for _, pod := range all {
 		stays := !b.leaving[pod.UID]
-		if o := b.owners[pod.Controller.UID]; o != nil && (isStarting(pod) || !stays) && !b.deadNodes[pod.Node] {
+		if o := b.owners[pod.Controller.String()]; o != nil && (isStarting(pod) || !stays) && !b.deadNodes[pod.Node] {
 			o.busyAt = now
 		}
 		switch {
 		case stays && isServing(pod):
-			ready[pod.Controller.UID]++
+			ready[pod.Controller.String()]++
 		case stays && isStarting(pod):
-			starting[pod.Controller.UID] = pod
+			starting[pod.Controller.String()] = pod
 		case stays, pod.Finished, pod.Terminating && b.deadNodes[pod.Node]:
 		case pod.Terminating:
-			v.waits, ordinaryLeft = append(v.waits, fmt.Sprintf("pod %s is still terminating", pod)), ordinaryLeft || !pod.Critical
-		case pod.Critical:
+			v.waits, ordinaryLeft = append(v.waits, fmt.Sprintf("pod %s is still terminating", pod)), ordinaryLeft || !isCritical(pod)
+		case isCritical(pod):
 			critical = append(critical, pod)
 		default:
 			v.evict, ordinaryLeft = append(v.evict, pod), true
@@ -136,7 +135,7 @@ func (b *batch) judge(all []workload.Pod, now time.Time) verdict {
 	}
 	unevicted := map[string]bool{}
 	for _, pod := range slices.Concat(v.evict, critical) {
-		unevicted[pod.Controller.UID] = true
+		unevicted[pod.Controller.String()] = true
 	}
 	if !ordinaryLeft {
 		v.evict = critical
@@ -155,4 +154,8 @@ func (b *batch) judge(all []workload.Pod, now time.Time) verdict {
 	}
 	slices.Sort(v.waits)
 	return v
+}
+
+func isCritical(pod workload.Pod) bool {
+	return pod.Spec != nil && pod.Spec.Priority != nil && *pod.Spec.Priority >= 2_000_000_000
 }

@@ -47,7 +47,7 @@ func (d *Drain) check(ctx context.Context, nodes []workload.Node) error {
 
 	var refusedIn sync.Map // One line for each namespace is enough.
 	_ = each(pods, func(pod *workload.Pod) error {
-		if pod.Controller.UID == "" && !d.EvictUnmanaged && !pod.Terminating {
+		if pod.Controller.Name == "" && !d.EvictUnmanaged && !pod.Terminating {
 			note(fmt.Sprintf("pod %s has no controller, so nothing would create it again; move it, or set evict_unmanaged_pods", pod))
 		}
 		switch err := d.Cluster.Evict(ctx, *pod, workload.Eviction{DryRun: true}); {

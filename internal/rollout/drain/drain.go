@@ -226,7 +226,7 @@ func (d *Drain) podsIn(ctx context.Context, namespaces map[string]bool) (all []w
 func (d *Drain) evict(ctx context.Context, b *batch, pods []workload.Pod) (lines []string, _ error) {
 	byOwner := map[string][]workload.Pod{}
 	for _, pod := range pods {
-		key := cmp.Or(pod.Controller.UID, pod.UID)
+		key := cmp.Or(pod.Controller.Name, pod.UID)
 		byOwner[key] = append(byOwner[key], pod)
 	}
 	var mu sync.Mutex
