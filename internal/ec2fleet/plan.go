@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/go-cty/cty/gocty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
@@ -90,37 +89,11 @@ func impliedShare(capacityType, key, otherKey string) schema.SchemaDiffSuppressF
 	}
 }
 
-// planFleet does not run for a create, which [planNewFleet] plans.
 func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
 	if err := errors.Join(planTags(d, meta), planRoll(d)); err != nil {
 		return err
 	}
 	return planReplacement(ctx, d, meta)
-}
-
-// plansNothingOfItsOwn is a [lifecycle.Type.CustomizesNothing].
-func plansNothingOfItsOwn(meta any, prior, proposed cty.Value, differing []string) bool {
-	for _, key := range differing {
-		suppressed := (key == spotOptionsKey && meansTheSame(key, spotMeaning, prior, proposed)) ||
-			(key == onDemandOptionsKey && meansTheSame(key, onDemandMeaning, prior, proposed)) ||
-			(key == templatesKey && meansTheSame(key, templatesMeaning, prior, proposed))
-		if !suppressed {
-			return false
-		}
-	}
-	all, known, err := plannedTags(proposed, meta)
-	return known && err == nil && maps.Equal(all, attr.At(prior, tagsAllKey).StringMap()) && !attr.At(prior, pendingKey).Bool() && plansRoll(prior, proposed) == no
-}
-
-// planNewFleet is a [lifecycle.Type.CustomizeCreate]. The SDK has left tags_all unknown,
-// and with no tags it stays so, as it does when a CustomizeDiff sets an empty map.
-func planNewFleet(meta any, proposed, planned cty.Value) (cty.Value, error) {
-	all, known, err := plannedTags(proposed, meta)
-	if err != nil || !known || len(all) == 0 {
-		return planned, err
-	}
-	tags, err := gocty.ToCtyValue(all, cty.Map(cty.String))
-	return attr.With(planned, tagsAllKey, tags), err
 }
 
 func planTags(d *schema.ResourceDiff, meta any) error {

@@ -46,37 +46,3 @@ func TestCreatePlansAnEmptyTagAsKnown(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, tags.RawEquals(plan.Planned.GetAttr(tagsAllKey)))
 }
-
-func TestQuickPlanOfACreateIsTheSDKsOwn(t *testing.T) {
-	quick, slow := FleetType(), FleetType()
-	slow.CustomizeCreate = nil
-
-	for provider, meta := range map[string]any{
-		"unknown":          nil,
-		"plain":            withRules(aws.TagRules{}),
-		"default tags":     withRules(aws.TagRules{Defaults: map[string]string{"team": "all", "a.b/c": "d"}}),
-		"ignores the team": withRules(aws.TagRules{IgnoredKeys: []string{"team"}}),
-	} {
-		for name, tags := range map[string]cty.Value{
-			"no tags":          cty.NullVal(cty.Map(cty.String)),
-			"empty tags":       cty.MapValEmpty(cty.String),
-			"unknown tags":     cty.UnknownVal(cty.Map(cty.String)),
-			"a tag":            team(cty.StringVal("web")),
-			"an unknown value": team(cty.UnknownVal(cty.String)),
-		} {
-			t.Run(provider+"/"+name, func(t *testing.T) {
-				want, wantErr := planOfCreate(t, slow, meta, tags)
-				got, err := planOfCreate(t, quick, meta, tags)
-				if wantErr != nil {
-					require.EqualError(t, err, wantErr.Error())
-					return
-				}
-				require.NoError(t, err)
-				for key, value := range want.Planned.AsValueMap() {
-					assert.True(t, value.RawEquals(got.Planned.GetAttr(key)), "%s is %#v, not %#v", key, got.Planned.GetAttr(key), value)
-				}
-				assert.JSONEq(t, string(want.Private), string(got.Private))
-			})
-		}
-	}
-}

@@ -81,11 +81,6 @@ type Type struct {
 	// Resettable lists optional and computed blocks whose arguments are cleared
 	// when the user deletes the block. The SDK alone would plan nothing.
 	Resettable []string
-	// CustomizesNothing, if set, gets the top-level attributes that differ from state. It reports whether all those differences are suppressed,
-	// and the CustomizeDiff would do nothing. Such an empty plan is made without the SDK, in half the time.
-	CustomizesNothing func(meta any, prior, proposed cty.Value, differing []string) bool
-	// CustomizeCreate, if set, does to the plan of a create what the CustomizeDiff would do, in a fraction of the time.
-	CustomizeCreate func(meta any, proposed, planned cty.Value) (cty.Value, error)
 	// LargeBlock is set for a type with a block that is too large for the SDK to plan.
 	LargeBlock *LargeBlock
 }

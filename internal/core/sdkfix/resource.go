@@ -5,7 +5,6 @@ package sdkfix
 
 import (
 	"context"
-	"sync"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -17,19 +16,15 @@ import (
 // Resource is one resource type of an SDK provider.
 type Resource struct {
 	tfvalue.Codec
-	server       *schema.GRPCProviderServer
-	uncustomized func() *schema.GRPCProviderServer
-	t            lifecycle.Type
-	attributes   map[string]*schema.Schema
-	meta         func() any
+	server     *schema.GRPCProviderServer
+	t          lifecycle.Type
+	attributes map[string]*schema.Schema
+	meta       func() any
 }
 
 // New wraps a resource that is registered with the server under the type's name.
 func New(server *schema.GRPCProviderServer, t lifecycle.Type, r *schema.Resource, meta func() any) *Resource {
-	return &Resource{
-		Codec: tfvalue.NewCodec(r), server: server, t: t, attributes: r.Schema, meta: meta,
-		uncustomized: sync.OnceValue(func() *schema.GRPCProviderServer { return withoutCustomizeDiff(t.Name, r) }),
-	}
+	return &Resource{Codec: tfvalue.NewCodec(r), server: server, t: t, attributes: r.Schema, meta: meta}
 }
 
 // Import gives the state that a read can start from.
@@ -66,12 +61,7 @@ func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Ob
 
 // Plan takes Terraform's proposal in Planned, and returns the plan there.
 func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
-	cleared := r.clearDeletedBlocks(c)
-	if r.plainlyChangesNothing(cleared) {
-		c.Planned = c.Prior
-		return c, nil
-	}
-	plan, diags := r.planAroundLargeBlock(ctx, cleared)
+	plan, diags := r.planAroundLargeBlock(ctx, r.clearDeletedBlocks(c))
 	if diags.Failed() {
 		return c, diags
 	}
@@ -80,7 +70,7 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	return plan, diags
 }
 
-func (r *Resource) planOn(ctx context.Context, server *schema.GRPCProviderServer, c tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
+func (r *Resource) plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
 	var diags tfvalue.Diags
 	req := &tfprotov5.PlanResourceChangeRequest{
 		TypeName:         r.t.Name,
@@ -90,7 +80,7 @@ func (r *Resource) planOn(ctx context.Context, server *schema.GRPCProviderServer
 		PriorPrivate:     c.Private,
 	}
 	var call lifecycle.Call
-	resp, err := server.PlanResourceChange(call.In(ctx), req)
+	resp, err := r.server.PlanResourceChange(call.In(ctx), req)
 	if err != nil {
 		return c, tfvalue.Errorf("%s", err)
 	}

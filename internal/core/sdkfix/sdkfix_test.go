@@ -120,22 +120,3 @@ func TestCollectionThatStaysEmptyIsPlannedAsStored(t *testing.T) {
 		assert.True(t, prior.GetAttr("labels").RawEquals(plan.Planned.GetAttr("labels")), stored)
 	}
 }
-
-func TestOnlyAPlainlyEmptyPlanIsKeptFromTheSDK(t *testing.T) {
-	r, value := newResource(t)
-	r.t.CustomizesNothing, r.meta = func(_ any, _, _ cty.Value, differing []string) bool { return len(differing) == 0 }, func() any { return nil }
-	stored := value(`{"id":"a","count":0,"waits":true,"labels":{},"meta":[{"note":"n","size":0,"uid":"u"}]}`)
-	for proposed, empty := range map[string]bool{
-		`{"id":"a","meta":[{"note":"n","uid":"u"}]}`:                        true,
-		`{"id":"a","count":0,"waits":true,"meta":[{"note":"n","uid":"u"}]}`: true,
-		`{"id":"a","count":1,"meta":[{"note":"n","uid":"u"}]}`:              false,
-		`{"id":"a","waits":false,"meta":[{"note":"n","uid":"u"}]}`:          false,
-		`{"id":"a","labels":{"a":""},"meta":[{"note":"n","uid":"u"}]}`:      false,
-		`{"id":"a","meta":[{"uid":"u"}]}`:                                   false,
-		`{"id":"a","meta":[]}`:                                              false,
-	} {
-		assert.Equal(t, empty, r.plainlyChangesNothing(tfvalue.Change{Prior: stored, Planned: value(proposed)}), proposed)
-	}
-	same := value(`{"id":"a","waits":false}`)
-	assert.False(t, r.plainlyChangesNothing(tfvalue.Change{Prior: same, Planned: value(`{"id":"a"}`)}), "a default comes back")
-}
