@@ -12,7 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
@@ -47,17 +47,17 @@ func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run fun
 
 // goesInSteps reports whether each step of an update has the usual limit, and the whole has none.
 func (r *Resource) goesInSteps(c tfvalue.Change) bool {
-	return (plansRotation(c) || (r.t.RollsInSteps && rollsOut(c))) && !deadline.Update.Setting(c.Planned).IsSet()
+	return (plansRotation(c) || (r.t.RollsInSteps && rollsOut(c))) && !timeouts.Update.Setting(c.Planned).IsSet()
 }
 
 // applyInTime sets the one deadline of an operation.
 func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
-	operation, settings, run := deadline.Update, c.Planned, r.update
+	operation, settings, run := timeouts.Update, c.Planned, r.update
 	switch {
 	case c.Creates():
-		operation, run = deadline.Create, r.create
+		operation, run = timeouts.Create, r.create
 	case c.Deletes():
-		operation, settings, run = deadline.Delete, c.Prior, r.delete
+		operation, settings, run = timeouts.Delete, c.Prior, r.delete
 	case plansRotation(c):
 		run = r.rotate
 	}
@@ -128,7 +128,7 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
 	if call.RollsOut, call.PlannedFrom = rollsOut(c), c.Prior; r.goesInSteps(c) {
 		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
-			return r.bound(ctx, deadline.Update, c.Planned)
+			return r.bound(ctx, timeouts.Update, c.Planned)
 		}
 	}
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)

@@ -9,7 +9,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
@@ -38,7 +38,7 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 		r.Schema[rolloutsKey] = attr.Computed(schema.TypeInt,
 			"Starts at 0, and rises by one in the plan of each update that replaces nodes, such as a rotation. It is unknown while that depends on an unknown value.")
 	}
-	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(deadline.Check), attr.Check(attr.CheckMapKeys))
+	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(timeouts.Check), attr.Check(attr.CheckMapKeys))
 	if t.Size != nil {
 		nodepools.DeclareScaling(*t.Size, r)
 		r.Schema[groupKey] = &schema.Schema{

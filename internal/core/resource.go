@@ -16,7 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/sdkfix"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 )
 
@@ -74,7 +74,7 @@ func (r *Resource) size() nodepools.Size { return nodepools.Size(*r.t.Size) }
 func (r *Resource) has(key string) bool { return r.attributes[key] != nil }
 
 // bound puts an operation's time limit on ctx. A default limit does not count drains.
-func (r *Resource) bound(ctx context.Context, operation deadline.Operation, value cty.Value) (context.Context, context.CancelFunc) {
+func (r *Resource) bound(ctx context.Context, operation timeouts.Operation, value cty.Value) (context.Context, context.CancelFunc) {
 	limit := operation.Limit(value, r.t.DefaultLimit)
 	if hasDrainBlock(value) && !operation.Setting(value).IsSet() {
 		return limit.ApplyPausable(ctx)

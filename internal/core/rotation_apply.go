@@ -9,7 +9,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/rotation"
@@ -32,7 +32,7 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
 	}
 	soak, _ := attr.ParseDuration(attr.At(c.Planned, nodepools.SoakKey).String())
-	run := rotation.Rotation{Subject: r.subject(c.Prior), Pools: p, Soak: soak, Patience: deadline.Update.Limit(c.Planned, r.t.DefaultLimit)}
+	run := rotation.Rotation{Subject: r.subject(c.Prior), Pools: p, Soak: soak, Patience: timeouts.Update.Limit(c.Planned, r.t.DefaultLimit)}
 
 	err := p.useExistingStandIn(ctx)
 	if err == nil && !hasNodesBlock(c.Planned) {

@@ -11,7 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
@@ -205,9 +205,9 @@ func (p *poolPair) Settle(ctx context.Context, role rotation.Role) error {
 // write creates or updates one of the two, and waits until it is ready.
 func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, want cty.Value, m marks) error {
 	p.endDrain(ctx)
-	operation := deadline.Create
+	operation := timeouts.Create
 	if from.Exists() {
-		operation = deadline.Update
+		operation = timeouts.Update
 	}
 	ctx, cancel := p.r.bound(ctx, operation, p.want)
 	defer cancel()
@@ -260,7 +260,7 @@ func (p *poolPair) endDrain(ctx context.Context) {
 
 // Delete implements [rotation.Pools].
 func (p *poolPair) Delete(ctx context.Context, role rotation.Role) error {
-	ctx, cancel := p.r.bound(ctx, deadline.Delete, p.want)
+	ctx, cancel := p.r.bound(ctx, timeouts.Delete, p.want)
 	defer cancel()
 	p.wrote, p.made[role], p.touchedPool = true, false, p.touchedPool || role == rotation.Pool
 	var diags tfvalue.Diags

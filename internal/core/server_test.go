@@ -17,7 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
@@ -84,7 +84,7 @@ func (s *server) poolType() lifecycle.Type {
 		Name: "test_pool", Noun: "pool", Resource: s.resource,
 		ID: importid.Form{Parts: []string{"NAME"}}, IDFrom: []string{"name"}, Marks: []string{"labels"}, Status: []string{"running"},
 		List:          func(context.Context, any, listing.Scope) ([]listing.Object, error) { return nil, errors.ErrUnsupported },
-		DefaultLimit:  deadline.Fixed(time.Hour),
+		DefaultLimit:  timeouts.Fixed(time.Hour),
 		ReplacesNodes: lifecycle.ChangeOf("image"),
 		Size:          &lifecycle.Size{Count: "replicas"},
 		Pool: &lifecycle.Pool{MaxName: 15, StandIns: func(_ context.Context, _ any, _, mark string) (names []string, _ error) {
@@ -113,7 +113,7 @@ func (s *server) resource() *schema.Resource {
 		lifecycle.WaitForReadyKey: lifecycle.WaitForReadySchema(), lifecycle.ReadyKey: lifecycle.ReadySchema(),
 	}
 	return &schema.Resource{
-		Schema: attributes, Timeouts: deadline.Timeouts(), Importer: importid.Importer(importid.Form{Parts: []string{"NAME"}}, attributes),
+		Schema: attributes, Timeouts: timeouts.Block(), Importer: importid.Importer(importid.Form{Parts: []string{"NAME"}}, attributes),
 		CreateWithoutTimeout: s.create, ReadWithoutTimeout: s.read, UpdateWithoutTimeout: s.update, DeleteWithoutTimeout: s.delete,
 	}
 }

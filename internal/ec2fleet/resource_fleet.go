@@ -19,7 +19,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
@@ -37,7 +37,7 @@ func FleetType() lifecycle.Type {
 		Resource:       resourceFleet,
 		DataSource:     dataSourceFleet,
 		Noun:           noun,
-		DefaultLimit:   deadline.Fixed(10 * time.Minute),
+		DefaultLimit:   timeouts.Fixed(10 * time.Minute),
 		Status:         []string{stateKey, activityKey, fulfilledKey, fulfilledOnDemandKey},
 		Warn:           warnOfPlan,
 		ReplacesNodes:  causeOfRoll,
@@ -65,7 +65,7 @@ func resourceFleet() *schema.Resource {
 		UpdateWithoutTimeout:           resourceFleetUpdate,
 		DeleteWithoutTimeout:           resourceFleetDelete,
 		Importer:                       &schema.ResourceImporter{StateContext: resourceFleetImport},
-		Timeouts:                       deadline.Timeouts(),
+		Timeouts:                       timeouts.Block(),
 		CustomizeDiff:                  planFleet,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkFleet)},
 	}

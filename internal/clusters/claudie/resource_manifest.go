@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
@@ -47,8 +48,8 @@ func ManifestType() lifecycle.Type {
 	}
 }
 
-func defaultLimit(operation deadline.Operation, _ cty.Value) deadline.Limit {
-	if operation == deadline.Delete {
+func defaultLimit(operation timeouts.Operation, _ cty.Value) deadline.Limit {
+	if operation == timeouts.Delete {
 		return deadline.Limit{Duration: 2 * time.Hour}
 	}
 	return deadline.Limit{Duration: 3 * time.Hour}
@@ -71,7 +72,7 @@ func resourceManifest() *schema.Resource {
 		UpdateWithoutTimeout:           resourceManifestUpdate,
 		DeleteWithoutTimeout:           resourceManifestDelete,
 		Importer:                       importid.Importer(manifestIDForm, attributes, validateKey, settleTimeKey),
-		Timeouts:                       deadline.Timeouts(),
+		Timeouts:                       timeouts.Block(),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(CheckManifest)},
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
@@ -41,7 +41,7 @@ func Types() []lifecycle.Type {
 			Resource:     resourceCluster,
 			DataSource:   dataSourceCluster,
 			Noun:         noun,
-			DefaultLimit: deadline.Fixed(90 * time.Minute),
+			DefaultLimit: timeouts.Fixed(90 * time.Minute),
 			Status:       []string{statusKey, nodeStatusKey, addonStatusKey, nextVersionKey, etcdKey + ".version"},
 			ID:           clusterIDForm,
 			List:         listImportable,
@@ -72,7 +72,7 @@ func resourceCluster() *schema.Resource {
 		UpdateWithoutTimeout:           resourceClusterUpdate,
 		DeleteWithoutTimeout:           resourceClusterDelete,
 		Importer:                       clusterImporter(attributes),
-		Timeouts:                       deadline.Timeouts(),
+		Timeouts:                       timeouts.Block(),
 		CustomizeDiff:                  planCluster,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
 	}

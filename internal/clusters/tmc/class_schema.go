@@ -15,6 +15,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
@@ -198,7 +199,7 @@ func expandPolicy(d attr.Getter) timeoutPolicy {
 	return timeoutPolicy{waitForKubeconfig: b.Bool(waitForKubeconfigKey), failOnTimeout: b.Bool(failOnTimeoutKey)}
 }
 
-func classClusterLimit(_ deadline.Operation, cluster cty.Value) deadline.Limit {
+func classClusterLimit(_ timeouts.Operation, cluster cty.Value) deadline.Limit {
 	limit := deadline.Limit{Duration: defaultLimit, Setting: timeoutPolicyKey + "." + timeoutKey}
 	if minutes := attr.At(cluster, limit.Setting); minutes.IsSet() {
 		limit.Duration = time.Duration(cmp.Or(minutes.Float(), maxMinutes)) * time.Minute

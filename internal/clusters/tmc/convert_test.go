@@ -13,7 +13,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
 )
 
@@ -75,14 +75,14 @@ func TestLimits(t *testing.T) {
 		return cty.ObjectVal(map[string]cty.Value{readyWaitTimeoutKey: cty.StringVal(wait)})
 	}
 	for text, want := range map[string]time.Duration{"default": time.Hour, " Default\n": time.Hour, "90M": 90 * time.Minute, "0s": time.Hour, "0": time.Hour} {
-		assert.Equal(t, want, clusterLimit(deadline.Delete, attached(text)).Duration, text)
+		assert.Equal(t, want, clusterLimit(timeouts.Delete, attached(text)).Duration, text)
 		assert.Equal(t, text[0] == '0', ClusterType().NothingToWaitFor(attached(text)), text)
 	}
 	limit := func(minutes int64) time.Duration {
 		policy := cty.ObjectVal(map[string]cty.Value{timeoutKey: cty.NumberIntVal(minutes)})
-		return classClusterLimit(deadline.Create, cty.ObjectVal(map[string]cty.Value{timeoutPolicyKey: cty.ListVal([]cty.Value{policy})})).Duration
+		return classClusterLimit(timeouts.Create, cty.ObjectVal(map[string]cty.Value{timeoutPolicyKey: cty.ListVal([]cty.Value{policy})})).Duration
 	}
-	assert.Equal(t, time.Hour, classClusterLimit(deadline.Create, cty.EmptyObjectVal).Duration)
+	assert.Equal(t, time.Hour, classClusterLimit(timeouts.Create, cty.EmptyObjectVal).Duration)
 	assert.Equal(t, 30*time.Minute, limit(30))
 	assert.Greater(t, limit(0), 10*365*24*time.Hour)
 }

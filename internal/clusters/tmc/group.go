@@ -14,7 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/blockdiff"
@@ -45,7 +45,7 @@ func GroupType() lifecycle.Type {
 			Adapt: func(state attr.Block) { objectmeta.AdaptVendorState(state, state.String(nameKey)) }, // The vendor's provider stores the uid as the ID.
 		},
 		Noun:         groupNoun,
-		DefaultLimit: deadline.Fixed(10 * time.Minute),
+		DefaultLimit: timeouts.Fixed(10 * time.Minute),
 		Status:       []string{objectmeta.ResourceVersionPath},
 		Resettable:   []string{metaKey},
 	}
@@ -74,7 +74,7 @@ func resourceGroup() *schema.Resource {
 		UpdateWithoutTimeout: resourceGroupUpdate,
 		DeleteWithoutTimeout: resourceGroupDelete,
 		Importer:             importid.Importer(groupIDForm, attributes),
-		Timeouts:             deadline.Timeouts(),
+		Timeouts:             timeouts.Block(),
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classrules"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
@@ -56,7 +56,7 @@ func resourceClassCluster() *schema.Resource {
 		UpdateWithoutTimeout:           resourceClassClusterUpdate,
 		DeleteWithoutTimeout:           resourceClassClusterDelete,
 		Importer:                       importid.Importer(clusterIDForm, attributes),
-		Timeouts:                       deadline.Timeouts(),
+		Timeouts:                       timeouts.Block(),
 		CustomizeDiff:                  customdiff.Sequence(checkAgainstClass, planAfterImport),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkClassCluster)},
 	}

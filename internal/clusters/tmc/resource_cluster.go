@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
@@ -56,7 +57,7 @@ func resourceCluster() *schema.Resource {
 		UpdateWithoutTimeout:           resourceClusterUpdate,
 		DeleteWithoutTimeout:           resourceClusterDelete,
 		Importer:                       importid.Importer(clusterIDForm, attributes, readyWaitTimeoutKey, forceDeleteKey),
-		Timeouts:                       deadline.Timeouts(),
+		Timeouts:                       timeouts.Block(),
 		CustomizeDiff:                  planCluster,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
 	}
@@ -252,7 +253,7 @@ func readyWait(cluster cty.Value) time.Duration {
 	return wait
 }
 
-func clusterLimit(_ deadline.Operation, cluster cty.Value) deadline.Limit {
+func clusterLimit(_ timeouts.Operation, cluster cty.Value) deadline.Limit {
 	if wait := readyWait(cluster); wait > 0 {
 		return deadline.Limit{Duration: wait, Setting: readyWaitTimeoutKey}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
@@ -40,7 +40,7 @@ type Type struct {
 	// followed by those of computed maps that repeat it.
 	Marks []string
 	// DefaultLimit is how long an operation may take unless the timeouts block says.
-	DefaultLimit deadline.Default
+	DefaultLimit timeouts.Default
 	// Status has the paths of the computed attributes that any update may change.
 	Status []string
 

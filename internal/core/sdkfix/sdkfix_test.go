@@ -14,7 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 )
 
 // newResource is a resource whose server has the one node "a", and refuses every update.
@@ -33,7 +33,7 @@ func newResource(t *testing.T) (*Resource, func(json string) cty.Value) {
 			"nodes":  {Type: schema.TypeSet, Optional: true, Elem: attr.StringElem()},
 			"meta":   meta,
 		},
-		Timeouts: deadline.Timeouts(),
+		Timeouts: timeouts.Block(),
 		CustomizeDiff: func(ctx context.Context, d *schema.ResourceDiff, _ any) error {
 			if d.HasChange("meta.0.size") {
 				lifecycle.Replace(ctx, "meta.0.size")

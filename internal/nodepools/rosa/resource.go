@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 )
@@ -37,7 +38,7 @@ func (t poolType) resource() *schema.Resource {
 		UpdateWithoutTimeout:           connected(t.update),
 		DeleteWithoutTimeout:           connected(t.delete),
 		Importer:                       importid.Importer(idForm, t.attributes, t.unreported...),
-		Timeouts:                       deadline.Timeouts(),
+		Timeouts:                       timeouts.Block(),
 		CustomizeDiff:                  t.plan,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(t.check)},
 	}
@@ -175,11 +176,11 @@ func (t poolType) locate(d *schema.ResourceData) (ocm.PoolRef, error) {
 	return ocm.PoolRef{Kind: t.kind, Cluster: parts[0], Name: parts[1]}, nil
 }
 
-func defaultLimit(operation deadline.Operation, object cty.Value) deadline.Limit {
+func defaultLimit(operation timeouts.Operation, object cty.Value) deadline.Limit {
 	switch {
-	case operation != deadline.Delete && attr.At(object, waitForUpgradeKey).Bool():
+	case operation != timeouts.Delete && attr.At(object, waitForUpgradeKey).Bool():
 		return deadline.Limit{Duration: upgradeLimit}
-	case operation == deadline.Create:
+	case operation == timeouts.Create:
 		return deadline.Limit{Duration: createLimit}
 	}
 	return deadline.Limit{Duration: changeLimit}

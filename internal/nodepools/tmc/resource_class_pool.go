@@ -15,7 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classrules"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
@@ -42,7 +42,7 @@ func ClassPoolType() lifecycle.Type {
 		Nodes:        nodesSource(classspec.Size()),
 		Pool:         &lifecycle.Pool{MaxName: maxName, StandIns: standIns((*api.Client).FindClassPools), ClusterUID: clusterUIDKey},
 		Noun:         poolNoun,
-		DefaultLimit: deadline.Fixed(time.Hour),
+		DefaultLimit: timeouts.Fixed(time.Hour),
 		Status:       []string{phaseKey},
 		List:         family.List(family.ClassCluster, listClassPools),
 		ReplacesNodes: func(prior, planned cty.Value) []attr.Config {
@@ -63,7 +63,7 @@ func resourceClassPool() *schema.Resource {
 		UpdateWithoutTimeout: resourceClassPoolUpdate,
 		DeleteWithoutTimeout: resourceClassPoolDelete,
 		Importer:             importid.Importer(poolIDForm, attributes),
-		Timeouts:             deadline.Timeouts(),
+		Timeouts:             timeouts.Block(),
 		CustomizeDiff:        customdiff.Sequence(checkAgainstClass, replaceWithCluster),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{
 			attr.Check(func(config attr.Config) diag.Diagnostics { return classspec.CheckPool(config.Block(specKey)) }),

@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
@@ -76,7 +77,7 @@ func ResourceNodePool() *schema.Resource {
 		UpdateWithoutTimeout: resourcePoolUpdate,
 		DeleteWithoutTimeout: resourcePoolDelete,
 		Importer:             importid.Importer(poolIDForm, attributes, readyWaitTimeoutKey),
-		Timeouts:             deadline.Timeouts(),
+		Timeouts:             timeouts.Block(),
 		CustomizeDiff:        replaceWithCluster,
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{
 			attr.Check(func(config attr.Config) diag.Diagnostics { return poolspec.Check(config.Block(specKey)) }),
@@ -191,7 +192,7 @@ func poolObject(id string) advice.Object {
 	return advice.Object{Noun: poolNoun, ID: id}
 }
 
-func poolLimit(_ deadline.Operation, pool cty.Value) deadline.Limit {
+func poolLimit(_ timeouts.Operation, pool cty.Value) deadline.Limit {
 	limit, _ := attr.ParseDuration(cmp.Or(attr.At(pool, readyWaitTimeoutKey).String(), defaultReadyWait)) // The schema has validated it.
 	return deadline.Limit{Duration: limit, Setting: readyWaitTimeoutKey}
 }
