@@ -124,7 +124,7 @@ func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, cal
 		ctx, cancel = call.StepLimit(ctx)
 		defer cancel()
 	}
-	written, err := r.awaitNodes(ctx, written, call.Goal())
+	written, err := r.awaitNodes(ctx, written, call.LastGoal())
 	if err != nil {
 		diags = append(diags, r.nodesNotReady(c, written, err)...)
 	}

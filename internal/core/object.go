@@ -54,7 +54,7 @@ func fingerprintIn(state cty.Value) string { return attr.At(state, fingerprintKe
 // look reads the object of a state.
 func (r *Resource) look(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
 	call := lifecycle.Call{Finished: isFinished(known)}
-	read, diags := r.sdk.Read(call.In(ctx), known)
+	read, diags := r.sdk.Read(ctx, &call, known)
 	return r.reported(read, known.Value, call), diags
 }
 
@@ -92,14 +92,14 @@ func (r *Resource) writeToVendor(ctx context.Context, c tfvalue.Change, call *li
 	planned := c.Planned
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
 	call.SkipsDrains, _ = skipsDrains() // An invalid value is reported by the drain.
-	applied, diags := r.sdk.Apply(call.In(ctx), c)
+	applied, diags := r.sdk.Apply(ctx, call, c)
 	return r.reported(applied, planned, *call), diags
 }
 
 // remove deletes an object, and waits until it is gone.
 func (r *Resource) remove(ctx context.Context, o object, replacing bool) tfvalue.Diags {
 	call := lifecycle.Call{Replacing: replacing, FoundIdentity: o.identity}
-	_, diags := r.sdk.Apply(call.In(ctx), tfvalue.Change{Prior: o.Value, Planned: r.sdk.Null(), Config: r.sdk.Null(), Private: o.Private})
+	_, diags := r.sdk.Apply(ctx, &call, tfvalue.Change{Prior: o.Value, Planned: r.sdk.Null(), Config: r.sdk.Null(), Private: o.Private})
 	return diags
 }
 
@@ -114,7 +114,7 @@ func proposal(from, want cty.Value) tfvalue.Change {
 }
 
 func (r *Resource) reported(result tfvalue.Object, like cty.Value, call lifecycle.Call) object {
-	o := object{Object: result, health: call.Health, identity: call.Identity, revision: call.Revision, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, rolledOut: call.RolledOut}
+	o := object{Object: result, health: call.Health, identity: call.Identity, revision: call.Revision, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, rolledOut: call.NodesReplaced}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)

@@ -31,10 +31,10 @@ type Resource struct {
 	started sync.Map
 }
 
-// New adds the shared attributes to a resource of the provider that the server serves.
-func New(t lifecycle.Type, declared *schema.Resource, server *schema.GRPCProviderServer, meta func() any) *Resource {
+// New adds the shared attributes to a resource. meta gives the configured provider, or nil.
+func New(t lifecycle.Type, declared *schema.Resource, meta func() any) *Resource {
 	declare(t, declared)
-	return &Resource{t: t, attributes: declared.Schema, sdk: sdkfix.New(server, t, declared, meta), meta: meta}
+	return &Resource{t: t, attributes: declared.Schema, sdk: sdkfix.New(t, declared, meta), meta: meta}
 }
 
 // Codec moves the resource's values across the protocol.

@@ -114,19 +114,19 @@ func (s *server) resource() *schema.Resource {
 	}
 	return &schema.Resource{
 		Schema: attributes, Timeouts: timeouts.Block(), Importer: importid.Importer(importid.Form{Parts: []string{"NAME"}}, attributes),
-		CreateWithoutTimeout: s.create, ReadWithoutTimeout: s.read, UpdateWithoutTimeout: s.update, DeleteWithoutTimeout: s.delete,
+		CreateWithoutTimeout: lifecycle.WithCall(s.create), ReadWithoutTimeout: lifecycle.WithCall(s.read), UpdateWithoutTimeout: lifecycle.WithCall(s.update), DeleteWithoutTimeout: lifecycle.WithCall(s.delete),
 	}
 }
 
 var arguments = []string{"name", "class", "replicas", "image", "labels", "version"}
 
-func (s *server) create(ctx context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
+func (s *server) create(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	want := attr.Values(d, arguments...)
 	name, err := want.String("name"), ctx.Err()
 	s.locked(func() {
 		if s.pools[name] != nil {
 			err = client.ErrExists
-			lifecycle.NameWasTaken(ctx)
+			call.NameWasTaken = true
 			if s.freesRefusedName {
 				delete(s.pools, name)
 			}
@@ -139,10 +139,10 @@ func (s *server) create(ctx context.Context, d *schema.ResourceData, _ any) diag
 		return advice.Object{Noun: "pool", ID: name}.NotCreated(err)
 	}
 	d.SetId(name)
-	return s.wait(ctx, d, lifecycle.Goal(ctx, true))
+	return s.wait(ctx, call, d, call.Goal(true))
 }
 
-func (s *server) read(ctx context.Context, d *schema.ResourceData, _ any) (diags diag.Diagnostics) {
+func (s *server) read(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) (diags diag.Diagnostics) {
 	if s.hangs {
 		<-ctx.Done()
 	}
@@ -153,22 +153,22 @@ func (s *server) read(ctx context.Context, d *schema.ResourceData, _ any) (diags
 		if p := s.pools[d.Id()]; p == nil {
 			d.SetId("")
 		} else {
-			diags = store(ctx, d, *p)
+			diags = store(call, d, *p)
 		}
 	})
 	return diags
 }
 
-func store(ctx context.Context, d *schema.ResourceData, p pool) diag.Diagnostics {
-	lifecycle.Report(ctx, p.health(), fmt.Sprint(p.uid))
-	lifecycle.ReportRevision(ctx, p.revision)
+func store(call *lifecycle.Call, d *schema.ResourceData, p pool) diag.Diagnostics {
+	call.Report(p.health(), fmt.Sprint(p.uid))
+	call.Revision = p.revision
 	return diag.FromErr(attr.Block{
 		"name": d.Id(), "class": p.class, "replicas": p.replicas, "image": p.image, "labels": attr.Map(p.labels), "version": p.version, "running": p.running,
 	}.Store(d))
 }
 
 // update sends the whole object, as the least forgiving API would have it.
-func (s *server) update(ctx context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
+func (s *server) update(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	if ctx.Err() != nil {
 		return advice.Object{Noun: "pool", ID: d.Id()}.NotUpdated(d, ctx.Err())
 	}
@@ -179,14 +179,14 @@ func (s *server) update(ctx context.Context, d *schema.ResourceData, _ any) diag
 			s.wrote("update %s %d", d.Id(), p.replicas)
 		})
 	}
-	return s.wait(ctx, d, lifecycle.Goal(ctx, d.HasChanges("replicas", "image")))
+	return s.wait(ctx, call, d, call.Goal(d.HasChanges("replicas", "image")))
 }
 
-func (s *server) wait(ctx context.Context, d *schema.ResourceData, goal health.Goal) diag.Diagnostics {
+func (s *server) wait(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData, goal health.Goal) diag.Diagnostics {
 	for {
 		var seen pool
 		s.locked(func() { seen = *cmp.Or(s.pools[d.Id()], &pool{deleting: true}) })
-		diags := store(ctx, d, seen)
+		diags := store(call, d, seen)
 		switch {
 		case seen.deleting:
 			return diag.FromErr(client.ErrDeletedMeanwhile)
@@ -203,7 +203,7 @@ func (s *server) wait(ctx context.Context, d *schema.ResourceData, goal health.G
 	}
 }
 
-func (s *server) delete(ctx context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
+func (s *server) delete(ctx context.Context, d *schema.ResourceData, _ *lifecycle.Call) diag.Diagnostics {
 	s.locked(func() {
 		if p := s.pools[d.Id()]; p != nil && !p.deleting && ctx.Err() == nil {
 			p.deleting = true

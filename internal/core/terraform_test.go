@@ -10,7 +10,6 @@ import (
 	"testing/synctest"
 
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core"
@@ -72,8 +71,7 @@ func (tf *terraform) provider() *core.Resource {
 	t := tf.poolType()
 	r := t.Resource()
 	require.NoError(tf.t, t.Check(r))
-	p := &schema.Provider{ResourcesMap: map[string]*schema.Resource{t.Name: r}}
-	return core.New(t, r, schema.NewGRPCProviderServer(p), func() any { return &lifecycle.Meta{AdoptExisting: tf.adopts} })
+	return core.New(t, r, func() any { return &lifecycle.Meta{AdoptExisting: tf.adopts} })
 }
 
 type action string

@@ -89,11 +89,11 @@ func impliedShare(capacityType, key, otherKey string) schema.SchemaDiffSuppressF
 	}
 }
 
-func planFleet(ctx context.Context, d *schema.ResourceDiff, meta any) error {
-	if err := errors.Join(planTags(d, meta), planRoll(d)); err != nil {
+func planFleet(ctx context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
+	if err := errors.Join(planTags(d, call.Meta), planRoll(d)); err != nil {
 		return err
 	}
-	return planReplacement(ctx, d, meta)
+	return planReplacement(ctx, d, call)
 }
 
 func planTags(d *schema.ResourceDiff, meta any) error {
@@ -155,13 +155,13 @@ func checkTagCount(count int, fleet attr.Config) error {
 }
 
 // planReplacement covers what ModifyFleet would change, on the types that it refuses.
-func planReplacement(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+func planReplacement(ctx context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
 	if d.Id() == "" || fleetTypes.Clean(attr.Prior(d, typeKey).String(typeKey)) == aws.Maintain {
 		return nil
 	}
 	changed := slices.Concat(d.GetChangedKeysPrefix(contextKey), d.GetChangedKeysPrefix(targetKey))
 	if keys := d.GetChangedKeysPrefix(templatesKey); len(keys) > 0 {
-		same, err := onlyRenamesTemplates(ctx, d, meta)
+		same, err := onlyRenamesTemplates(ctx, d, call.Meta)
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", fleetObject(d.Id()), err)
 		}
@@ -170,7 +170,7 @@ func planReplacement(ctx context.Context, d *schema.ResourceDiff, meta any) erro
 		}
 	}
 	for _, key := range changed {
-		lifecycle.Replace(ctx, key)
+		call.Replace(key)
 	}
 	return nil
 }

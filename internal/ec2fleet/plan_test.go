@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 	ctyjson "github.com/hashicorp/go-cty/cty/json"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -18,10 +17,7 @@ import (
 )
 
 func planOfCreate(t *testing.T, fleet lifecycle.Type, meta any, tags cty.Value) (tfvalue.Change, error) {
-	declared := fleet.Resource()
-	provider := &schema.Provider{ResourcesMap: map[string]*schema.Resource{fleet.Name: declared}}
-	provider.SetMeta(meta)
-	r := sdkfix.New(schema.NewGRPCProviderServer(provider), fleet, declared, provider.Meta)
+	r := sdkfix.New(fleet, fleet.Resource(), func() any { return meta })
 	config, err := ctyjson.Unmarshal([]byte(`{
 		"launch_template_config": [{"launch_template_specification": [{"launch_template_name": "workers", "version": "1"}]}],
 		"target_capacity_specification": [{"default_target_capacity_type": "spot", "total_target_capacity": 2}],

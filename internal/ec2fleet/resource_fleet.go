@@ -60,19 +60,19 @@ func resourceFleet() *schema.Resource {
 		Description: "An EC2 Fleet. Create and resize return when the fleet has launched its target capacity, and fail with AWS's reason when it cannot. " +
 			"Each operation may take 10 minutes unless `timeouts` says otherwise.",
 		Schema:                         fleetSchema(),
-		CreateWithoutTimeout:           resourceFleetCreate,
-		ReadWithoutTimeout:             resourceFleetRead,
-		UpdateWithoutTimeout:           resourceFleetUpdate,
-		DeleteWithoutTimeout:           resourceFleetDelete,
+		CreateWithoutTimeout:           lifecycle.WithCall(resourceFleetCreate),
+		ReadWithoutTimeout:             lifecycle.WithCall(resourceFleetRead),
+		UpdateWithoutTimeout:           lifecycle.WithCall(resourceFleetUpdate),
+		DeleteWithoutTimeout:           lifecycle.WithCall(resourceFleetDelete),
 		Importer:                       &schema.ResourceImporter{StateContext: resourceFleetImport},
 		Timeouts:                       timeouts.Block(),
-		CustomizeDiff:                  planFleet,
+		CustomizeDiff:                  lifecycle.WithCall(planFleet),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkFleet)},
 	}
 }
 
-func resourceFleetCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	c, ref, err := locate(d, meta)
+func resourceFleetCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+	c, ref, err := locate(d, call.Meta)
 	if err != nil {
 		return diag.Errorf("creating a fleet: %s", err)
 	}
@@ -93,9 +93,9 @@ func resourceFleetCreate(ctx context.Context, d *schema.ResourceData, meta any) 
 	ref.ID = created.ID
 	d.SetId(ref.ID) // Before the wait, so that a timeout or Ctrl-C still records the fleet.
 
-	rule := &settle{goal: lifecycle.Goal(ctx, true), percent: values.Int(minPercentKey), created: created, wroteAt: began}
+	rule := &settle{goal: call.Goal(true), percent: values.Int(minPercentKey), created: created, wroteAt: began}
 	fleet, h, err := waitFleet(ctx, c, ref, rule, created)
-	diags := storeFleet(ctx, d, c, ref, fleet, h)
+	diags := storeFleet(call, d, c, ref, fleet, h)
 	if err != nil {
 		return append(diags, createUnsettled(ref, fleet, values.Bool(terminateKey), err)...)
 	}
@@ -110,9 +110,9 @@ func resourceFleetCreate(ctx context.Context, d *schema.ResourceData, meta any) 
 	return diags
 }
 
-func resourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceFleetRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := fleetObject(d.Id())
-	c, ref, err := locate(d, meta)
+	c, ref, err := locate(d, call.Meta)
 	if err != nil {
 		return object.Failed("reading", err)
 	}
@@ -125,7 +125,7 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) di
 	if err != nil {
 		return object.Failed("reading", err)
 	}
-	h := fleetHealth(fleet, values.Int(minPercentKey), lifecycle.Finished(ctx), time.Now())
+	h := fleetHealth(fleet, values.Int(minPercentKey), call.Finished, time.Now())
 	if h.State == health.Deleting {
 		ending, err := instancesAreEnding(ctx, c, ref, fleet)
 		if err != nil {
@@ -136,42 +136,42 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, meta any) di
 			return nil
 		}
 	}
-	return append(storeFleet(ctx, d, c, ref, fleet, h), storeSurvey(ctx, d, c, ref, fleet, client.Recent())...)
+	return append(storeFleet(call, d, c, ref, fleet, h), storeSurvey(ctx, d, c, ref, fleet, client.Recent())...)
 }
 
-func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	diags := updateFleet(ctx, d, meta)
+func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+	diags := updateFleet(ctx, d, call)
 	// A fleet that was short of instances may have launched from its old templates after the roll's look.
-	if !diags.HasError() && lifecycle.RollsOut(ctx) && attr.Values(d, outdatedKey).Int(outdatedKey) > 0 {
-		return updateFleet(ctx, d, meta)
+	if !diags.HasError() && call.RollsOut && attr.Values(d, outdatedKey).Int(outdatedKey) > 0 {
+		return updateFleet(ctx, d, call)
 	}
 	return diags
 }
 
-func updateFleet(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func updateFleet(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := fleetObject(d.Id())
-	c, ref, err := locate(d, meta)
+	c, ref, err := locate(d, call.Meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 	prior, values := attr.Prior(d, slices.Concat(argumentKeys, []string{tagsAllKey})...), attr.Values(d, argumentKeys...)
 	change := edit{from: expandSpec(prior), to: expandSpec(values)}
-	rule := &settle{percent: values.Int(minPercentKey), finished: lifecycle.Finished(ctx)}
+	rule := &settle{percent: values.Int(minPercentKey), finished: call.Finished}
 	rule.set, rule.removed = tagChanges(withName(c.Tags.Managed(prior.StringMap(tagsAllKey)), prior), withName(c.Tags.WithDefaults(values.StringMap(tagsKey)), values))
 
 	var rolled roll.Outcome
-	mayRoll := mayEndInstances(ctx, d, change)
+	mayRoll := mayEndInstances(call, d, change)
 	if mayRoll {
 		var diags diag.Diagnostics
-		if rolled, diags = rollFleet(ctx, d, c, ref, change, rule); diags.HasError() {
+		if rolled, diags = rollFleet(ctx, call, d, c, ref, change, rule); diags.HasError() {
 			return diags
 		}
 		rule.removed = append(rule.removed, aws.RollTag)
 	}
-	ctx, cancel := lifecycle.StepLimit(ctx)
+	ctx, cancel := call.LimitStep(ctx)
 	defer cancel()
-	needsNodes := change.grows() || rule.percent > prior.Int(minPercentKey) || attr.Prior(d, pendingKey).Bool(pendingKey) || (rolled.Modified && lifecycle.RollsOut(ctx))
-	rule.goal = lifecycle.Goal(ctx, needsNodes)
+	needsNodes := change.grows() || rule.percent > prior.Int(minPercentKey) || attr.Prior(d, pendingKey).Bool(pendingKey) || (rolled.Modified && call.RollsOut)
+	rule.goal = call.Goal(needsNodes)
 
 	if change.to.Type == aws.Maintain && len(change.keys()) > 0 && !rolled.Modified {
 		rule.sent = &change
@@ -191,7 +191,7 @@ func updateFleet(ctx context.Context, d *schema.ResourceData, meta any) diag.Dia
 	if err == nil {
 		fleet, h, err = waitFleet(ctx, c, ref, rule, rule.before)
 	}
-	diags := storeFleet(ctx, d, c, ref, fleet, h)
+	diags := storeFleet(call, d, c, ref, fleet, h)
 	if err != nil {
 		return append(diags, updateUnsettled(ref, err)...)
 	}
@@ -224,8 +224,8 @@ func resourceFleetImport(_ context.Context, d *schema.ResourceData, _ any) ([]*s
 	return []*schema.ResourceData{d}, attr.Block{regionKey: region, minPercentKey: 100}.Store(d)
 }
 
-func storeFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref aws.Ref, fleet *aws.Fleet, h health.Health) diag.Diagnostics {
-	lifecycle.Report(ctx, h, "")
+func storeFleet(call *lifecycle.Call, d *schema.ResourceData, c *aws.Client, ref aws.Ref, fleet *aws.Fleet, h health.Health) diag.Diagnostics {
+	call.Report(h, "")
 	pending := recordOf(fleet) != nil
 	fleet = withoutRoll(fleet)
 	prior, shown := attr.Values(d, argumentKeys...), *fleet

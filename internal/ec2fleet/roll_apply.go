@@ -28,21 +28,21 @@ var (
 )
 
 // mayEndInstances reports whether an update may have to pick instances and end them itself.
-func mayEndInstances(ctx context.Context, d *schema.ResourceData, e edit) bool {
-	return e.to.Type == aws.Maintain && (lifecycle.RollsOut(ctx) || attr.Prior(d, pendingKey).Bool(pendingKey) || (lifecycle.HasDrain(ctx) && e.makesSpare()))
+func mayEndInstances(call *lifecycle.Call, d *schema.ResourceData, e edit) bool {
+	return e.to.Type == aws.Maintain && (call.RollsOut || attr.Prior(d, pendingKey).Bool(pendingKey) || (call.HasDrain() && e.makesSpare()))
 }
 
 // rollFleet carries out a roll, the end of an unfinished one, or a shrink with a drain.
 // If it finds no instance to end, it writes only the tags, and leaves the other changes to its caller.
-func rollFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref aws.Ref, e edit, rule *settle) (roll.Outcome, diag.Diagnostics) {
+func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData, c *aws.Client, ref aws.Ref, e edit, rule *settle) (roll.Outcome, diag.Diagnostics) {
 	block := attr.Values(d, rollingKey)
-	replaces := lifecycle.RollsOut(ctx) && block.Has(rollingKey)
-	server, err := prepareRoll(ctx, c, ref, e, replaces, rule)
+	replaces := call.RollsOut && block.Has(rollingKey)
+	server, err := prepareRoll(ctx, call, c, ref, e, replaces, rule)
 	if err != nil {
 		return roll.Outcome{}, notUpdated(d, err)
 	}
 
-	run := roll.Roll{Subject: fleetObject(ref.ID).String(), Server: server, Drains: lifecycle.HasDrain(ctx), Limit: lifecycle.StepLimit}
+	run := roll.Roll{Subject: fleetObject(ref.ID).String(), Server: server, Drains: call.HasDrain(), Limit: call.LimitStep}
 	if replaces { // The schema has validated both.
 		run.BatchSize, _ = roll.ParseBatchSize(block.Block(rollingKey).String(batchSizeKey))
 		run.Pause, _ = parsePause(block.Block(rollingKey).String(pauseKey))
@@ -58,7 +58,7 @@ func rollFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref a
 	atStart := server.fleet
 	outcome, err := run.Run(ctx)
 	if outcome.Replaced > 0 && replaces {
-		lifecycle.RolledOut(ctx)
+		call.RolledOut()
 	}
 	if err == nil {
 		return outcome, nil
@@ -76,23 +76,23 @@ func rollFleet(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref a
 		server.past.read(lookCtx)
 		err = fmt.Errorf("%w; %s", err, server.past.cause())
 	}
-	diags := storeUnfinished(lookCtx, d, server, outcome, rule)
+	diags := storeUnfinished(d, server, outcome, rule)
 	return outcome, append(diags, rollUnfinished(ref, outcome, replaces, err)...)
 }
 
 // prepareRoll resolves the templates once, checks the plan against them, and writes the user's tags.
-func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replaces bool, rule *settle) (*rollServer, error) {
-	ctx, cancel := lifecycle.StepLimit(ctx)
+func prepareRoll(ctx context.Context, call *lifecycle.Call, c *aws.Client, ref aws.Ref, e edit, replaces bool, rule *settle) (*rollServer, error) {
+	ctx, cancel := call.LimitStep(ctx)
 	defer cancel()
 	live, err := c.GetFleet(ctx, ref, client.Freshness{})
 	if err != nil {
 		return nil, err
 	}
-	if deref(recordOf(live)).Drains && !reachesCordons(ctx) {
+	if deref(recordOf(live)).Drains && !reachesCordons(call) {
 		return nil, errCordonsOutOfReach
 	}
 	s := &rollServer{
-		c: c, ref: ref, edit: e, replaces: replaces, findsOutdated: replaces || lifecycle.HasDrain(ctx), fleet: live, past: history{c: c, ref: ref, readAt: time.Now().Add(-historyEvery)},
+		call: call, c: c, ref: ref, edit: e, replaces: replaces, findsOutdated: replaces || call.HasDrain(), fleet: live, past: history{c: c, ref: ref, readAt: time.Now().Add(-historyEvery)},
 		weights: map[string]float64{}, seen: map[string]bool{}, ended: map[string]bool{}, cordoned: map[string]bool{},
 		scales: scales{
 			recorded: deref(recordOf(live)).Weights, sizes: map[string]aws.Size{}, guessed: map[string]float64{},
@@ -108,7 +108,7 @@ func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replac
 		}
 	}
 	if replaces {
-		if err := checkPlanStands(lifecycle.PlannedFrom(ctx), e, s.scales.planned); err != nil {
+		if err := checkPlanStands(call.PlannedFrom, e, s.scales.planned); err != nil {
 			return nil, err
 		}
 	}
@@ -118,8 +118,8 @@ func prepareRoll(ctx context.Context, c *aws.Client, ref aws.Ref, e edit, replac
 
 // reachesCordons reports whether this update can lift a killed job's cordons, or has been told not to care.
 // A nodes block that this update removes can still be used to lift them.
-func reachesCordons(ctx context.Context) bool {
-	return lifecycle.HasNodes(ctx) || attr.NewConfig(lifecycle.PlannedFrom(ctx)).Block(nodes.BlockKey).IsSet() || lifecycle.SkipsDrains(ctx)
+func reachesCordons(call *lifecycle.Call) bool {
+	return call.HasNodes() || attr.NewConfig(call.PlannedFrom).Block(nodes.BlockKey).IsSet() || call.SkipsDrains
 }
 
 // checkPlanStands refuses to roll onto anything that the plan did not show.
@@ -143,8 +143,8 @@ func checkPlanStands(plannedFrom cty.Value, e edit, now recipe) error {
 }
 
 // storeUnfinished stores what a roll that stopped has left. The last read may be from before its last write.
-func storeUnfinished(ctx context.Context, d *schema.ResourceData, s *rollServer, outcome roll.Outcome, rule *settle) diag.Diagnostics {
-	diags := storeFleet(ctx, d, s.c, s.ref, s.fleet, rule.health(s.fleet))
+func storeUnfinished(d *schema.ResourceData, s *rollServer, outcome roll.Outcome, rule *settle) diag.Diagnostics {
+	diags := storeFleet(s.call, d, s.c, s.ref, s.fleet, rule.health(s.fleet))
 	values := attr.Block{pendingKey: outcome.Unfinished}
 	if attr.Values(d, rollingKey).Has(rollingKey) {
 		values[outdatedKey] = outcome.Outdated

@@ -24,6 +24,7 @@ var errLaunchesOutdated = errors.New("it has launched an instance that is alread
 
 // rollServer is a [roll.Server]: one fleet at AWS, and its Nodes.
 type rollServer struct {
+	call *lifecycle.Call
 	c    *aws.Client
 	ref  aws.Ref
 	edit edit
@@ -137,14 +138,14 @@ func (s *rollServer) addInstances(ctx context.Context, f *roll.Fleet, members []
 
 // addNodes lets Kubernetes say which instances are ready.
 func (s *rollServer) addNodes(ctx context.Context, f *roll.Fleet, fresh client.Freshness) error {
-	if !lifecycle.HasNodes(ctx) || len(f.Instances) == 0 {
+	if !s.call.HasNodes() || len(f.Instances) == 0 {
 		return nil
 	}
-	byInstance, err := lifecycle.ListNodes(ctx, nil, fresh)
+	byInstance, err := s.call.ListNodes(ctx, nil, fresh)
 	if err != nil {
 		return s.withoutNodes(ctx, f, err)
 	}
-	if name := untiedNode(byInstance, f.Instances); name != "" && (s.replaces || !lifecycle.SkipsDrains(ctx)) {
+	if name := untiedNode(byInstance, f.Instances); name != "" && (s.replaces || !s.call.SkipsDrains) {
 		f.Busy = "Node " + name + " has no spec.providerID, so nothing tells which instance it is on"
 	}
 	for n, i := range f.Instances {
@@ -243,14 +244,14 @@ func (s *rollServer) change(setting roll.Setting) (change aws.Change) {
 // Drain implements [roll.Server].
 func (s *rollServer) Drain(ctx context.Context, victims, leaving []string) error {
 	if slices.ContainsFunc(leaving, func(id string) bool { return !s.cordoned[id] }) {
-		if err := lifecycle.Cordon(ctx, leaving); err != nil {
+		if err := s.call.Cordon(ctx, leaving); err != nil {
 			return err
 		}
 		for _, id := range leaving {
 			s.cordoned[id] = true
 		}
 	}
-	return lifecycle.Drain(ctx, victims)
+	return s.call.Drain(ctx, victims)
 }
 
 // End implements [roll.Server].
@@ -258,7 +259,7 @@ func (s *rollServer) End(ctx context.Context, ids []string) error {
 	if err := s.c.Terminate(ctx, s.ref, ids); err != nil {
 		return err
 	}
-	lifecycle.Removed(ctx, ids)
+	s.call.Removed(ids)
 	for _, id := range ids {
 		s.ended[id] = true
 	}

@@ -18,9 +18,9 @@ import (
 // deleteEventPause spaces the reads of Events during a delete.
 const deleteEventPause = 30 * time.Second
 
-func resourceManifestDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	c, live, err := findManifest(ctx, d, meta, client.Freshness{})
-	uid := lifecycle.FoundIdentity(ctx)
+func resourceManifestDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+	c, live, err := findManifest(ctx, d, call.Meta, client.Freshness{})
+	uid := call.FoundIdentity
 	if errors.Is(err, client.ErrNotFound) || (err == nil && uid != "" && uid != live.Metadata.UID) {
 		return nil
 	}

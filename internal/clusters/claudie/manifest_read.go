@@ -16,10 +16,10 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
-func resourceManifestRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceManifestRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	stored := expandManifest(attr.NewConfig(d.GetRawState()))
 	imported := stored.Metadata.Name == ""
-	c, live, err := findManifest(ctx, d, meta, client.Recent())
+	c, live, err := findManifest(ctx, d, call.Meta, client.Recent())
 	switch {
 	case errors.Is(err, lifecycle.ErrUnknownConfig) && !imported:
 		return nil // The management cluster is being changed in this run; plan from state.
@@ -40,19 +40,19 @@ func resourceManifestRead(ctx context.Context, d *schema.ResourceData, meta any)
 		values[specKey] = flattenSpec(live.Spec)
 	}
 	h := healthOf(live, nil, time.Now())
-	if h.State == health.Ready && (drifted || !lifecycle.Finished(ctx)) { // Events cost a call, and matter only when ready would turn true.
+	if h.State == health.Ready && (drifted || !call.Finished) { // Events cost a call, and matter only when ready would turn true.
 		events, err := readWarnings(ctx, c, live)
 		if err != nil {
 			return objectWithID(d.Id()).Failed("reading the Events of", err)
 		}
 		h = healthOf(live, events, time.Now())
 	}
-	return append(diag.FromErr(values.Store(d)), storeStatus(ctx, d, live, h)...)
+	return append(diag.FromErr(values.Store(d)), storeStatus(call, d, live, h)...)
 }
 
-func storeStatus(ctx context.Context, d *schema.ResourceData, m *api.InputManifest, h health.Health) diag.Diagnostics {
-	lifecycle.Report(ctx, h, m.Metadata.UID)
-	lifecycle.ReportRevision(ctx, noteOn(m).Time.Format(time.RFC3339Nano))
+func storeStatus(call *lifecycle.Call, d *schema.ResourceData, m *api.InputManifest, h health.Health) diag.Diagnostics {
+	call.Report(h, m.Metadata.UID)
+	call.Revision = noteOn(m).Time.Format(time.RFC3339Nano)
 	return diag.FromErr(d.Set(statusKey, flattenStatus(m.Status)))
 }
 

@@ -19,10 +19,10 @@ import (
 
 var errSpecChanged = errors.New("someone else has changed its spec")
 
-func resourceManifestCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceManifestCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	want := plannedManifest(d)
 	object := manifestObject(want.Metadata)
-	c, err := connect(meta)
+	c, err := connect(call.Meta)
 	if err != nil {
 		return object.NotCreated(err)
 	}
@@ -33,28 +33,28 @@ func resourceManifestCreate(ctx context.Context, d *schema.ResourceData, meta an
 
 	m, err := c.CreateInputManifest(ctx, want, func(found *api.InputManifest) bool { return found.Metadata.Annotations[noteKey] == note })
 	if errors.Is(err, client.ErrExists) || errors.Is(err, api.ErrTerminating) {
-		lifecycle.NameWasTaken(ctx)
+		call.NameWasTaken = true
 	}
 	if err != nil {
 		return object.NotCreated(err)
 	}
 	d.SetId(object.ID) // Before the wait, so that a timeout or Ctrl-C still records the manifest.
-	if lifecycle.Goal(ctx, true).NoWait {
-		return storeStatus(ctx, d, m, healthOf(m, nil, time.Now()))
+	if call.Goal(true).NoWait {
+		return storeStatus(call, d, m, healthOf(m, nil, time.Now()))
 	}
-	return newBuildWait(c, m, true, nil, settleTime(d)).run(ctx, d, object.CreateUnsettled)
+	return newBuildWait(c, m, true, nil, settleTime(d)).run(ctx, call, d, object.CreateUnsettled)
 }
 
-func resourceManifestUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceManifestUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := objectWithID(d.Id())
-	c, live, err := findManifest(ctx, d, meta, client.Freshness{})
+	c, live, err := findManifest(ctx, d, call.Meta, client.Freshness{})
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
-	u := &update{client: c, prior: expandManifest(attr.NewConfig(d.GetRawState())), want: plannedManifest(d), settleTime: settleTime(d)}
+	u := &update{call: call, client: c, prior: expandManifest(attr.NewConfig(d.GetRawState())), want: plannedManifest(d), settleTime: settleTime(d)}
 	u.respecifies = !sameSpec(u.prior.Spec, u.want.Spec)
-	goal := lifecycle.Goal(ctx, u.respecifies)
-	waits := !goal.NoWait && (u.respecifies || !lifecycle.Finished(ctx) || !goal.Met(healthOf(live, nil, time.Now())))
+	goal := call.Goal(u.respecifies)
+	waits := !goal.NoWait && (u.respecifies || !call.Finished || !goal.Met(healthOf(live, nil, time.Now())))
 	var earlier warnings
 	if waits {
 		if earlier, err = readWarnings(ctx, c, live); err != nil {
@@ -66,7 +66,7 @@ func resourceManifestUpdate(ctx context.Context, d *schema.ResourceData, meta an
 	switch {
 	case err != nil && u.mayHaveLanded:
 		before := attr.Block{metadataKey: flattenMetadata(live.Metadata, u.prior.Metadata), specKey: flattenSpec(live.Spec)}
-		diags := append(diag.FromErr(before.Store(d)), storeStatus(ctx, d, live, healthOf(live, nil, time.Now()))...)
+		diags := append(diag.FromErr(before.Store(d)), storeStatus(call, d, live, healthOf(live, nil, time.Now()))...)
 		return append(diags, object.UpdateUnsettled(err)...)
 	case changedByOthers(err):
 		d.Partial(true)
@@ -74,9 +74,9 @@ func resourceManifestUpdate(ctx context.Context, d *schema.ResourceData, meta an
 	case err != nil:
 		return object.NotUpdated(d, err)
 	case !waits:
-		return storeStatus(ctx, d, m, healthOf(m, nil, time.Now()))
+		return storeStatus(call, d, m, healthOf(m, nil, time.Now()))
 	}
-	return newBuildWait(c, m, u.sentSpec, earlier, u.settleTime).run(ctx, d, func(err error) diag.Diagnostics {
+	return newBuildWait(c, m, u.sentSpec, earlier, u.settleTime).run(ctx, call, d, func(err error) diag.Diagnostics {
 		if changedByOthers(err) {
 			return planAgain(object, err)
 		}
@@ -96,6 +96,7 @@ func planAgain(object advice.Object, err error) diag.Diagnostics {
 
 // update is one planned change of a manifest.
 type update struct {
+	call        *lifecycle.Call
 	client      *api.Client
 	prior, want api.InputManifest
 	respecifies bool
@@ -114,7 +115,7 @@ func (u *update) write(ctx context.Context, live *api.InputManifest) (written *a
 				return err
 			}
 		}
-		if err := stillThere(live, cmp.Or(lifecycle.FoundIdentity(ctx), found.UID)); err != nil {
+		if err := stillThere(live, cmp.Or(u.call.FoundIdentity, found.UID)); err != nil {
 			return err
 		}
 		written, err = u.send(ctx, live)
@@ -134,7 +135,7 @@ func (u *update) send(ctx context.Context, live *api.InputManifest) (*api.InputM
 			return nil, errSpecChanged
 		}
 		change.Spec, u.sentSpec = new(api.Value(u.want.Spec)), true
-		change.Annotations[noteKey] = new(nextNote(live, change.Spec, lifecycle.Finished(ctx), u.settleTime, time.Now()).String())
+		change.Annotations[noteKey] = new(nextNote(live, change.Spec, u.call.Finished, u.settleTime, time.Now()).String())
 	}
 	if len(change.Labels)+len(change.Annotations) == 0 {
 		return live, nil

@@ -28,7 +28,7 @@ func TestAWriteIsMadeOnceAndOnlyOverTheSpecThatWasPlannedFor(t *testing.T) {
 		return live
 	}
 	write := func(live *api.InputManifest, edits ...string) error {
-		u := &update{client: c, prior: *live, want: *manifest(t, edits...), respecifies: true}
+		u := &update{call: &lifecycle.Call{}, client: c, prior: *live, want: *manifest(t, edits...), respecifies: true}
 		u.want.Metadata = live.Metadata
 		_, err := u.write(t.Context(), live)
 		return err
@@ -77,17 +77,19 @@ func TestOnlyTheManifestThatWasCheckedIsWrittenOrDeleted(t *testing.T) {
 	d := resourceManifest().Data(nil)
 	d.SetId("claudie/this")
 	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){kube.System: func() (any, error) { return c, nil }}} //nolint:unparam // Meta sets the signature.
-	ofPredecessor := (&lifecycle.Call{FoundIdentity: "earlier"}).In(t.Context())
-	_, err = (&update{client: c, prior: *live, want: *manifest(t, resize), respecifies: true}).write(ofPredecessor, live)
+	ofPredecessor := &lifecycle.Call{Meta: meta, FoundIdentity: "earlier"}
+	_, err = (&update{call: ofPredecessor, client: c, prior: *live, want: *manifest(t, resize), respecifies: true}).write(t.Context(), live)
 	require.ErrorIs(t, err, client.ErrDeletedMeanwhile)
-	assert.Empty(t, resourceManifestDelete(ofPredecessor, d, meta))
+	assert.Empty(t, resourceManifestDelete(t.Context(), d, ofPredecessor))
 	assert.Empty(t, s.server.Requests().Writes())
 
 	// The delete is stopped at its first poll after it has read the Events.
-	ctx, stop := context.WithCancel((&lifecycle.Call{FoundIdentity: live.Metadata.UID}).In(t.Context()))
+	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	summary := make(chan string, 1)
-	go func() { summary <- resourceManifestDelete(ctx, d, meta)[0].Summary }()
+	go func() {
+		summary <- resourceManifestDelete(ctx, d, &lifecycle.Call{Meta: meta, FoundIdentity: live.Metadata.UID})[0].Summary
+	}()
 	acctest.Await(t, "the Events", func() bool {
 		all := s.server.Requests()
 		return len(all) > 0 && len(all[:len(all)-1].Where(func(r sim.Request) bool { return strings.HasSuffix(r.Path, "/events") })) > 0

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
@@ -56,15 +57,15 @@ func watch(c *api.Client, m *api.InputManifest) client.Watch[*api.InputManifest]
 }
 
 // run waits until Claudie has finished the manifest, and stores the last status that it saw.
-func (w *buildWait) run(ctx context.Context, d *schema.ResourceData, unsettled func(error) diag.Diagnostics) diag.Diagnostics {
+func (w *buildWait) run(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData, unsettled func(error) diag.Diagnostics) diag.Diagnostics {
 	err := watch(w.client, w.written).Until(ctx, client.Progress{Status: describe(w.written)}, w.judge)
 	last := w.rule.last
 	if err == nil {
-		return append(storeStatus(ctx, d, last, statusHealth(last, w.rule.unstarted)), w.doubts()...)
+		return append(storeStatus(call, d, last, statusHealth(last, w.rule.unstarted)), w.doubts()...)
 	}
 	diags := unsettled(w.withWarnings(ctx, err))
 	diags[0].Detail += w.wayOut(err)
-	return append(storeStatus(ctx, d, last, healthOf(last, w.standing, time.Now())), diags...)
+	return append(storeStatus(call, d, last, healthOf(last, w.standing, time.Now())), diags...)
 }
 
 func (w *buildWait) judge(ctx context.Context, m *api.InputManifest) (client.Progress, error) {

@@ -67,10 +67,10 @@ func resourceCluster() *schema.Resource {
 		Description: "A Platform9 cluster on nodes that are already registered. Create and update return when the cluster, " +
 			"each node and each named add-on is up; delete returns when it is gone. Each may take 90 minutes by default.",
 		Schema:                         attributes,
-		CreateWithoutTimeout:           resourceClusterCreate,
-		ReadWithoutTimeout:             resourceClusterRead,
-		UpdateWithoutTimeout:           resourceClusterUpdate,
-		DeleteWithoutTimeout:           resourceClusterDelete,
+		CreateWithoutTimeout:           lifecycle.WithCall(resourceClusterCreate),
+		ReadWithoutTimeout:             lifecycle.WithCall(resourceClusterRead),
+		UpdateWithoutTimeout:           lifecycle.WithCall(resourceClusterUpdate),
+		DeleteWithoutTimeout:           lifecycle.WithCall(resourceClusterDelete),
 		Importer:                       clusterImporter(attributes),
 		Timeouts:                       timeouts.Block(),
 		CustomizeDiff:                  planCluster,
@@ -78,9 +78,9 @@ func resourceCluster() *schema.Resource {
 	}
 }
 
-func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	values := planned(d)
-	c, err := connect(meta)
+	c, err := connect(call.Meta)
 	if err != nil {
 		return clusterObject(values.String(nameKey)).Failed("creating", err)
 	}
@@ -94,7 +94,7 @@ func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, meta any
 	for _, key := range []string{mastersKey, workersKey, nodeStatusKey, addonsKey} {
 		delete(empty, key)
 	}
-	r := &rollout{c: c, id: id, from: empty, to: values, goal: lifecycle.Goal(ctx, true), created: true, wrote: true, put: true}
+	r := &rollout{call: call, c: c, id: id, from: empty, to: values, goal: call.Goal(true), created: true, wrote: true, put: true}
 	err = r.run(ctx)
 	diags := r.store(ctx, d, err)
 	if err != nil {
@@ -152,9 +152,9 @@ func notCreated(name string, err error) diag.Diagnostics {
 	return diags
 }
 
-func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, err := connectTo(ctx, d, meta)
+	c, err := connectTo(ctx, d, call.Meta)
 	if err != nil {
 		return object.Failed("reading", err)
 	}
@@ -170,25 +170,25 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	values := flattenManaged(seen, known)
 	h := clusterHealth(seen, known)
 	h.MayBeStale = h.MayBeStale || workIsDue(known, values)
-	report(ctx, seen.cluster, h)
+	report(call, seen.cluster, h)
 	return diag.FromErr(values.Store(d))
 }
 
 // report gives the time of the last operation as the revision. Platform9 lists a node
 // until its detach has finished, so nothing else shows a detach that a killed job sent.
-func report(ctx context.Context, c *api.Cluster, h health.Health) {
-	lifecycle.Report(ctx, h, "")
-	lifecycle.ReportRevision(ctx, "last operation "+c.LastOp.String())
+func report(call *lifecycle.Call, c *api.Cluster, h health.Health) {
+	call.Report(h, "")
+	call.Revision = "last operation " + c.LastOp.String()
 }
 
-func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, err := connectTo(ctx, d, meta)
+	c, err := connectTo(ctx, d, call.Meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
-	r := &rollout{c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d)}
+	r := &rollout{call: call, c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d)}
 	if !attr.NewConfig(d.GetRawPlan()).Attr(workersKey).Known() { // Not configured, so they stay, but for a new master.
 		r.to[workersKey] = attr.StringList(without(recordedRoles(r.from).workers, expandRoles(r.to).masters))
 	}
@@ -198,11 +198,11 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
-	r.goal = lifecycle.Goal(ctx, r.needsNewNodes())
-	if !lifecycle.Finished(ctx) {
-		r.promised = r.nodesThatStay(attr.NewConfig(lifecycle.PlannedFrom(ctx)), attr.NewConfig(d.GetRawConfig()))
+	r.goal = call.Goal(r.needsNewNodes())
+	if !call.Finished {
+		r.promised = r.nodesThatStay(attr.NewConfig(call.PlannedFrom), attr.NewConfig(d.GetRawConfig()))
 	}
-	r.statusMayBeStale = !lifecycle.Finished(ctx) && clusterHealth(r.seen, r.from).State == health.Ready
+	r.statusMayBeStale = !call.Finished && clusterHealth(r.seen, r.from).State == health.Ready
 	// A write that was refused leaves the old state, but a wait that failed must show as not ready.
 	if err = r.run(ctx); err != nil && r.refused && !r.wrote {
 		return object.NotUpdated(d, err)
@@ -222,7 +222,7 @@ func (r *rollout) store(ctx context.Context, d *schema.ResourceData, failure err
 		}
 	}
 	if r.seen.cluster == nil {
-		lifecycle.Report(ctx, health.Health{State: health.Working, Reason: "it is not listed yet"}, "")
+		r.call.Report(health.Health{State: health.Working, Reason: "it is not listed yet"}, "")
 		return nil
 	}
 	known := maps.Clone(r.to)
@@ -233,13 +233,13 @@ func (r *rollout) store(ctx context.Context, d *schema.ResourceData, failure err
 	}
 	h := clusterHealth(r.seen, known)
 	h.MayBeStale = failure != nil || (r.goal.NoWait && (r.wrote || h.MayBeStale))
-	report(ctx, r.seen.cluster, h)
+	report(r.call, r.seen.cluster, h)
 	return diag.FromErr(flattenManaged(r.seen, known).Store(d))
 }
 
-func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, err := connectTo(ctx, d, meta)
+	c, err := connectTo(ctx, d, call.Meta)
 	if err == nil {
 		err = c.DeleteCluster(ctx, d.Id())
 	}

@@ -18,6 +18,7 @@ import (
 // rollout takes a cluster from one set of values to another, a write at a time.
 // Each write is judged against the server, so a rerun does only what is left.
 type rollout struct {
+	call     *lifecycle.Call
 	c        *api.Client
 	id       string
 	from, to attr.Block
@@ -136,18 +137,18 @@ func (r *rollout) moveNodes(ctx context.Context) error {
 // detach lets nodes go once their successors are Ready, and the pods have moved.
 func (r *rollout) detach(ctx context.Context, leaving []string) error {
 	successors := r.joining()
-	if !lifecycle.Finished(ctx) {
+	if !r.call.Finished {
 		successors = expandRoles(r.to) // A killed job may have attached any of them.
 	}
-	if err := lifecycle.AwaitNodes(ctx, without(among(successors.all(), rolesOf(r.seen.nodes).all()), leaving)); err != nil {
+	if err := r.call.AwaitNodes(ctx, without(among(successors.all(), rolesOf(r.seen.nodes).all()), leaving)); err != nil {
 		return fmt.Errorf("waiting for the new Nodes first: %w", err)
 	}
-	if err := lifecycle.Drain(ctx, leaving); err != nil {
+	if err := r.call.Drain(ctx, leaving); err != nil {
 		return err
 	}
 	err := r.c.Detach(ctx, r.id, leaving)
 	if err == nil {
-		lifecycle.Removed(ctx, leaving)
+		r.call.Removed(leaving)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/blockdiff"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classspec"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
@@ -108,8 +109,9 @@ func unshownInClassCluster(from, to, got *api.ClassCluster) []string {
 	return blockdiff.Unshown(settable(from.Meta, from.Spec), settable(to.Meta, to.Spec), settable(got.Meta, classSpecAsWritten(got.Spec, to.Spec)))
 }
 
-func newInlineClassPools(c *api.Client, cluster api.ClusterName, members []*inlinePool[api.ClassPool]) *inlinePools[api.ClassPool] {
+func newInlineClassPools(call *lifecycle.Call, c *api.Client, cluster api.ClusterName, members []*inlinePool[api.ClassPool]) *inlinePools[api.ClassPool] {
 	return &inlinePools[api.ClassPool]{
+		call:   call,
 		object: func(name string) settle.Object[api.ClassPool] { return settle.ClassPool(c, cluster.ClassPool(name)) },
 		create: c.CreateClassPool,
 		update: c.UpdateClassPool,

@@ -38,14 +38,14 @@ func checkClassCluster(config attr.Config) diag.Diagnostics {
 
 // checkAgainstClass checks what is known of a new or changed topology.
 // Terraform plans again during the apply, when the rest is known too.
-func checkAgainstClass(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+func checkAgainstClass(ctx context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
 	topology := attr.NewConfig(d.GetRawConfig()).Block(specKey).Block(topologyKey)
 	class := topology.Attr(clusterClassKey)
 	known := class.Known() && d.NewValueKnown(managementClusterKey) && d.NewValueKnown(provisionerKey)
 	if !known || len(d.GetChangedKeysPrefix(specKey+".0."+topologyKey)) == 0 {
 		return nil
 	}
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if errors.Is(err, lifecycle.ErrUnknownConfig) {
 		return nil
 	}

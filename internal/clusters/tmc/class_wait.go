@@ -41,6 +41,7 @@ func classClusterToSettle(c *api.Client, name api.ClusterName) settle.Object[api
 // classApply is a create or update after the cluster's own write. However far it
 // gets, it holds what state should.
 type classApply struct {
+	call       *lifecycle.Call
 	client     *api.Client
 	write      settle.Write[api.ClassCluster]
 	policy     timeoutPolicy
@@ -50,9 +51,9 @@ type classApply struct {
 	kubeconfig string
 }
 
-func newClassApply(c *api.Client, policy timeoutPolicy, write settle.Write[api.ClassCluster], members []*inlinePool[api.ClassPool]) *classApply {
+func newClassApply(call *lifecycle.Call, c *api.Client, policy timeoutPolicy, write settle.Write[api.ClassCluster], members []*inlinePool[api.ClassPool]) *classApply {
 	name := write.To.FullName
-	return &classApply{client: c, write: write, policy: policy, cluster: classClusterToSettle(c, name).See(write.After), inline: newInlineClassPools(c, name, members)}
+	return &classApply{call: call, client: c, write: write, policy: policy, cluster: classClusterToSettle(c, name).See(write.After), inline: newInlineClassPools(call, c, name, members)}
 }
 
 // settle waits for the cluster's phase and its pools together, then for its
@@ -68,7 +69,7 @@ func (r *classApply) settle(ctx context.Context) error {
 	}
 	goal := r.write.Goal
 	if r.inline.effect() > r.write.Effect {
-		goal = settle.Goal(ctx, r.inline.effect())
+		goal = settle.Goal(r.call, r.inline.effect())
 	}
 	if goal.NoWait {
 		r.common, err = readCommon(ctx, r.client, r.cluster.Copy)
@@ -116,9 +117,9 @@ func (r *classApply) awaitKubeconfig(ctx context.Context) error {
 func (r *classApply) finish(ctx context.Context, d *schema.ResourceData, err error, unsettled func(error) diag.Diagnostics) diag.Diagnostics {
 	h := r.inline.health(classClusterHealth(r.cluster.Health, r.common, r.kubeconfig == "" && r.policy.waitForKubeconfig))
 	if r.forgives(ctx, err) {
-		lifecycle.CutShort(ctx)
+		r.call.CutShort = true
 	}
-	settle.Report(ctx, h, r.cluster.Meta)
+	settle.Report(r.call, h, r.cluster.Meta)
 	values := flattenClassClusterAsWritten(r.cluster.Copy, r.inline.members, r.kubeconfig, attr.Values(d, clusterKeys...))
 	values[importedPoolsKey] = attr.StringList(nil)
 	diags := diag.FromErr(values.Store(d))

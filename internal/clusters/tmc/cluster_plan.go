@@ -68,18 +68,18 @@ func checkAttach(attach attr.Config) diag.Diagnostics {
 	return nil
 }
 
-func planCluster(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+func planCluster(ctx context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
 	config := attr.NewConfig(d.GetRawConfig())
 	if d.Id() == "" {
 		return checkNewCluster(d, config)
 	}
-	if planReplacement(ctx, d) {
+	if planReplacement(call, d) {
 		return nil
 	}
 	if err := errors.Join(refuseFixed(d, config), refuseFixedInPools(d, config)); err != nil {
 		return err
 	}
-	return planAfterImport(ctx, d, meta)
+	return planAfterImport(ctx, d, call)
 }
 
 // checkNewCluster is not a rule for imports: TMC also lists clusters of other services, with no kind.
@@ -99,7 +99,7 @@ func checkNewCluster(d *schema.ResourceDiff, config attr.Config) error {
 
 // planReplacement replaces the cluster when a kubeconfig that it had changes,
 // since that may be another cluster. It reports any replacement.
-func planReplacement(ctx context.Context, d *schema.ResourceDiff) bool {
+func planReplacement(call *lifecycle.Call, d *schema.ResourceDiff) bool {
 	if d.HasChanges(nameKeys...) {
 		return true
 	}
@@ -108,7 +108,7 @@ func planReplacement(ctx context.Context, d *schema.ResourceDiff) bool {
 	}
 	for _, key := range []string{kubeconfigFileKey, kubeconfigRawKey} {
 		if key = attachKey + ".0." + key; d.HasChange(key) {
-			lifecycle.Replace(ctx, key)
+			call.Replace(key)
 			return true
 		}
 	}

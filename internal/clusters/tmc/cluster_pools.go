@@ -10,6 +10,7 @@ import (
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
 )
@@ -107,8 +108,9 @@ func nested(s *schema.Schema) attributes {
 	return nil
 }
 
-func newInlinePools(c *api.Client, cluster api.ClusterName, members []*inlinePool[api.Pool]) *inlinePools[api.Pool] {
+func newInlinePools(call *lifecycle.Call, c *api.Client, cluster api.ClusterName, members []*inlinePool[api.Pool]) *inlinePools[api.Pool] {
 	return &inlinePools[api.Pool]{
+		call:   call,
 		object: func(name string) settle.Object[api.Pool] { return settle.Pool(c, cluster.Pool(name)) },
 		create: c.CreatePool,
 		update: c.UpdatePool,

@@ -81,15 +81,10 @@ func clusterObject(id string) advice.Object {
 
 // writeUncertain is for a write that may or may not have landed: the next plan shows
 // the change again if it did not, and waits if it did.
-func writeUncertain(ctx context.Context, d *schema.ResourceData, err error, computed ...string) diag.Diagnostics {
-	lifecycle.Report(ctx, health.Health{State: health.Working}, lifecycle.FoundIdentity(ctx))
+func writeUncertain(call *lifecycle.Call, d *schema.ResourceData, err error, computed ...string) diag.Diagnostics {
+	call.Report(health.Health{State: health.Working}, call.FoundIdentity)
 	diags := diag.FromErr(attr.Prior(d, append(computed, metaKey, specKey, importedPoolsKey)...).Store(d))
 	return append(diags, clusterObject(d.Id()).UpdateUnsettled(err)...)
-}
-
-func adoptsExisting(meta any) bool {
-	configured, ok := meta.(*lifecycle.Meta)
-	return ok && configured.AdoptExisting
 }
 
 // together runs waits side by side. The first failure ends the rest, except

@@ -21,9 +21,9 @@ import (
 // forceDeleteVariable is for a cluster that no update can reach: one that is tainted, or already being deleted.
 const forceDeleteVariable = "FLEETPOOL_TMC_FORCE_DELETE"
 
-func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, name, err := locate(d, meta)
+	c, name, err := locate(d, call.Meta)
 	if err != nil {
 		return object.NotDeleted(err)
 	}
@@ -33,7 +33,7 @@ func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, meta any
 	}
 
 	force := attr.Values(d, forceDeleteKey).Bool(forceDeleteKey) || strings.TrimSuffix(strings.TrimSpace(os.Getenv(forceDeleteVariable)), "/") == d.Id()
-	cluster, uid := clusterToSettle(c, name), lifecycle.FoundIdentity(ctx)
+	cluster, uid := clusterToSettle(c, name), call.FoundIdentity
 	send := func(ctx context.Context, uid string) error { return c.DeleteCluster(ctx, name, uid, force) }
 	if force { // It must also reach a cluster that is already being deleted.
 		err = send(ctx, uid)
@@ -54,16 +54,16 @@ func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, meta any
 	return warning
 }
 
-func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, name, err := locate(d, meta)
+	c, name, err := locate(d, call.Meta)
 	if err != nil {
 		return object.NotDeleted(err)
 	}
 	warning := otherPoolsWarning(ctx, name, c.ClassPoolStates, namesOf(expandClassPools(attr.Values(d, clusterKeys...))))
 
 	cluster := classClusterToSettle(c, name)
-	uid, err := cluster.StartDelete(ctx, lifecycle.FoundIdentity(ctx), func(ctx context.Context, uid string) error { return c.DeleteClassCluster(ctx, name, uid) })
+	uid, err := cluster.StartDelete(ctx, call.FoundIdentity, func(ctx context.Context, uid string) error { return c.DeleteClassCluster(ctx, name, uid) })
 	if err != nil {
 		return object.NotDeleted(err)
 	}

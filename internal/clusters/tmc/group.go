@@ -69,10 +69,10 @@ func resourceGroup() *schema.Resource {
 	return &schema.Resource{
 		Description:          "A cluster group of Tanzu Mission Control. Every cluster is in one, and policies are set on it.",
 		Schema:               attributes,
-		CreateWithoutTimeout: resourceGroupCreate,
-		ReadWithoutTimeout:   resourceGroupRead,
-		UpdateWithoutTimeout: resourceGroupUpdate,
-		DeleteWithoutTimeout: resourceGroupDelete,
+		CreateWithoutTimeout: lifecycle.WithCall(resourceGroupCreate),
+		ReadWithoutTimeout:   lifecycle.WithCall(resourceGroupRead),
+		UpdateWithoutTimeout: lifecycle.WithCall(resourceGroupUpdate),
+		DeleteWithoutTimeout: lifecycle.WithCall(resourceGroupDelete),
 		Importer:             importid.Importer(groupIDForm, attributes),
 		Timeouts:             timeouts.Block(),
 	}
@@ -108,10 +108,10 @@ func groupToSettle(c *api.Client, name string) settle.Object[api.Group] {
 	}
 }
 
-func resourceGroupCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceGroupCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	want := expandGroup(attr.Values(d, nameKey, metaKey))
 	object := groupObject(want.FullName.Name)
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if err != nil {
 		return object.NotCreated(err)
 	}
@@ -122,16 +122,16 @@ func resourceGroupCreate(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 	d.SetId(object.ID)
 
-	group, err := groupToSettle(c, d.Id()).Wait(ctx, settle.Created(ctx, want, created))
-	diags := storeGroup(ctx, d, group.Copy)
+	group, err := groupToSettle(c, d.Id()).Wait(ctx, settle.Created(call, want, created))
+	diags := storeGroup(call, d, group.Copy)
 	if err != nil {
 		return append(diags, object.CreateUnsettled(err)...)
 	}
 	return diags
 }
 
-func resourceGroupRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	group, err := readGroup(ctx, meta, d.Id())
+func resourceGroupRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+	group, err := readGroup(ctx, call.Meta, d.Id())
 	if errors.Is(err, client.ErrNotFound) {
 		d.SetId("")
 		return nil
@@ -139,34 +139,34 @@ func resourceGroupRead(ctx context.Context, d *schema.ResourceData, meta any) di
 	if err != nil {
 		return groupObject(d.Id()).Failed("reading", err)
 	}
-	return storeGroup(ctx, d, group)
+	return storeGroup(call, d, group)
 }
 
-func resourceGroupUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceGroupUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := groupObject(d.Id())
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
 	from, to := expandGroup(attr.Prior(d, nameKey, metaKey)), expandGroup(attr.Values(d, nameKey, metaKey))
-	objectmeta.PinUID(ctx, &from.Meta, &to.Meta)
+	objectmeta.PinUID(call, &from.Meta, &to.Meta)
 	update, err := c.UpdateGroup(ctx, from, to)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 	group := groupToSettle(c, d.Id())
-	seen, err := group.Wait(ctx, group.Updated(ctx, from, to, update))
+	seen, err := group.Wait(ctx, group.Updated(call, from, to, update))
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
-	return storeGroup(ctx, d, seen.Copy)
+	return storeGroup(call, d, seen.Copy)
 }
 
-func resourceGroupDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+func resourceGroupDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if err == nil {
-		err = groupToSettle(c, d.Id()).Delete(ctx, lifecycle.FoundIdentity(ctx), func(ctx context.Context, uid string) error { return c.DeleteGroup(ctx, d.Id(), uid) })
+		err = groupToSettle(c, d.Id()).Delete(ctx, call.FoundIdentity, func(ctx context.Context, uid string) error { return c.DeleteGroup(ctx, d.Id(), uid) })
 	}
 	if err != nil {
 		return groupObject(d.Id()).Failed("deleting", err)
@@ -213,8 +213,8 @@ func expandGroup(b attr.Block) *api.Group {
 	return &api.Group{FullName: api.GroupName{Name: b.String(nameKey)}, Meta: objectmeta.Expand(b.Block(metaKey))}
 }
 
-func storeGroup(ctx context.Context, d *schema.ResourceData, group *api.Group) diag.Diagnostics {
-	lifecycle.Report(ctx, health.Health{State: health.Ready}, group.Meta.UID)
+func storeGroup(call *lifecycle.Call, d *schema.ResourceData, group *api.Group) diag.Diagnostics {
+	call.Report(health.Health{State: health.Ready}, group.Meta.UID)
 	return diag.FromErr(attr.Block{nameKey: d.Id(), metaKey: objectmeta.FlattenAsWritten(group.Meta, attr.Values(d, metaKey))}.Store(d))
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 )
 
 func importedPoolsSchema() *schema.Schema {
@@ -24,7 +25,7 @@ func importedPools(d attr.Getter) []string {
 
 // planAfterImport plans the update that empties imported_pools. Without one, a pool
 // that is taken out of the configuration much later would also be left running.
-func planAfterImport(_ context.Context, d *schema.ResourceDiff, _ any) error {
+func planAfterImport(_ context.Context, d *schema.ResourceDiff, _ *lifecycle.Call) error {
 	if len(importedPools(d)) == 0 {
 		return nil
 	}

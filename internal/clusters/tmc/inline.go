@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/settle"
 )
@@ -36,6 +37,7 @@ type inlinePool[P any] struct {
 // inlinePools carries a cluster's inline pools through one operation. However far
 // that gets, members is what state should hold.
 type inlinePools[P any] struct {
+	call   *lifecycle.Call
 	object func(name string) settle.Object[P]
 	create func(ctx context.Context, want *P) (*P, error)
 	update func(ctx context.Context, from, to *P) (api.Update[P], error)
@@ -179,14 +181,14 @@ func (r *inlinePools[P]) writeOne(ctx context.Context, want *inlinePool[P]) (set
 	}
 	created, err := r.create(ctx, want.pool)
 	if !errors.Is(err, client.ErrExists) || !r.adopts {
-		return settle.Created(ctx, want.pool, created), err
+		return settle.Created(r.call, want.pool, created), err
 	}
 	live, err := r.object(want.name).Get(ctx, client.Freshness{})
 	if err != nil {
 		return settle.Write[P]{}, err
 	}
 	write, err := r.change(ctx, want.name, r.asPrior(live, want.pool), want.pool)
-	write.Goal = settle.Goal(ctx, settle.NewNodes)
+	write.Goal = settle.Goal(r.call, settle.NewNodes)
 	return write, err
 }
 
@@ -201,18 +203,18 @@ func (r *inlinePools[P]) change(ctx context.Context, name string, from, to *P) (
 	}
 	switch {
 	case !errors.Is(err, client.ErrNotFound):
-		return r.object(name).Updated(ctx, from, to, update), err
+		return r.object(name).Updated(r.call, from, to, update), err
 	case !r.late():
 		return write, fmt.Errorf("it has been deleted since the plan was made: %w", err)
 	case !unchanged:
 		return write, fmt.Errorf("it cannot be changed until the cluster has made it: %w", err)
 	}
-	return r.firstPool(ctx, to), nil
+	return r.firstPool(to), nil
 }
 
 // firstPool is the write of a pool that is part of its cluster's create.
-func (r *inlinePools[P]) firstPool(ctx context.Context, want *P) settle.Write[P] {
-	write := settle.Created(ctx, want, want)
+func (r *inlinePools[P]) firstPool(want *P) settle.Write[P] {
+	write := settle.Created(r.call, want, want)
 	write.MayBeLate = r.late
 	return write
 }

@@ -51,22 +51,22 @@ func resourceClassCluster() *schema.Resource {
 		Description: "A Tanzu Mission Control cluster that is built from a ClusterClass, as vSphere 8 and TKG 2.1 or later need. " +
 			"Create and update return when the cluster is `READY` and healthy, its inline pools are `READY` and TMC has a kubeconfig; delete returns when it is gone.",
 		Schema:                         attributes,
-		CreateWithoutTimeout:           resourceClassClusterCreate,
-		ReadWithoutTimeout:             resourceClassClusterRead,
-		UpdateWithoutTimeout:           resourceClassClusterUpdate,
-		DeleteWithoutTimeout:           resourceClassClusterDelete,
+		CreateWithoutTimeout:           lifecycle.WithCall(resourceClassClusterCreate),
+		ReadWithoutTimeout:             lifecycle.WithCall(resourceClassClusterRead),
+		UpdateWithoutTimeout:           lifecycle.WithCall(resourceClassClusterUpdate),
+		DeleteWithoutTimeout:           lifecycle.WithCall(resourceClassClusterDelete),
 		Importer:                       importid.Importer(clusterIDForm, attributes),
 		Timeouts:                       timeouts.Block(),
-		CustomizeDiff:                  customdiff.Sequence(checkAgainstClass, planAfterImport),
+		CustomizeDiff:                  customdiff.Sequence(lifecycle.WithCall(checkAgainstClass), lifecycle.WithCall(planAfterImport)),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkClassCluster)},
 	}
 }
 
-func resourceClassClusterCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClassClusterCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	change, policy := expandClassChange(d), expandPolicy(d)
 	name := change.to.FullName
 	object := clusterObject(name.String())
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if err != nil {
 		return object.NotCreated(err)
 	}
@@ -77,16 +77,16 @@ func resourceClassClusterCreate(ctx context.Context, d *schema.ResourceData, met
 	}
 	d.SetId(object.ID) // Before any other call, so that a failure, a timeout or Ctrl-C still records the cluster.
 
-	run := newClassApply(c, policy, settle.Created(ctx, change.to, created), nil)
+	run := newClassApply(call, c, policy, settle.Created(call, change.to, created), nil)
 	if err = run.inline.write(ctx, change.wanted, nil); err == nil {
 		err = run.settle(ctx)
 	}
 	return run.finish(ctx, d, err, object.CreateUnsettled)
 }
 
-func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, name, err := locate(d, meta)
+	c, name, err := locate(d, call.Meta)
 	if err != nil {
 		return object.Failed("reading", err)
 	}
@@ -105,7 +105,7 @@ func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta 
 	}
 
 	user, imported := attr.Values(d, clusterKeys...), importedPools(d)
-	inline := newInlineClassPools(c, name, expandClassPools(user))
+	inline := newInlineClassPools(call, c, name, expandClassPools(user))
 	if importing(d) {
 		user, inline.members, err = importClassCluster(ctx, c, cluster)
 		imported = namesOf(inline.members)
@@ -123,7 +123,7 @@ func resourceClassClusterRead(ctx context.Context, d *schema.ResourceData, meta 
 
 	content := cmp.Or(kubeconfig.Content, user.Block(specKey).String(kubeconfigKey))
 	own := status.Of(cluster.Meta, cluster.Status, time.Now()).Health
-	settle.Report(ctx, inline.health(classClusterHealth(own, common, content == "" && expandPolicy(d).waitForKubeconfig)), cluster.Meta)
+	settle.Report(call, inline.health(classClusterHealth(own, common, content == "" && expandPolicy(d).waitForKubeconfig)), cluster.Meta)
 	values := flattenClassClusterAsWritten(cluster, inline.members, content, user)
 	values[importedPoolsKey] = attr.StringList(imported)
 	return diag.FromErr(values.Store(d))
@@ -149,25 +149,25 @@ func importClassCluster(ctx context.Context, c *api.Client, cluster *api.ClassCl
 	return attr.Block{specKey: attr.List(flattenClassSpec(spec))}, members, nil
 }
 
-func resourceClassClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClassClusterUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, name, err := locate(d, meta)
+	c, name, err := locate(d, call.Meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 	change, policy := expandClassChange(d), expandPolicy(d)
 
-	objectmeta.PinUID(ctx, &change.from.Meta, &change.to.Meta)
+	objectmeta.PinUID(call, &change.from.Meta, &change.to.Meta)
 	update, err := c.UpdateClassCluster(ctx, change.from, change.to)
 	if client.Uncertain(err) {
-		return writeUncertain(ctx, d, err)
+		return writeUncertain(call, d, err)
 	}
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
-	run := newClassApply(c, policy, classClusterToSettle(c, name).Updated(ctx, change.from, change.to, update), change.priorPools)
-	run.kubeconfig, run.inline.adopts = attr.Prior(d, specKey).Block(specKey).String(kubeconfigKey), adoptsExisting(meta)
+	run := newClassApply(call, c, policy, classClusterToSettle(c, name).Updated(call, change.from, change.to, update), change.priorPools)
+	run.kubeconfig, run.inline.adopts = attr.Prior(d, specKey).Block(specKey).String(kubeconfigKey), call.Meta.AdoptExisting
 	err = run.inline.write(ctx, change.wanted, importedPools(d))
 	if err != nil && !run.inline.wrote && !run.write.Sent() && !run.forgives(ctx, err) {
 		return object.NotUpdated(d, err)

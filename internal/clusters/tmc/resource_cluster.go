@@ -52,13 +52,13 @@ func resourceCluster() *schema.Resource {
 			"Create and update return when the cluster is `READY` and healthy and its inline pools are `READY`; delete returns when it is gone. " +
 			"The version, group, metadata and pools change in place. Any other change under `spec` is refused at plan.",
 		Schema:                         attributes,
-		CreateWithoutTimeout:           resourceClusterCreate,
-		ReadWithoutTimeout:             resourceClusterRead,
-		UpdateWithoutTimeout:           resourceClusterUpdate,
-		DeleteWithoutTimeout:           resourceClusterDelete,
+		CreateWithoutTimeout:           lifecycle.WithCall(resourceClusterCreate),
+		ReadWithoutTimeout:             lifecycle.WithCall(resourceClusterRead),
+		UpdateWithoutTimeout:           lifecycle.WithCall(resourceClusterUpdate),
+		DeleteWithoutTimeout:           lifecycle.WithCall(resourceClusterDelete),
 		Importer:                       importid.Importer(clusterIDForm, attributes, readyWaitTimeoutKey, forceDeleteKey),
 		Timeouts:                       timeouts.Block(),
-		CustomizeDiff:                  planCluster,
+		CustomizeDiff:                  lifecycle.WithCall(planCluster),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkCluster)},
 	}
 }
@@ -88,10 +88,10 @@ func clusterToSettle(c *api.Client, name api.ClusterName) settle.Object[api.Clus
 	}
 }
 
-func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	want := expandCluster(attr.Values(d, clusterKeys...))
 	object := clusterObject(want.FullName.String())
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if err != nil {
 		return object.NotCreated(err)
 	}
@@ -101,12 +101,12 @@ func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, meta any
 	}
 
 	var built atomic.Bool
-	inline := newInlinePools(c, want.FullName, wantedPools(d, attr.NewConfig(d.GetRawConfig())))
+	inline := newInlinePools(call, c, want.FullName, wantedPools(d, attr.NewConfig(d.GetRawConfig())))
 	inline.mayBeLate = func() bool { return !built.Load() }
 	for _, member := range inline.members {
 		topology := &want.Spec.TKG().Topology
 		topology.NodePools = append(topology.NodePools, api.FirstPool{Info: api.PoolInfo{Name: member.name, Description: member.pool.Meta.Description}, Spec: member.pool.Spec})
-		member.write = new(inline.firstPool(ctx, member.pool))
+		member.write = new(inline.firstPool(member.pool))
 	}
 	created, err := c.CreateCluster(ctx, want)
 	if err != nil {
@@ -118,12 +118,12 @@ func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, meta any
 	seen := cluster.See(created)
 	if err = installAgent(ctx, c, created, target); err == nil {
 		err = inline.settle(ctx, func(ctx context.Context) (err error) {
-			seen, err = cluster.Wait(ctx, settle.Created(ctx, want, created))
+			seen, err = cluster.Wait(ctx, settle.Created(call, want, created))
 			built.Store(!seen.Phase.Building())
 			return err
 		})
 	}
-	diags := storeCluster(ctx, d, seen, inline)
+	diags := storeCluster(call, d, seen, inline)
 	if err != nil {
 		return append(diags, object.CreateUnsettled(err)...)
 	}
@@ -138,9 +138,9 @@ func withFamilyAdvice(err error) error {
 	return err
 }
 
-func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, name, err := locate(d, meta)
+	c, name, err := locate(d, call.Meta)
 	if err != nil {
 		return object.Failed("reading", err)
 	}
@@ -154,7 +154,7 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 
 	user, imported := attr.Values(d, clusterKeys...), importedPools(d)
-	inline := newInlinePools(c, name, expandPools(user))
+	inline := newInlinePools(call, c, name, expandPools(user))
 	inline.mayBeLate = cluster.Status.Phase.Building
 	if importing(d) {
 		inline.members, err = importPools(ctx, c, cluster)
@@ -169,7 +169,7 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any) 
 	}
 	values := flattenClusterAsWritten(cluster, inline.members, user)
 	values[importedPoolsKey] = attr.StringList(imported)
-	settle.Report(ctx, inline.health(status.OfCluster(cluster, time.Now()).Health), cluster.Meta)
+	settle.Report(call, inline.health(status.OfCluster(cluster, time.Now()).Health), cluster.Meta)
 	return diag.FromErr(values.Store(d))
 }
 
@@ -183,29 +183,29 @@ func importPools(ctx context.Context, c *api.Client, cluster *api.Cluster) ([]*i
 	return listPools(ctx, c, cluster)
 }
 
-func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := clusterObject(d.Id())
-	c, name, err := locate(d, meta)
+	c, name, err := locate(d, call.Meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 	prior := attr.Prior(d, clusterKeys...)
 	from, to := changeable(expandCluster(prior)), changeable(expandCluster(attr.Values(d, clusterKeys...)))
-	objectmeta.PinUID(ctx, &from.Meta, &to.Meta)
+	objectmeta.PinUID(call, &from.Meta, &to.Meta)
 	update, err := c.UpdateCluster(ctx, from, to)
 	if client.Uncertain(err) {
-		return writeUncertain(ctx, d, err, statusKey)
+		return writeUncertain(call, d, err, statusKey)
 	}
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
 	cluster := clusterToSettle(c, name)
-	write, seen := cluster.Updated(ctx, from, to, update), cluster.See(update.After)
+	write, seen := cluster.Updated(call, from, to, update), cluster.See(update.After)
 	var built atomic.Bool
 	built.Store(!seen.Phase.Building())
-	inline := newInlinePools(c, name, expandPools(prior))
-	inline.mayBeLate, inline.adopts = func() bool { return !built.Load() }, adoptsExisting(meta)
+	inline := newInlinePools(call, c, name, expandPools(prior))
+	inline.mayBeLate, inline.adopts = func() bool { return !built.Load() }, call.Meta.AdoptExisting
 	err = inline.write(ctx, wantedPools(d, attr.NewConfig(d.GetRawConfig())), importedPools(d))
 	if err != nil && !inline.wrote && !write.Sent() {
 		return object.NotUpdated(d, err)
@@ -220,10 +220,10 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, meta any
 			return err
 		})
 	}
-	if goal := settle.Goal(ctx, max(write.Effect, inline.effect())); err == nil && inline.wrote && !goal.NoWait {
+	if goal := settle.Goal(call, max(write.Effect, inline.effect())); err == nil && inline.wrote && !goal.NoWait {
 		seen, err = cluster.AwaitAfresh(ctx, seen, goal) // The last look may be from before its pools changed.
 	}
-	diags := storeCluster(ctx, d, seen, inline)
+	diags := storeCluster(call, d, seen, inline)
 	if err != nil {
 		return append(diags, object.UpdateUnsettled(err)...)
 	}
@@ -237,8 +237,8 @@ func flattenClusterAsWritten(cluster *api.Cluster, members []*inlinePool[api.Poo
 }
 
 // storeCluster ends a create or an update.
-func storeCluster(ctx context.Context, d *schema.ResourceData, cluster settle.Seen[api.Cluster], inline *inlinePools[api.Pool]) diag.Diagnostics {
-	settle.Report(ctx, inline.health(cluster.Health), cluster.Meta)
+func storeCluster(call *lifecycle.Call, d *schema.ResourceData, cluster settle.Seen[api.Cluster], inline *inlinePools[api.Pool]) diag.Diagnostics {
+	settle.Report(call, inline.health(cluster.Health), cluster.Meta)
 	values := flattenClusterAsWritten(cluster.Copy, inline.members, attr.Values(d, clusterKeys...))
 	values[importedPoolsKey] = attr.StringList(nil)
 	return diag.FromErr(values.Store(d))

@@ -28,7 +28,7 @@ type Meta struct {
 func Connect[C any](meta any, system string) (C, error) {
 	var none C
 	m, ok := meta.(*Meta)
-	if !ok {
+	if !ok || m == nil {
 		return none, fmt.Errorf("the provider's %s block %w", system, ErrUnknownConfig)
 	}
 	connected, err := m.Clients[system]()

@@ -19,48 +19,48 @@ type Nodes interface {
 }
 
 // HasNodes reports whether the object that is being updated has a nodes block.
-func HasNodes(ctx context.Context) bool { return callIn(ctx).Nodes != nil }
+func (c *Call) HasNodes() bool { return c.Nodes != nil }
 
 // HasDrain reports whether that block has a drain block.
-func HasDrain(ctx context.Context) bool { return HasNodes(ctx) && callIn(ctx).Nodes.Drains() }
+func (c *Call) HasDrain() bool { return c.HasNodes() && c.Nodes.Drains() }
 
 // ListNodes gives the Nodes that these machines have, by machine. Without a nodes block there are none.
-func ListNodes(ctx context.Context, machines []string, fresh client.Freshness) (map[string]workload.Node, error) {
-	if !HasNodes(ctx) {
+func (c *Call) ListNodes(ctx context.Context, machines []string, fresh client.Freshness) (map[string]workload.Node, error) {
+	if !c.HasNodes() {
 		return map[string]workload.Node{}, nil
 	}
-	return callIn(ctx).Nodes.List(ctx, machines, fresh)
+	return c.Nodes.List(ctx, machines, fresh)
 }
 
 // AwaitNodes waits until each of these machines has a Ready Node. Without a nodes block it returns at once.
-func AwaitNodes(ctx context.Context, machines []string) error {
-	if !HasNodes(ctx) || len(machines) == 0 {
+func (c *Call) AwaitNodes(ctx context.Context, machines []string) error {
+	if !c.HasNodes() || len(machines) == 0 {
 		return nil
 	}
-	return callIn(ctx).Nodes.Await(ctx, machines)
+	return c.Nodes.Await(ctx, machines)
 }
 
 // Cordon keeps new pods off the Nodes of machines that will be drained later, so that no pod moves twice.
 // It lifts our cordons from the others.
-func Cordon(ctx context.Context, machines []string) error {
-	if !HasDrain(ctx) || len(machines) == 0 {
+func (c *Call) Cordon(ctx context.Context, machines []string) error {
+	if !c.HasDrain() || len(machines) == 0 {
 		return nil
 	}
-	return callIn(ctx).Nodes.Cordon(ctx, machines)
+	return c.Nodes.Cordon(ctx, machines)
 }
 
 // Drain moves the pods off these machines' Nodes. Without a drain block it does nothing.
-// When the update ends, the core lifts our cordons from all but the machines that are [Removed].
-func Drain(ctx context.Context, machines []string) error {
-	if !HasDrain(ctx) || len(machines) == 0 {
+// When the update ends, the core lifts our cordons from all but the machines that are [Call.Removed].
+func (c *Call) Drain(ctx context.Context, machines []string) error {
+	if !c.HasDrain() || len(machines) == 0 {
 		return nil
 	}
-	return callIn(ctx).Nodes.Drain(ctx, machines)
+	return c.Nodes.Drain(ctx, machines)
 }
 
 // Removed says that the vendor has been told to end these machines, so their Nodes stay cordoned.
-func Removed(ctx context.Context, machines []string) {
-	if HasNodes(ctx) {
-		callIn(ctx).Nodes.Removed(machines)
+func (c *Call) Removed(machines []string) {
+	if c.HasNodes() {
+		c.Nodes.Removed(machines)
 	}
 }

@@ -59,7 +59,7 @@ type Type struct {
 	Irreplaceable func(state cty.Value) string
 	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
-	// RollsInSteps says that its own update replaces those nodes, in batches that each have a [StepLimit].
+	// RollsInSteps says that its own update replaces those nodes, in batches that each have a [Call.StepLimit].
 	RollsInSteps bool
 	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.
 	NullWithout map[string]string

@@ -51,7 +51,7 @@ func (s *Server) register(t lifecycle.Type) {
 	if err := t.Check(r); err != nil {
 		panic(err)
 	}
-	operations := core.New(t, r, s.GRPCProviderServer, s.provider.Meta)
+	operations := core.New(t, r, s.provider.Meta)
 	describe(r.Schema)
 	s.resources[t.Name] = resourceType{Type: t, Codec: operations.Codec(), resource: r, core: operations}
 	s.provider.ResourcesMap[t.Name] = r

@@ -16,20 +16,28 @@ import (
 // Resource is one resource type of an SDK provider.
 type Resource struct {
 	tfvalue.Codec
-	server     *schema.GRPCProviderServer
 	t          lifecycle.Type
+	declared   *schema.Resource
 	attributes map[string]*schema.Schema
 	meta       func() any
 }
 
-// New wraps a resource that is registered with the server under the type's name.
-func New(server *schema.GRPCProviderServer, t lifecycle.Type, r *schema.Resource, meta func() any) *Resource {
-	return &Resource{Codec: tfvalue.NewCodec(r), server: server, t: t, attributes: r.Schema, meta: meta}
+// New wraps a resource. meta gives the configured provider, or nil.
+func New(t lifecycle.Type, r *schema.Resource, meta func() any) *Resource {
+	return &Resource{Codec: tfvalue.NewCodec(r), t: t, declared: r, attributes: r.Schema, meta: meta}
+}
+
+// serverFor serves one call. A provider's meta is all that the SDK hands to a resource, so each call gets a provider of its own.
+func (r *Resource) serverFor(call *lifecycle.Call) *schema.GRPCProviderServer {
+	call.Meta, _ = r.meta().(*lifecycle.Meta)
+	provider := &schema.Provider{ResourcesMap: map[string]*schema.Resource{r.t.Name: r.declared}}
+	provider.SetMeta(call)
+	return schema.NewGRPCProviderServer(provider)
 }
 
 // Import gives the state that a read can start from.
 func (r *Resource) Import(ctx context.Context, id string) (tfvalue.Object, tfvalue.Diags) {
-	resp, err := r.server.ImportResourceState(ctx, &tfprotov5.ImportResourceStateRequest{TypeName: r.t.Name, ID: id})
+	resp, err := r.serverFor(&lifecycle.Call{}).ImportResourceState(ctx, &tfprotov5.ImportResourceStateRequest{TypeName: r.t.Name, ID: id})
 	if err != nil {
 		return tfvalue.Object{Value: r.Null()}, tfvalue.Errorf("%s", err)
 	}
@@ -42,9 +50,9 @@ func (r *Resource) Import(ctx context.Context, id string) (tfvalue.Object, tfval
 }
 
 // Read gives a null value for an object that is gone.
-func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Object, tfvalue.Diags) {
+func (r *Resource) Read(ctx context.Context, call *lifecycle.Call, current tfvalue.Object) (tfvalue.Object, tfvalue.Diags) {
 	var diags tfvalue.Diags
-	resp, err := r.server.ReadResource(ctx, &tfprotov5.ReadResourceRequest{
+	resp, err := r.serverFor(call).ReadResource(ctx, &tfprotov5.ReadResourceRequest{
 		TypeName:     r.t.Name,
 		CurrentState: r.Encode(current.Value, &diags),
 		Private:      current.Private,
@@ -80,7 +88,7 @@ func (r *Resource) plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 		PriorPrivate:     c.Private,
 	}
 	var call lifecycle.Call
-	resp, err := r.server.PlanResourceChange(call.In(ctx), req)
+	resp, err := r.serverFor(&call).PlanResourceChange(ctx, req)
 	if err != nil {
 		return c, tfvalue.Errorf("%s", err)
 	}
@@ -98,7 +106,7 @@ func (r *Resource) plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 }
 
 // Apply creates, updates or deletes.
-func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
+func (r *Resource) Apply(ctx context.Context, call *lifecycle.Call, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
 	var diags tfvalue.Diags
 	req := &tfprotov5.ApplyResourceChangeRequest{
 		TypeName:       r.t.Name,
@@ -110,7 +118,7 @@ func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object,
 	if diags.Failed() {
 		return c.Unchanged(), diags
 	}
-	resp, err := r.server.ApplyResourceChange(ctx, req)
+	resp, err := r.serverFor(call).ApplyResourceChange(ctx, req)
 	if err != nil {
 		return c.Unchanged(), tfvalue.Errorf("%s", err)
 	}

@@ -34,12 +34,12 @@ func newResource(t *testing.T) (*Resource, func(json string) cty.Value) {
 			"meta":   meta,
 		},
 		Timeouts: timeouts.Block(),
-		CustomizeDiff: func(ctx context.Context, d *schema.ResourceDiff, _ any) error {
+		CustomizeDiff: lifecycle.WithCall(func(_ context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
 			if d.HasChange("meta.0.size") {
-				lifecycle.Replace(ctx, "meta.0.size")
+				call.Replace("meta.0.size")
 			}
 			return nil
-		},
+		}),
 		ReadWithoutTimeout: func(_ context.Context, d *schema.ResourceData, _ any) diag.Diagnostics {
 			return diag.FromErr(d.Set("nodes", []string{"a"}))
 		},
@@ -48,8 +48,7 @@ func newResource(t *testing.T) (*Resource, func(json string) cty.Value) {
 			return diag.Errorf("refused")
 		},
 	}
-	server := schema.NewGRPCProviderServer(&schema.Provider{ResourcesMap: map[string]*schema.Resource{"t": declared}})
-	r := New(server, lifecycle.Type{Name: "t", Resettable: []string{"meta"}}, declared, nil)
+	r := New(lifecycle.Type{Name: "t", Resettable: []string{"meta"}}, declared, func() any { return nil })
 	return r, func(json string) cty.Value {
 		value, err := ctyjson.Unmarshal([]byte(json), r.Null().Type())
 		require.NoError(t, err)
@@ -76,7 +75,7 @@ func TestConfigurationTakesThePlannedValues(t *testing.T) {
 func TestReadFillsInMissingDefaults(t *testing.T) {
 	r, value := newResource(t)
 	for state, want := range map[string]bool{`{"id":"x"}`: true, `{"id":"x","waits":false}`: false} {
-		read, diags := r.Read(t.Context(), tfvalue.Object{Value: value(state)})
+		read, diags := r.Read(t.Context(), &lifecycle.Call{}, tfvalue.Object{Value: value(state)})
 		require.NoError(t, diags.Err())
 		assert.Equal(t, cty.BoolVal(want), read.Value.GetAttr("waits"))
 	}
@@ -106,7 +105,7 @@ func TestPlanShowsWhatTheSDKWouldMiss(t *testing.T) {
 func TestRefusedUpdateStoresNoPlannedSet(t *testing.T) {
 	r, value := newResource(t)
 	prior, planned := value(`{"id":"x","nodes":["a"]}`), value(`{"id":"x","nodes":["a","b"]}`)
-	applied, diags := r.Apply(t.Context(), tfvalue.Change{Prior: prior, Planned: planned, Config: planned})
+	applied, diags := r.Apply(t.Context(), &lifecycle.Call{}, tfvalue.Change{Prior: prior, Planned: planned, Config: planned})
 	require.ErrorContains(t, diags.Err(), "refused")
 	assert.True(t, prior.GetAttr("nodes").RawEquals(applied.Value.GetAttr("nodes")))
 }

@@ -29,7 +29,7 @@ func (r *Resource) withoutUnwrittenSets(ctx context.Context, prior cty.Value, ap
 	ctx, cancel := context.WithTimeout(ctx, rereadLimit)
 	defer cancel()
 	truth := prior // If this read fails, the next refresh corrects state.
-	if live, failure := r.Read(new(lifecycle.Call).In(ctx), applied); !failure.Failed() && live.Exists() {
+	if live, failure := r.Read(ctx, &lifecycle.Call{}, applied); !failure.Failed() && live.Exists() {
 		truth = live.Value
 	}
 	for _, name := range suspect {

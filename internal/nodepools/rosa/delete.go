@@ -19,14 +19,14 @@ import (
 // unmarkLimit is the most time that a delete keeps back for taking its label off again.
 const unmarkLimit = 3 * time.Second
 
-func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
+func (t poolType) delete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call, c *ocm.Client) diag.Diagnostics {
 	ref, err := t.locate(d)
 	if err != nil {
 		return diag.FromErr(err)
 	}
-	object, del := t.object(ref), deletion{c: c, ref: ref}
+	object, del := t.object(ref), deletion{c: c, ref: ref, replacing: call.Replacing}
 	// A plan shows the provider neither taint nor -replace.
-	if lifecycle.Replacing(ctx) && isDefault(ref) {
+	if call.Replacing && isDefault(ref) {
 		diags := object.Failed("replacing", errors.New("a default pool cannot be made again once it is deleted"))
 		diags[0].Detail = "Nothing was deleted. To keep the pool, leave out -replace, and remove its label " + ocm.DeletingLabel + " in OCM if a killed destroy has left one. " +
 			"To delete it with its nodes, remove the resource. If it is tainted, run:" + advice.Command("untaint")
@@ -36,7 +36,7 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 		return nil
 	}
 
-	needed, mayLetGo := errors.Is(err, ocm.ErrNeeded), !lifecycle.Replacing(ctx) && !errors.Is(context.Cause(ctx), context.Canceled)
+	needed, mayLetGo := errors.Is(err, ocm.ErrNeeded), !call.Replacing && !errors.Is(context.Cause(ctx), context.Canceled)
 	var diags diag.Diagnostics
 	switch {
 	case mayLetGo && needed && !c.Siblings(ref.Cluster).Any() && c.Indispensable(ctx, ref):
@@ -45,7 +45,7 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 		diags = letGo(object, err, "This is only a warning because "+ignoreDeleteKey+" is set.")
 	case needed:
 		diags = object.Failed("deleting", err)
-		diags[0].Detail = neededAdvice(lifecycle.Replacing(ctx))
+		diags[0].Detail = neededAdvice(call.Replacing)
 	default:
 		diags = object.NotDeleted(err)
 	}
@@ -80,8 +80,9 @@ func letGo(object advice.Object, cause error, why string) diag.Diagnostics {
 
 // deletion is the delete of one pool.
 type deletion struct {
-	c   *ocm.Client
-	ref ocm.PoolRef
+	c         *ocm.Client
+	ref       ocm.PoolRef
+	replacing bool
 	// first is the pool as the first attempt found it.
 	first *ocm.Pool
 	// stillMarked is why a pool that was not deleted could not be rid of its label.
@@ -98,7 +99,7 @@ func (del *deletion) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if lifecycle.Replacing(ctx) {
+	if del.replacing {
 		// Another pool's delete may be waiting for this pool's replacement to be created.
 		defer siblings.Begin()(false)
 	}

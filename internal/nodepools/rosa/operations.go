@@ -39,7 +39,7 @@ func readPool(ctx context.Context, c *ocm.Client, ref ocm.PoolRef, fresh client.
 
 // createPool makes a new pool and waits for it. With an error, a Pool in the
 // result exists and is ours. A taken name is [client.ErrExists].
-func createPool(ctx context.Context, c *ocm.Client, want Spec) (_ Seen, err error) {
+func createPool(ctx context.Context, call *lifecycle.Call, c *ocm.Client, want Spec) (_ Seen, err error) {
 	end := c.Siblings(want.Cluster).Begin()
 	defer func() { end(err == nil) }()
 
@@ -55,13 +55,13 @@ func createPool(ctx context.Context, c *ocm.Client, want Spec) (_ Seen, err erro
 	if err != nil {
 		return Seen{}, err
 	}
-	w := poolWait{want: want, goal: lifecycle.Goal(ctx, true), wrote: true, last: Seen{Cluster: cluster, Pool: created}}
+	w := poolWait{want: want, goal: call.Goal(true), wrote: true, last: Seen{Cluster: cluster, Pool: created}}
 	return w.run(ctx, c)
 }
 
 // takeOver brings a pool that we did not create to the configuration. It
 // writes nothing if a fixed attribute differs.
-func takeOver(ctx context.Context, c *ocm.Client, want Spec) (Seen, error) {
+func takeOver(ctx context.Context, call *lifecycle.Call, c *ocm.Client, want Spec) (Seen, error) {
 	if _, err := waitCluster(ctx, c, want.PoolRef); err != nil {
 		return Seen{}, err
 	}
@@ -75,20 +75,20 @@ func takeOver(ctx context.Context, c *ocm.Client, want Spec) (Seen, error) {
 	if err := checkFixed(want, live); err != nil {
 		return Seen{}, err
 	}
-	return changePool(ctx, c, Spec{Pool: *live.Pool}, want, live)
+	return changePool(ctx, call, c, Spec{Pool: *live.Pool}, want, live)
 }
 
 // updatePool sends what differs between from and want, and waits for it.
 // With an error, a Pool in the result means that a write may have landed.
-func updatePool(ctx context.Context, c *ocm.Client, from, want Spec) (Seen, error) {
+func updatePool(ctx context.Context, call *lifecycle.Call, c *ocm.Client, from, want Spec) (Seen, error) {
 	live, err := readPool(ctx, c, want.PoolRef, client.Freshness{})
 	if err != nil {
 		return Seen{}, err
 	}
-	return changePool(ctx, c, from, want, live)
+	return changePool(ctx, call, c, from, want, live)
 }
 
-func changePool(ctx context.Context, c *ocm.Client, from, want Spec, live Seen) (_ Seen, err error) {
+func changePool(ctx context.Context, call *lifecycle.Call, c *ocm.Client, from, want Spec, live Seen) (_ Seen, err error) {
 	if live.Pool.Deleting() {
 		return Seen{}, errBeingDeleted
 	}
@@ -103,11 +103,11 @@ func changePool(ctx context.Context, c *ocm.Client, from, want Spec, live Seen) 
 		defer func() { end(err == nil) }()
 	}
 
-	upgrade, rescheduled, err := settleVersion(ctx, c, from, want, live)
+	upgrade, rescheduled, err := settleVersion(ctx, call, c, from, want, live)
 	if want.WaitForUpgrade {
 		live.Upgrade = upgrade
 	}
-	w := poolWait{from: &from.Pool, want: want, goal: lifecycle.Goal(ctx, needsNewNodes(from, want, live)), wrote: len(fields) > 0}
+	w := poolWait{from: &from.Pool, want: want, goal: call.Goal(needsNewNodes(from, want, live)), wrote: len(fields) > 0}
 	w.last, w.fixed = live, fixedPart(live.Pool)
 	if err == nil && w.wrote {
 		w.last.Pool, err = patchPool(ctx, c, live.Pool, want, fields)

@@ -17,7 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 )
 
-func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
 	if t.kind == ocm.Hosted {
 		if err := planRollouts(d); err != nil {
 			return err
@@ -25,7 +25,7 @@ func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, meta any) er
 	}
 	want := t.wanted(d, d.GetRawConfig())
 	if d.Id() == "" {
-		return t.planCreate(ctx, d, meta, want)
+		return t.planCreate(ctx, d, call.Meta, want)
 	}
 	if forcesReplacement(t.attributes, d.GetChangedKeysPrefix("")) {
 		return nil // The successor is planned as a create.
@@ -34,7 +34,7 @@ func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, meta any) er
 	from := t.expand(prior)
 
 	if t.kind == ocm.Classic && want.Size != from.Size {
-		cluster, _, err := plannedCluster(ctx, meta, want.PoolRef)
+		cluster, _, err := plannedCluster(ctx, call.Meta, want.PoolRef)
 		if err == nil && cluster != nil {
 			placed := from.Pool
 			placed.Zones = append(placed.Zones, prior.Strings(zonesKey)...)
@@ -45,7 +45,7 @@ func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, meta any) er
 		}
 	}
 	if t.kind == ocm.Hosted {
-		return planVersion(ctx, d, meta, from, want, prior.String(currentVersionKey))
+		return planVersion(ctx, d, call.Meta, from, want, prior.String(currentVersionKey))
 	}
 	return nil
 }

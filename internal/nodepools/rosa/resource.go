@@ -33,24 +33,24 @@ func (t poolType) resource() *schema.Resource {
 	return &schema.Resource{
 		Description:                    t.description,
 		Schema:                         t.attributes,
-		CreateWithoutTimeout:           connected(t.create),
-		ReadWithoutTimeout:             connected(t.read),
-		UpdateWithoutTimeout:           connected(t.update),
-		DeleteWithoutTimeout:           connected(t.delete),
+		CreateWithoutTimeout:           operation(t.create),
+		ReadWithoutTimeout:             operation(t.read),
+		UpdateWithoutTimeout:           operation(t.update),
+		DeleteWithoutTimeout:           operation(t.delete),
 		Importer:                       importid.Importer(idForm, t.attributes, t.unreported...),
 		Timeouts:                       timeouts.Block(),
-		CustomizeDiff:                  t.plan,
+		CustomizeDiff:                  lifecycle.WithCall(t.plan),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(t.check)},
 	}
 }
 
-func (t poolType) create(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
+func (t poolType) create(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call, c *ocm.Client) diag.Diagnostics {
 	want := t.wanted(d, d.GetRawConfig())
 	object := t.object(want.PoolRef)
 
 	if isDefault(want.PoolRef) {
 		// No ID until it has settled: a tainted default pool would be deleted for good.
-		seen, err := takeOver(ctx, c, want)
+		seen, err := takeOver(ctx, call, c, want)
 		if err != nil {
 			diags := object.Failed("taking over", err)
 			diags[0].Detail = "The pool is not in state, so Terraform will not delete it, but it keeps any change that OCM has taken. Fix the cause and apply again to take it over."
@@ -59,17 +59,17 @@ func (t poolType) create(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 			}
 			return diags
 		}
-		return t.store(ctx, d, seen)
+		return t.store(call, d, seen)
 	}
 
-	seen, err := createPool(ctx, c, want)
+	seen, err := createPool(ctx, call, c, want)
 	if errors.Is(err, client.ErrExists) {
-		lifecycle.NameWasTaken(ctx)
+		call.NameWasTaken = true
 	}
 	if seen.Pool == nil {
 		return object.NotCreated(err)
 	}
-	diags := t.store(ctx, d, seen) // Also after a timeout or Ctrl-C, so that the pool is recorded.
+	diags := t.store(call, d, seen) // Also after a timeout or Ctrl-C, so that the pool is recorded.
 	if want.Kind == ocm.Hosted && want.Spot && seen.Cluster.AWS.TerminationQueue == "" {
 		diags = append(diags, diag.Diagnostic{
 			Severity: diag.Warning,
@@ -83,7 +83,7 @@ func (t poolType) create(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 	return diags
 }
 
-func (t poolType) read(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
+func (t poolType) read(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call, c *ocm.Client) diag.Diagnostics {
 	prior := attr.Values(d, t.keys()...)
 	ref, err := t.locate(d)
 	if err != nil {
@@ -100,7 +100,7 @@ func (t poolType) read(ctx context.Context, d *schema.ResourceData, c *ocm.Clien
 	values := t.flatten(seen, prior)
 
 	wanted := t.expand(prior)
-	if needsUpgrades(wanted, seen.Pool, lifecycle.Finished(ctx)) {
+	if needsUpgrades(wanted, seen.Pool, call.Finished) {
 		open, err := c.OpenUpgrades(ctx, ref)
 		if err != nil {
 			return t.object(ref).Failed("reading the upgrades of", err)
@@ -115,14 +115,14 @@ func (t poolType) read(ctx context.Context, d *schema.ResourceData, c *ocm.Clien
 	if t.kind == ocm.Classic && prior.String(zoneKey) == "" && values.String(subnetKey) != "" {
 		values[zoneKey], values[zonesKey] = "", seen.Pool.Zones
 	}
-	return t.report(ctx, d, seen, values)
+	return t.report(call, d, seen, values)
 }
 
-func (t poolType) update(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
+func (t poolType) update(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call, c *ocm.Client) diag.Diagnostics {
 	from, want := t.expand(attr.Prior(d, t.keys()...)), t.wanted(d, d.GetRawConfig())
 	object := t.object(want.PoolRef)
 
-	seen, err := updatePool(ctx, c, from, want)
+	seen, err := updatePool(ctx, call, c, from, want)
 	if seen.Pool == nil {
 		diags := object.NotUpdated(d, err)
 		if errors.Is(err, ocm.ErrNeeded) {
@@ -131,7 +131,7 @@ func (t poolType) update(ctx context.Context, d *schema.ResourceData, c *ocm.Cli
 		}
 		return diags
 	}
-	diags := t.store(ctx, d, seen)
+	diags := t.store(call, d, seen)
 	if err != nil {
 		return append(diags, object.UpdateUnsettled(err)...)
 	}
@@ -151,13 +151,13 @@ func (t poolType) wanted(d attr.Getter, raw cty.Value) Spec {
 	return want
 }
 
-func (t poolType) store(ctx context.Context, d *schema.ResourceData, seen Seen) diag.Diagnostics {
-	return t.report(ctx, d, seen, t.flatten(seen, attr.Values(d, t.keys()...)))
+func (t poolType) store(call *lifecycle.Call, d *schema.ResourceData, seen Seen) diag.Diagnostics {
+	return t.report(call, d, seen, t.flatten(seen, attr.Values(d, t.keys()...)))
 }
 
 // report stores the values of a copy, and tells the core about it.
-func (t poolType) report(ctx context.Context, d *schema.ResourceData, seen Seen, values attr.Block) diag.Diagnostics {
-	lifecycle.Report(ctx, healthOf(seen), identityOf(seen.Pool, t.expand(values).Tags))
+func (t poolType) report(call *lifecycle.Call, d *schema.ResourceData, seen Seen, values attr.Block) diag.Diagnostics {
+	call.Report(healthOf(seen), identityOf(seen.Pool, t.expand(values).Tags))
 	d.SetId(seen.Pool.Name)
 	return diag.FromErr(values.Store(d))
 }

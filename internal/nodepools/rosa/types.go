@@ -139,6 +139,15 @@ func connected(operate func(context.Context, *schema.ResourceData, *ocm.Client) 
 	}
 }
 
+// operation is [connected] for a resource, which has a call.
+func operation(operate func(context.Context, *schema.ResourceData, *lifecycle.Call, *ocm.Client) diag.Diagnostics) func(context.Context, *schema.ResourceData, any) diag.Diagnostics {
+	return lifecycle.WithCall(func(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+		return connected(func(ctx context.Context, d *schema.ResourceData, c *ocm.Client) diag.Diagnostics {
+			return operate(ctx, d, call, c)
+		})(ctx, d, call.Meta)
+	})
+}
+
 func standIns(kind ocm.Kind) func(ctx context.Context, meta any, id, mark string) ([]string, error) {
 	return func(ctx context.Context, meta any, id, mark string) ([]string, error) {
 		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)

@@ -152,12 +152,12 @@ func checkUpgradeTime(want Spec, now time.Time) error {
 
 // settleVersion carries out [decideUpgrade]. It returns the upgrade to the wanted version,
 // if one is open, and whether it has scheduled or withdrawn one.
-func settleVersion(ctx context.Context, c *ocm.Client, from, want Spec, live Seen) (_ *ocm.Upgrade, changed bool, _ error) {
+func settleVersion(ctx context.Context, call *lifecycle.Call, c *ocm.Client, from, want Spec, live Seen) (_ *ocm.Upgrade, changed bool, _ error) {
 	running := live.Pool.Version
 	if err := checkNoDowngrade(from.Version, want.Version, running); err != nil {
 		return nil, false, err
 	}
-	finished := lifecycle.Finished(ctx) && want.Version == from.Version
+	finished := call.Finished && want.Version == from.Version
 	if !changesUpgrade(from, want, running) && (!want.WaitForUpgrade || !needsUpgrades(want, live.Pool, finished)) {
 		return nil, false, nil
 	}

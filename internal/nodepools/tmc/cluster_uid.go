@@ -22,10 +22,10 @@ func clusterUIDSchema() *schema.Schema {
 	}
 }
 
-func replaceWithCluster(ctx context.Context, d *schema.ResourceDiff, _ any) error {
+func replaceWithCluster(_ context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
 	before, after := attr.Prior(d, clusterUIDKey).String(clusterUIDKey), attr.At(d.GetRawConfig(), clusterUIDKey)
 	if before != "" && (!after.Known() || (after.String() != "" && after.String() != before)) {
-		lifecycle.Replace(ctx, clusterUIDKey)
+		call.Replace(clusterUIDKey)
 	}
 	return nil
 }

@@ -20,18 +20,18 @@ const successorLimit = 10 * time.Second
 
 // deletePool deletes a pool of either family. A cluster may refuse to lose its last pool: a destroy
 // then leaves the pool to go with the cluster, and a replacement waits for a sibling's successor.
-func deletePool[P any](ctx context.Context, id string, pool settle.Object[P], send settle.Deleter) diag.Diagnostics {
+func deletePool[P any](ctx context.Context, call *lifecycle.Call, id string, pool settle.Object[P], send settle.Deleter) diag.Diagnostics {
 	var last *api.LastPoolError
 	siblingSeen := time.Now()
 	err := client.Retry(ctx, func(err error) bool {
-		if !errors.As(err, &last) || !lifecycle.Replacing(ctx) {
+		if !errors.As(err, &last) || !call.Replacing {
 			return false
 		}
 		if last.OthersLeaving {
 			siblingSeen = time.Now()
 		}
 		return time.Since(siblingSeen) < successorLimit
-	}, func() error { return pool.Delete(ctx, lifecycle.FoundIdentity(ctx), send) })
+	}, func() error { return pool.Delete(ctx, call.FoundIdentity, send) })
 
 	object := poolObject(id)
 	switch {
@@ -39,7 +39,7 @@ func deletePool[P any](ctx context.Context, id string, pool settle.Object[P], se
 		return nil
 	case !errors.As(err, &last):
 		return object.NotDeleted(err)
-	case lifecycle.Replacing(ctx):
+	case call.Replacing:
 		diags := object.Failed("replacing", err)
 		diags[0].Detail = "It is its cluster's last pool, so it still runs and stays in state. If this apply has made another pool there, apply again. " +
 			"Otherwise set temporary_name_for_rotation, which makes a stand-in first, or add another pool.\n\n" +

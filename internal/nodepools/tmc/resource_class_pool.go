@@ -58,13 +58,13 @@ func resourceClassPool() *schema.Resource {
 			"It lives beside `" + family.ClassCluster + "`, which leaves alone the pools that it does not list. " +
 			"Create and update return when the pool is `READY` and shows the change; delete returns when it is gone. Each may take 60 minutes unless `timeouts` says otherwise.",
 		Schema:               attributes,
-		CreateWithoutTimeout: resourceClassPoolCreate,
-		ReadWithoutTimeout:   resourceClassPoolRead,
-		UpdateWithoutTimeout: resourceClassPoolUpdate,
-		DeleteWithoutTimeout: resourceClassPoolDelete,
+		CreateWithoutTimeout: lifecycle.WithCall(resourceClassPoolCreate),
+		ReadWithoutTimeout:   lifecycle.WithCall(resourceClassPoolRead),
+		UpdateWithoutTimeout: lifecycle.WithCall(resourceClassPoolUpdate),
+		DeleteWithoutTimeout: lifecycle.WithCall(resourceClassPoolDelete),
 		Importer:             importid.Importer(poolIDForm, attributes),
 		Timeouts:             timeouts.Block(),
-		CustomizeDiff:        customdiff.Sequence(checkAgainstClass, replaceWithCluster),
+		CustomizeDiff:        customdiff.Sequence(lifecycle.WithCall(checkAgainstClass), lifecycle.WithCall(replaceWithCluster)),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{
 			attr.Check(func(config attr.Config) diag.Diagnostics { return classspec.CheckPool(config.Block(specKey)) }),
 		},
@@ -73,12 +73,12 @@ func resourceClassPool() *schema.Resource {
 
 // checkAgainstClass has nothing to check against until the cluster exists.
 // Terraform plans the pool again just before it creates it.
-func checkAgainstClass(ctx context.Context, d *schema.ResourceDiff, meta any) error {
+func checkAgainstClass(ctx context.Context, d *schema.ResourceDiff, call *lifecycle.Call) error {
 	known := d.NewValueKnown(managementClusterKey) && d.NewValueKnown(provisionerKey) && d.NewValueKnown(clusterKey)
 	if !known || (d.Id() != "" && !d.HasChanges(specKey+".0."+classspec.OverridesKey, specKey+".0."+classspec.WorkerClassKey)) {
 		return nil
 	}
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	var rules *classrules.Rules
 	if err == nil {
 		rules, err = classOf(ctx, c, expandName(attr.Values(d, poolNameKeys...)).Parent())
@@ -100,10 +100,10 @@ func classOf(ctx context.Context, c *api.Client, name api.ClusterName) (*classru
 	return classrules.InUse(ctx, c, cluster)
 }
 
-func resourceClassPoolCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClassPoolCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	name := expandName(attr.Values(d, poolNameKeys...))
 	object := poolObject(poolID(name))
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if err != nil {
 		return object.NotCreated(err)
 	}
@@ -116,17 +116,17 @@ func resourceClassPoolCreate(ctx context.Context, d *schema.ResourceData, meta a
 	}
 	d.SetId(object.ID) // Before the wait, so that a timeout or Ctrl-C still records the pool.
 
-	pool, err := settle.ClassPool(c, want.FullName).Wait(ctx, settle.Created(ctx, want, created))
-	diags := storeClassPool(ctx, d, name, pool, user)
+	pool, err := settle.ClassPool(c, want.FullName).Wait(ctx, settle.Created(call, want, created))
+	diags := storeClassPool(call, d, name, pool, user)
 	if err != nil {
 		return append(diags, object.CreateUnsettled(err)...)
 	}
 	return diags
 }
 
-func resourceClassPoolRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClassPoolRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := poolObject(d.Id())
-	c, name, err := locatePool(d.Id(), meta)
+	c, name, err := locatePool(d.Id(), call.Meta)
 	if err != nil {
 		return object.Failed("reading", err)
 	}
@@ -146,12 +146,12 @@ func resourceClassPoolRead(ctx context.Context, d *schema.ResourceData, meta any
 		}
 		user = classrules.ImportPool(pool, rules)
 	}
-	return storeClassPool(ctx, d, name, settle.ClassPool(c, api.ClassPoolName(name)).See(pool), user)
+	return storeClassPool(call, d, name, settle.ClassPool(c, api.ClassPoolName(name)).See(pool), user)
 }
 
-func resourceClassPoolUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourceClassPoolUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := poolObject(d.Id())
-	c, name, err := locatePool(d.Id(), meta)
+	c, name, err := locatePool(d.Id(), call.Meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
@@ -160,34 +160,34 @@ func resourceClassPoolUpdate(ctx context.Context, d *schema.ResourceData, meta a
 	from, to := classspec.ExpandPool(name.Parent(), prior), classspec.ExpandPool(name.Parent(), user)
 	classspec.KeepUnset(&to.Spec.Machines, from.Spec.Machines, attr.NewConfig(d.GetRawConfig()).Block(specKey))
 	pool := settle.ClassPool(c, to.FullName)
-	objectmeta.PinUID(ctx, &from.Meta, &to.Meta)
+	objectmeta.PinUID(call, &from.Meta, &to.Meta)
 	update, err := c.UpdateClassPool(ctx, from, to)
 	if client.Uncertain(err) {
-		return append(storeClassPool(ctx, d, name, pool.See(update.Before), prior), object.UpdateUnsettled(err)...)
+		return append(storeClassPool(call, d, name, pool.See(update.Before), prior), object.UpdateUnsettled(err)...)
 	}
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
-	seen, err := pool.Wait(ctx, pool.Updated(ctx, from, to, update))
-	diags := storeClassPool(ctx, d, name, seen, user)
+	seen, err := pool.Wait(ctx, pool.Updated(call, from, to, update))
+	diags := storeClassPool(call, d, name, seen, user)
 	if err != nil {
 		return append(diags, object.UpdateUnsettled(err)...)
 	}
 	return diags
 }
 
-func resourceClassPoolDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	c, located, err := locatePool(d.Id(), meta)
+func resourceClassPoolDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+	c, located, err := locatePool(d.Id(), call.Meta)
 	if err != nil {
 		return poolObject(d.Id()).NotDeleted(err)
 	}
 	name := api.ClassPoolName(located)
-	return deletePool(ctx, d.Id(), settle.ClassPool(c, name), func(ctx context.Context, uid string) error { return c.DeleteClassPool(ctx, name, uid) })
+	return deletePool(ctx, call, d.Id(), settle.ClassPool(c, name), func(ctx context.Context, uid string) error { return c.DeleteClassPool(ctx, name, uid) })
 }
 
-func storeClassPool(ctx context.Context, d *schema.ResourceData, name api.PoolName, pool settle.Seen[api.ClassPool], user attr.Block) diag.Diagnostics {
-	pool.Report(ctx)
+func storeClassPool(call *lifecycle.Call, d *schema.ResourceData, name api.PoolName, pool settle.Seen[api.ClassPool], user attr.Block) diag.Diagnostics {
+	pool.Report(call)
 	values := classspec.FlattenPoolAsWritten(pool.Copy, user)
 	values[annotationsKey] = attr.Map(objectmeta.WithoutServerKeys(pool.Meta, api.Meta{Annotations: user.StringMap(annotationsKey)}).Annotations)
 	values[managementClusterKey], values[provisionerKey], values[clusterKey] = name.ManagementCluster, name.Provisioner, name.Cluster

@@ -72,23 +72,23 @@ func ResourceNodePool() *schema.Resource {
 		Description: "A node pool of a Tanzu Mission Control cluster that is not built from a ClusterClass. " +
 			"Create and update return when the pool is `READY` and shows the change; delete returns when it is gone.",
 		Schema:               attributes,
-		CreateWithoutTimeout: resourcePoolCreate,
-		ReadWithoutTimeout:   resourcePoolRead,
-		UpdateWithoutTimeout: resourcePoolUpdate,
-		DeleteWithoutTimeout: resourcePoolDelete,
+		CreateWithoutTimeout: lifecycle.WithCall(resourcePoolCreate),
+		ReadWithoutTimeout:   lifecycle.WithCall(resourcePoolRead),
+		UpdateWithoutTimeout: lifecycle.WithCall(resourcePoolUpdate),
+		DeleteWithoutTimeout: lifecycle.WithCall(resourcePoolDelete),
 		Importer:             importid.Importer(poolIDForm, attributes, readyWaitTimeoutKey),
 		Timeouts:             timeouts.Block(),
-		CustomizeDiff:        replaceWithCluster,
+		CustomizeDiff:        lifecycle.WithCall(replaceWithCluster),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{
 			attr.Check(func(config attr.Config) diag.Diagnostics { return poolspec.Check(config.Block(specKey)) }),
 		},
 	}
 }
 
-func resourcePoolCreate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourcePoolCreate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	want := expandPool(attr.Values(d, poolKeys...))
 	object := poolObject(poolID(want.FullName))
-	c, err := lifecycle.Connect[*api.Client](meta, api.System)
+	c, err := lifecycle.Connect[*api.Client](call.Meta, api.System)
 	if err != nil {
 		return object.NotCreated(err)
 	}
@@ -99,17 +99,17 @@ func resourcePoolCreate(ctx context.Context, d *schema.ResourceData, meta any) d
 	}
 	d.SetId(object.ID) // Before the wait, so that a timeout or Ctrl-C still records the pool.
 
-	pool, err := settle.Pool(c, want.FullName).Wait(ctx, settle.Created(ctx, want, created))
-	diags := storePool(ctx, d, want.FullName, pool)
+	pool, err := settle.Pool(c, want.FullName).Wait(ctx, settle.Created(call, want, created))
+	diags := storePool(call, d, want.FullName, pool)
 	if err != nil {
 		return append(diags, object.CreateUnsettled(err)...)
 	}
 	return diags
 }
 
-func resourcePoolRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourcePoolRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := poolObject(d.Id())
-	c, name, err := locatePool(d.Id(), meta)
+	c, name, err := locatePool(d.Id(), call.Meta)
 	if err != nil {
 		return object.Failed("reading", err)
 	}
@@ -121,45 +121,45 @@ func resourcePoolRead(ctx context.Context, d *schema.ResourceData, meta any) dia
 	if err != nil {
 		return object.Failed("reading", err)
 	}
-	return storePool(ctx, d, name, settle.Pool(c, name).See(pool))
+	return storePool(call, d, name, settle.Pool(c, name).See(pool))
 }
 
-func resourcePoolUpdate(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
+func resourcePoolUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	object := poolObject(d.Id())
-	c, name, err := locatePool(d.Id(), meta)
+	c, name, err := locatePool(d.Id(), call.Meta)
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
 	from, to := expandPool(attr.Prior(d, poolKeys...)), expandPool(attr.Values(d, poolKeys...))
-	objectmeta.PinUID(ctx, &from.Meta, &to.Meta)
+	objectmeta.PinUID(call, &from.Meta, &to.Meta)
 	update, err := c.UpdatePool(ctx, from, to)
 	if client.Uncertain(err) {
-		return append(storePool(ctx, d, name, settle.Pool(c, name).See(update.Before)), object.UpdateUnsettled(err)...)
+		return append(storePool(call, d, name, settle.Pool(c, name).See(update.Before)), object.UpdateUnsettled(err)...)
 	}
 	if err != nil {
 		return object.NotUpdated(d, err)
 	}
 
 	pool := settle.Pool(c, name)
-	seen, err := pool.Wait(ctx, pool.Updated(ctx, from, to, update))
-	diags := storePool(ctx, d, name, seen)
+	seen, err := pool.Wait(ctx, pool.Updated(call, from, to, update))
+	diags := storePool(call, d, name, seen)
 	if err != nil {
 		return append(diags, object.UpdateUnsettled(err)...)
 	}
 	return diags
 }
 
-func resourcePoolDelete(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
-	c, name, err := locatePool(d.Id(), meta)
+func resourcePoolDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
+	c, name, err := locatePool(d.Id(), call.Meta)
 	if err != nil {
 		return poolObject(d.Id()).NotDeleted(err)
 	}
-	return deletePool(ctx, d.Id(), settle.Pool(c, name), func(ctx context.Context, uid string) error { return c.DeletePool(ctx, name, uid) })
+	return deletePool(ctx, call, d.Id(), settle.Pool(c, name), func(ctx context.Context, uid string) error { return c.DeletePool(ctx, name, uid) })
 }
 
-func storePool(ctx context.Context, d *schema.ResourceData, name api.PoolName, pool settle.Seen[api.Pool]) diag.Diagnostics {
-	pool.Report(ctx)
+func storePool(call *lifecycle.Call, d *schema.ResourceData, name api.PoolName, pool settle.Seen[api.Pool]) diag.Diagnostics {
+	pool.Report(call)
 	return diag.FromErr(flattenPoolAsWritten(name, pool.Copy, attr.Values(d, poolKeys...)).Store(d))
 }
 

@@ -2,7 +2,6 @@
 package objectmeta
 
 import (
-	"context"
 	"maps"
 	"strings"
 
@@ -95,8 +94,8 @@ func FlattenAsWritten(server api.Meta, user attr.Block) []any {
 }
 
 // PinUID makes an update between from and to fail on any object but the one that the core has just read.
-func PinUID(ctx context.Context, from, to *api.Meta) {
-	from.UID = lifecycle.FoundIdentity(ctx)
+func PinUID(call *lifecycle.Call, from, to *api.Meta) {
+	from.UID = call.FoundIdentity
 	to.UID = from.UID
 }
 

@@ -50,25 +50,27 @@ type Write[T any] struct {
 	Goal   health.Goal
 	// MayBeLate, if set, reports whether a new object need not be visible yet.
 	MayBeLate func() bool
+	// finished says that the object had been ready since its last change.
+	finished bool
 }
 
 // Sent reports whether the server took a write.
 func (w Write[T]) Sent() bool { return w.After != w.Before }
 
 // Created is the create of want, which the server answered with reply.
-func Created[T any](ctx context.Context, want, reply *T) Write[T] {
-	return Write[T]{To: want, Update: api.Update[T]{After: reply}, Effect: NewNodes, Goal: lifecycle.Goal(ctx, true)}
+func Created[T any](call *lifecycle.Call, want, reply *T) Write[T] {
+	return Write[T]{To: want, Update: api.Update[T]{After: reply}, Effect: NewNodes, Goal: call.Goal(true)}
 }
 
 // Updated is the update between from and to.
-func (o Object[T]) Updated(ctx context.Context, from, to *T, update api.Update[T]) Write[T] {
+func (o Object[T]) Updated(call *lifecycle.Call, from, to *T, update api.Update[T]) Write[T] {
 	effect := o.Effect(from, to)
-	return Write[T]{From: from, To: to, Update: update, Effect: effect, Goal: Goal(ctx, effect)}
+	return Write[T]{From: from, To: to, Update: update, Effect: effect, Goal: Goal(call, effect), finished: call.Finished}
 }
 
 // Goal is what an update with that effect waits for. It never takes the work that it causes for work that it found.
-func Goal(ctx context.Context, effect Effect) health.Goal {
-	goal := lifecycle.Goal(ctx, effect == NewNodes)
+func Goal(call *lifecycle.Call, effect Effect) health.Goal {
+	goal := call.Goal(effect == NewNodes)
 	if effect != NoWork && goal.Tolerated == health.Working {
 		goal.Tolerated = ""
 	}
@@ -85,12 +87,12 @@ type Seen[T any] struct {
 func (o Object[T]) See(object *T) Seen[T] { return Seen[T]{object, o.Judge(object)} }
 
 // Report tells the core about the copy that is stored.
-func (s Seen[T]) Report(ctx context.Context) { Report(ctx, s.Health, s.Meta) }
+func (s Seen[T]) Report(call *lifecycle.Call) { Report(call, s.Health, s.Meta) }
 
 // Report tells the core about any TMC object.
-func Report(ctx context.Context, h health.Health, meta api.Meta) {
-	lifecycle.Report(ctx, h, meta.UID)
-	lifecycle.ReportRevision(ctx, meta.UpdateTime)
+func Report(call *lifecycle.Call, h health.Health, meta api.Meta) {
+	call.Report(h, meta.UID)
+	call.Revision = meta.UpdateTime
 }
 
 // Await waits until an object that was only read meets the goal.
@@ -116,7 +118,7 @@ func (o Object[T]) Wait(ctx context.Context, w Write[T]) (Seen[T], error) {
 	if w.Before != nil {
 		before := o.Judge(w.Before)
 		r.before, r.expectsWork = before.Phase, w.Effect != NoWork && w.Sent()
-		r.followsOtherWrite = before.Health.MayBeStale && (w.Effect != NoWork || !lifecycle.Finished(ctx))
+		r.followsOtherWrite = before.Health.MayBeStale && (w.Effect != NoWork || !w.finished)
 	}
 	return o.wait(ctx, w, r)
 }
