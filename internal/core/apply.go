@@ -64,7 +64,7 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 	ctx = progress.WithStep(progress.WithObject(ctx, r.subject(settings)), string(operation))
 	if !r.goesInSteps(c) {
 		var cancel context.CancelFunc
-		ctx, cancel = r.bound(ctx, operation, settings)
+		ctx, cancel = r.withTimeout(ctx, operation, settings)
 		defer cancel()
 	}
 	writtenSize := notesIn(c.Private).WrittenSize
@@ -102,7 +102,7 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 
 // update writes what the plan changes, on top of the server's present copy.
 func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfvalue.Object, tfvalue.Diags) {
-	live, diags := r.lookUp(client.Direct(ctx), c.Unchanged())
+	live, diags := r.readAllowingLag(client.Direct(ctx), c.Unchanged())
 	if diags.Failed() {
 		return c.Unchanged(), diags
 	}
@@ -111,7 +111,7 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 		return c.Unchanged(), r.outdatedPlan(c.Prior, "has been deleted")
 	case live.is(health.Deleting):
 		return c.Unchanged(), r.outdatedPlan(c.Prior, "has begun to be deleted")
-	case live.isNamesake(fingerprintIn(c.Prior)):
+	case live.wasRecreated(fingerprintIn(c.Prior)):
 		return c.Unchanged(), r.outdatedPlan(c.Prior, "has been deleted and created again")
 	}
 	rebased := c
@@ -126,19 +126,19 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	// If the last apply did not wait, its ready may come from a stale status, so this one waits in full.
 	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
-	if call.RollsOut, call.PlannedFrom = rollsOut(c), c.Prior; r.goesInSteps(c) {
+	if call.PlanReplacesNodes, call.PlannedFrom = rollsOut(c), c.Prior; r.goesInSteps(c) {
 		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
-			return r.bound(ctx, timeouts.Update, c.Planned)
+			return r.withTimeout(ctx, timeouts.Update, c.Planned)
 		}
 	}
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
-	if diags = append(diags, more...); !diags.Failed() && written.isNamesake(live.fingerprint) {
+	if diags = append(diags, more...); !diags.Failed() && written.wasRecreated(live.fingerprint) {
 		return c.Unchanged(), append(diags, tfvalue.Errorf("%s was deleted and created again during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
 	}
 
 	entry := c.Prior
 	if !diags.Failed() {
-		if rollouts(c.Planned) > rollouts(c.Prior) || (call.RollsOut && written.rolledOut) {
+		if rollouts(c.Planned) > rollouts(c.Prior) || (call.PlanReplacesNodes && written.nodesReplaced) {
 			entry = with(entry, values{rolloutsKey: cty.NumberIntVal(rollouts(c.Prior) + 1)})
 		}
 		diags = append(diags, r.healthWarning(written)...)
@@ -153,7 +153,7 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 // delete removes the object that the plan was made for, and no other.
 func (r *Resource) delete(ctx context.Context, c tfvalue.Change, turn *turn) (tfvalue.Object, tfvalue.Diags) {
 	gone, subject := tfvalue.Object{Value: c.Planned}, r.subject(c.Prior)
-	live, diags := r.look(client.Direct(ctx), c.Unchanged())
+	live, diags := r.read(client.Direct(ctx), c.Unchanged())
 	if diags.Failed() {
 		return c.Unchanged(), diags
 	}
@@ -169,7 +169,7 @@ func (r *Resource) delete(ctx context.Context, c tfvalue.Change, turn *turn) (tf
 		}
 	}
 
-	namesake := live.isNamesake(fingerprintIn(c.Prior))
+	namesake := live.wasRecreated(fingerprintIn(c.Prior))
 	if !namesake || isPending(c.Prior) {
 		if diags = append(diags, r.deleteStandIn(ctx, c)...); diags.Failed() {
 			return c.Unchanged(), diags

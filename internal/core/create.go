@@ -91,7 +91,7 @@ func newEntry(m marks) cty.Value { return cty.ObjectVal(values{markerKey: cty.St
 // sendOnceGone marks the new object, because state may hold a deposed entry for the one that is leaving.
 func (r *Resource) sendOnceGone(ctx context.Context, c tfvalue.Change, leaving object) (tfvalue.Object, tfvalue.Diags) {
 	watch := client.Watch[object]{Subject: r.subject(leaving.Value), Get: func(ctx context.Context, _ client.Freshness) (object, error) {
-		seen, diags := r.look(client.Direct(ctx), leaving.Object)
+		seen, diags := r.read(client.Direct(ctx), leaving.Object)
 		if !diags.Failed() && !seen.Exists() {
 			return seen, client.ErrNotFound
 		}
@@ -132,7 +132,7 @@ func (r *Resource) findNamesake(ctx context.Context, c tfvalue.Change) (_ object
 		if diags.Failed() {
 			return none, "", diags
 		}
-		found, diags := r.look(client.Direct(ctx), imported)
+		found, diags := r.read(client.Direct(ctx), imported)
 		if diags.Failed() {
 			return none, "", diags
 		}
@@ -169,7 +169,7 @@ func (r *Resource) adopt(ctx context.Context, c tfvalue.Change, existing object,
 	}
 
 	plan, _ = r.planUpdate(plan)
-	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned), PlannedFrom: plan.Prior, RollsOut: rollsOut(plan)}, existing.marks
+	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned), PlannedFrom: plan.Prior, PlanReplacesNodes: rollsOut(plan)}, existing.marks
 	marked.adopted = newMarker().adopted
 	var adopted object
 	_, diags = r.inRolloutGroup(ctx, plan, func() (_ tfvalue.Object, diags tfvalue.Diags) {

@@ -84,7 +84,7 @@ func (d *drainer) List(ctx context.Context, machines []string, fresh client.Fres
 func (d *drainer) Await(ctx context.Context, machines []string) error {
 	return client.LookAndWait(ctx, d.r.subject(d.o.Value), client.Progress{Status: "counting the new Nodes"}, func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
 		listed, err := d.List(ctx, machines, fresh)
-		if err != nil && nodes.MayPass(err) && ctx.Err() == nil {
+		if err != nil && nodes.IsTransient(err) && ctx.Err() == nil {
 			return client.Progress{Status: "its Nodes cannot be read: " + err.Error()}, nil
 		}
 		h := nodes.HealthOf(machines, listed)
@@ -180,8 +180,8 @@ func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Va
 		return d.finish(ctx, tfvalue.Errorf("%s was not deleted: %s", r.subject(o.Value), err), true)
 	}
 	// A drain takes long, and someone may have deleted and re-created the object meanwhile.
-	live, diags := r.look(client.Direct(ctx), o.Object)
-	if live.isNamesake(o.fingerprint) {
+	live, diags := r.read(client.Direct(ctx), o.Object)
+	if live.wasRecreated(o.fingerprint) {
 		diags = r.outdatedPlan(o.Value, "has been deleted and created again")
 	}
 	if diags.Failed() {
@@ -198,7 +198,7 @@ func (d *drainer) remove(ctx context.Context, replacing bool) tfvalue.Diags {
 	}
 	lookCtx, cancel := client.LastLook(ctx)
 	defer cancel()
-	live, unread := d.r.look(client.Direct(lookCtx), d.o.Object)
+	live, unread := d.r.read(client.Direct(lookCtx), d.o.Object)
 	return d.finish(ctx, diags, unread.Failed() || (live.Exists() && !live.is(health.Deleting)))
 }
 

@@ -149,7 +149,7 @@ func (r *Resource) checkWorkloadCluster(ctx context.Context, c tfvalue.Change) (
 
 	newest := census.Newest()
 	switch {
-	case err != nil && (!nodes.MayPass(err) || ctx.Err() != nil):
+	case err != nil && (!nodes.IsTransient(err) || ctx.Err() != nil):
 		return "", r.nodesUnreadable(c.Planned, err)
 	case !c.Creates(), r.t.Pool == nil, r.isTakenOverByCreate(planned):
 		return "", nil
@@ -191,7 +191,7 @@ func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal) (
 			return client.Progress{Done: true}, nil
 		case err != nil && ctx.Err() != nil:
 			return client.Progress{}, client.Stopped(ctx)
-		case err != nil && nodes.MayPass(err):
+		case err != nil && nodes.IsTransient(err):
 			waited = true
 			return client.Progress{Status: "its Nodes cannot be read: " + err.Error()}, nil
 		case err != nil:
@@ -212,11 +212,11 @@ func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal) (
 
 // withVendorHealth reads the vendor's health of an object again, and keeps its values and its count of Nodes.
 func (r *Resource) withVendorHealth(ctx context.Context, o object) (object, error) {
-	live, diags := r.look(client.Direct(ctx), o.Object)
+	live, diags := r.read(client.Direct(ctx), o.Object)
 	switch {
 	case diags.Failed():
 		return o, diags.Err()
-	case !live.Exists(), live.is(health.Deleting), live.isNamesake(o.fingerprint):
+	case !live.Exists(), live.is(health.Deleting), live.wasRecreated(o.fingerprint):
 		return o, client.ErrDeletedMeanwhile
 	case live.health.Failed:
 		return o, fmt.Errorf("it has failed: %s", live.health.Reason)

@@ -27,14 +27,14 @@ const (
 type object struct {
 	tfvalue.Object
 	// health has no state if the resource did not get to see the object.
-	health       health.Health
-	identity     string
-	fingerprint  string
-	revision     string
-	marks        marks
-	nameWasTaken bool
-	cutShort     bool
-	rolledOut    bool
+	health        health.Health
+	identity      string
+	fingerprint   string
+	revision      string
+	marks         marks
+	nameWasTaken  bool
+	cutShort      bool
+	nodesReplaced bool
 
 	// vendorHealth is the health without regard to the Nodes. nodes is nil if they were not counted.
 	vendorHealth health.Health
@@ -44,24 +44,24 @@ type object struct {
 
 func (o object) is(state health.State) bool { return o.Exists() && o.health.State == state }
 
-// isNamesake reports whether the object is not the one with that fingerprint. If either fingerprint is missing, it says no.
-func (o object) isNamesake(fingerprint string) bool {
+// wasRecreated reports whether the object is not the one with that fingerprint. If either fingerprint is missing, it says no.
+func (o object) wasRecreated(fingerprint string) bool {
 	return o.Exists() && fingerprint != "" && o.fingerprint != "" && o.fingerprint != fingerprint
 }
 
 func fingerprintIn(state cty.Value) string { return attr.At(state, fingerprintKey).String() }
 
-// look reads the object of a state.
-func (r *Resource) look(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
+// read gives the server's copy of the object of a state.
+func (r *Resource) read(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
 	call := lifecycle.Call{Finished: isFinished(known)}
 	read, diags := r.sdk.Read(ctx, &call, known)
 	return r.reported(read, known.Value, call), diags
 }
 
-// lookUntilVisible retries a read for some seconds, because an API may not show a new object at once.
-func (r *Resource) lookUntilVisible(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
+// readUntilVisible retries a read for some seconds, because an API may not show a new object at once.
+func (r *Resource) readUntilVisible(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
 	for looks := 0; ; looks++ {
-		seen, diags := r.look(ctx, known)
+		seen, diags := r.read(ctx, known)
 		if seen.Exists() || diags.Failed() || looks == visibleRetries {
 			return seen, diags
 		}
@@ -71,12 +71,12 @@ func (r *Resource) lookUntilVisible(ctx context.Context, known tfvalue.Object) (
 	}
 }
 
-// lookUp reads the object of a state. One that has never been ready may be new, so it gets time to appear.
-func (r *Resource) lookUp(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
+// readAllowingLag reads the object of a state. One that has never been ready may be new, so it gets time to appear.
+func (r *Resource) readAllowingLag(ctx context.Context, known tfvalue.Object) (object, tfvalue.Diags) {
 	if isFinished(known) || isImport(known.Value) || notesIn(known.Private).Deleting {
-		return r.look(ctx, known)
+		return r.read(ctx, known)
 	}
-	return r.lookUntilVisible(ctx, known)
+	return r.readUntilVisible(ctx, known)
 }
 
 // write sends a create or an update, after which the object has the new marks in place of the old.
@@ -114,7 +114,7 @@ func proposal(from, want cty.Value) tfvalue.Change {
 }
 
 func (r *Resource) reported(result tfvalue.Object, like cty.Value, call lifecycle.Call) object {
-	o := object{Object: result, health: call.Health, identity: call.Identity, revision: call.Revision, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, rolledOut: call.NodesReplaced}
+	o := object{Object: result, health: call.Health, identity: call.Identity, revision: call.Revision, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, nodesReplaced: call.NodesReplaced}
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)

@@ -16,7 +16,7 @@ func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Ob
 	}
 	current.Value = r.completed(current.Value)
 	search := r.searchForStandIns(ctx, current.Value) // Search first, so that its list of pools also answers the read below.
-	live, diags := r.lookUp(ctx, current)
+	live, diags := r.readAllowingLag(ctx, current)
 	if diags.Failed() {
 		return current, diags
 	}

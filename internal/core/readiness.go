@@ -36,7 +36,7 @@ func (r *Resource) finishedAtRefresh(state tfvalue.Object, live object) bool {
 		return true
 	}
 	// A killed job may have sent an update that state never recorded.
-	return isFinished(state) && !live.isNamesake(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value) && !r.worksOnUnrecordedWrite(state, live)
+	return isFinished(state) && !live.wasRecreated(fingerprintIn(state.Value)) && r.sameSpec(state.Value, live.Value) && !r.worksOnUnrecordedWrite(state, live)
 }
 
 // worksOnUnrecordedWrite detects work on a write that leaves the spec as state has it, and changes

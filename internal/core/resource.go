@@ -73,8 +73,8 @@ func (r *Resource) size() nodepools.Size { return nodepools.Size(*r.t.Size) }
 
 func (r *Resource) has(key string) bool { return r.attributes[key] != nil }
 
-// bound puts an operation's time limit on ctx. A default limit does not count drains.
-func (r *Resource) bound(ctx context.Context, operation timeouts.Operation, value cty.Value) (context.Context, context.CancelFunc) {
+// withTimeout puts an operation's time limit on ctx. A default limit does not count drains.
+func (r *Resource) withTimeout(ctx context.Context, operation timeouts.Operation, value cty.Value) (context.Context, context.CancelFunc) {
 	limit := operation.Limit(value, r.t.DefaultLimit)
 	if hasDrainBlock(value) && !operation.Setting(value).IsSet() {
 		return limit.ApplyPausable(ctx)

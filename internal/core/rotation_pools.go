@@ -67,17 +67,17 @@ func (p *poolPair) Look(ctx context.Context) (pool, standIn rotation.Observed, e
 }
 
 func (p *poolPair) read(ctx context.Context, role rotation.Role, known tfvalue.Object) (object, error) {
-	look := p.r.look
+	read := p.r.read
 	if p.made[role] {
-		look = p.r.lookUntilVisible
+		read = p.r.readUntilVisible
 	}
-	seen, diags := look(client.Direct(ctx), known)
+	seen, diags := read(client.Direct(ctx), known)
 	if diags.Failed() {
 		return seen, p.report(diags)
 	}
 	seen, err := p.r.judgedByNodes(ctx, seen, p.want, client.Freshness{})
 	switch {
-	case err != nil && !nodes.MayPass(err):
+	case err != nil && !nodes.IsTransient(err):
 		diags = append(diags, p.r.nodesUnreadable(seen.Value, err)...)
 	case err != nil && (seen.is(health.Ready) || seen.is(health.Degraded)):
 		seen.health = health.Health{State: health.Working, Reason: "its Nodes cannot be read: " + err.Error()}
@@ -98,7 +98,7 @@ func (p *poolPair) lookAtPool(ctx context.Context) (_ rotation.Observed, err err
 	if p.pool, err = p.read(ctx, rotation.Pool, p.last.Object); err != nil || !p.pool.Exists() {
 		return rotation.Observed{}, err
 	}
-	if p.pool.isNamesake(p.expected) {
+	if p.pool.wasRecreated(p.expected) {
 		return rotation.Observed{}, p.report(r.outdatedPlan(p.base, "has been deleted and created again"))
 	}
 	base, want, conflicts := r.rebase(p.base, p.want, p.pool.Value)
@@ -209,7 +209,7 @@ func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, w
 	if from.Exists() {
 		operation = timeouts.Update
 	}
-	ctx, cancel := p.r.bound(ctx, operation, p.want)
+	ctx, cancel := p.r.withTimeout(ctx, operation, p.want)
 	defer cancel()
 	plan, diags := p.r.sdk.Plan(ctx, proposal(from.Value, want))
 	if diags.Failed() {
@@ -260,7 +260,7 @@ func (p *poolPair) endDrain(ctx context.Context) {
 
 // Delete implements [rotation.Pools].
 func (p *poolPair) Delete(ctx context.Context, role rotation.Role) error {
-	ctx, cancel := p.r.bound(ctx, timeouts.Delete, p.want)
+	ctx, cancel := p.r.withTimeout(ctx, timeouts.Delete, p.want)
 	defer cancel()
 	p.wrote, p.made[role], p.touchedPool = true, false, p.touchedPool || role == rotation.Pool
 	var diags tfvalue.Diags

@@ -49,7 +49,7 @@ func (r *Resource) findStandIn(ctx context.Context, pool cty.Value, search stand
 		names = append(slices.Clone(names), name)
 	}
 	for _, name := range names {
-		found, diags := r.look(ctx, r.named(pool, name))
+		found, diags := r.read(ctx, r.named(pool, name))
 		if diags.Failed() || (found.Exists() && found.marks.standInFor == r.standInMark(pool)) {
 			return found, diags
 		}

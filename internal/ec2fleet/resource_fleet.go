@@ -142,7 +142,7 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, call *lifecy
 func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	diags := updateFleet(ctx, d, call)
 	// A fleet that was short of instances may have launched from its old templates after the roll's look.
-	if !diags.HasError() && call.RollsOut && attr.Values(d, outdatedKey).Int(outdatedKey) > 0 {
+	if !diags.HasError() && call.PlanReplacesNodes && attr.Values(d, outdatedKey).Int(outdatedKey) > 0 {
 		return updateFleet(ctx, d, call)
 	}
 	return diags
@@ -170,7 +170,7 @@ func updateFleet(ctx context.Context, d *schema.ResourceData, call *lifecycle.Ca
 	}
 	ctx, cancel := call.LimitStep(ctx)
 	defer cancel()
-	needsNodes := change.grows() || rule.percent > prior.Int(minPercentKey) || attr.Prior(d, pendingKey).Bool(pendingKey) || (rolled.Modified && call.RollsOut)
+	needsNodes := change.grows() || rule.percent > prior.Int(minPercentKey) || attr.Prior(d, pendingKey).Bool(pendingKey) || (rolled.Modified && call.PlanReplacesNodes)
 	rule.goal = call.Goal(needsNodes)
 
 	if change.to.Type == aws.Maintain && len(change.keys()) > 0 && !rolled.Modified {

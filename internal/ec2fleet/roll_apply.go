@@ -29,14 +29,14 @@ var (
 
 // mayEndInstances reports whether an update may have to pick instances and end them itself.
 func mayEndInstances(call *lifecycle.Call, d *schema.ResourceData, e edit) bool {
-	return e.to.Type == aws.Maintain && (call.RollsOut || attr.Prior(d, pendingKey).Bool(pendingKey) || (call.HasDrain() && e.makesSpare()))
+	return e.to.Type == aws.Maintain && (call.PlanReplacesNodes || attr.Prior(d, pendingKey).Bool(pendingKey) || (call.HasDrain() && e.makesSpare()))
 }
 
 // rollFleet carries out a roll, the end of an unfinished one, or a shrink with a drain.
 // If it finds no instance to end, it writes only the tags, and leaves the other changes to its caller.
 func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData, c *aws.Client, ref aws.Ref, e edit, rule *settle) (roll.Outcome, diag.Diagnostics) {
 	block := attr.Values(d, rollingKey)
-	replaces := call.RollsOut && block.Has(rollingKey)
+	replaces := call.PlanReplacesNodes && block.Has(rollingKey)
 	server, err := prepareRoll(ctx, call, c, ref, e, replaces, rule)
 	if err != nil {
 		return roll.Outcome{}, notUpdated(d, err)
@@ -58,7 +58,7 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	atStart := server.fleet
 	outcome, err := run.Run(ctx)
 	if outcome.Replaced > 0 && replaces {
-		call.RolledOut()
+		call.ReportNodesReplaced()
 	}
 	if err == nil {
 		return outcome, nil

@@ -164,7 +164,7 @@ func (s *rollServer) addNodes(ctx context.Context, f *roll.Fleet, fresh client.F
 func (s *rollServer) withoutNodes(ctx context.Context, f *roll.Fleet, cause error) error {
 	switch {
 	case !s.replaces: // A mere shrink goes on: its drain will report the error, unless drains are skipped.
-	case nodes.MayPass(cause) && ctx.Err() == nil:
+	case nodes.IsTransient(cause) && ctx.Err() == nil:
 		f.Busy = "its Nodes cannot be read: " + cause.Error()
 	default:
 		return fmt.Errorf("reading its Nodes: %w", cause)

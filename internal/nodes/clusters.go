@@ -23,8 +23,8 @@ const System = "workload_cluster"
 // errNoKubeconfig may pass, since a cluster gets its kubeconfig while it is built.
 var errNoKubeconfig = errors.New("its kubeconfig could not be fetched")
 
-// MayPass reports whether a failure to take a census is worth waiting out.
-func MayPass(err error) bool {
+// IsTransient reports whether a failure to take a census is worth waiting out.
+func IsTransient(err error) bool {
 	refused := kube.HasStatus(err, http.StatusUnauthorized) || kube.HasStatus(err, http.StatusForbidden)
 	return workload.Unreachable(err) || (errors.Is(err, errNoKubeconfig) && !refused)
 }

@@ -26,7 +26,7 @@ type rollout struct {
 	goal health.Goal
 	// created says that the cluster is new. statusMayBeStale says that its good status may date from before a killed job's write.
 	created, statusMayBeStale bool
-	// promised are nodes that the plan showed as staying, although a killed job may have asked to detach them.
+	// promised are nodes that the plan shpendingWait as staying, although a killed job may have asked to detach them.
 	promised []string
 
 	// seen is the last look at the cluster.
@@ -35,8 +35,8 @@ type rollout struct {
 	wrote, put bool
 	// refused says that the rollout ended at a write, not in a wait.
 	refused bool
-	// owed is the wait for the last write, which the next one has to pay first.
-	owed func(context.Context, health.Goal) error
+	// pendingWait is the wait for the last write, which comes before the next one.
+	pendingWait func(context.Context, health.Goal) error
 }
 
 // check refuses what is sure to fail, before anything is changed.
@@ -122,8 +122,8 @@ func (r *rollout) moveNodes(ctx context.Context) error {
 		if err := r.write(ctx, action, rule, send); err != nil {
 			return err
 		}
-		if settled := r.owed; len(m.detach) > 0 {
-			r.owed = func(ctx context.Context, goal health.Goal) error {
+		if settled := r.pendingWait; len(m.detach) > 0 {
+			r.pendingWait = func(ctx context.Context, goal health.Goal) error {
 				if err := settled(ctx, goal); err != nil || goal.NoWait {
 					return err
 				}
@@ -184,12 +184,12 @@ func (r *rollout) upgrade(ctx context.Context) error {
 	})
 }
 
-// write waits for the cluster to be free, sends, and leaves the wait for the result owed.
+// write waits for the cluster to be free, sends, and leaves the wait for the result pending.
 func (r *rollout) write(ctx context.Context, action string, rule *settle, send func() error) error {
-	if r.owed == nil {
-		r.owed = func(ctx context.Context, _ health.Goal) error { return r.waitIdle(ctx, rule.leaving) }
+	if r.pendingWait == nil {
+		r.pendingWait = func(ctx context.Context, _ health.Goal) error { return r.waitIdle(ctx, rule.leaving) }
 	}
-	if err := r.owed(ctx, health.Goal{Tolerated: r.goal.Tolerated}); err != nil {
+	if err := r.pendingWait(ctx, health.Goal{Tolerated: r.goal.Tolerated}); err != nil {
 		return err
 	}
 	if r.goal.Tolerated == health.Working { // The work that we found has ended; any further work is ours, and is waited for.
@@ -200,7 +200,7 @@ func (r *rollout) write(ctx context.Context, action string, rule *settle, send f
 		return err
 	}
 	at := time.Now()
-	r.owed = func(ctx context.Context, goal health.Goal) error {
+	r.pendingWait = func(ctx context.Context, goal health.Goal) error {
 		rule.goal = goal
 		if err := r.waitCluster(ctx, rule, at, client.Progress{Status: action}); err != nil {
 			return fmt.Errorf("%s: %w", action, err)
@@ -220,8 +220,8 @@ func (r *rollout) sent(action string, err error) error {
 
 // finishCluster waits for the last write or, in a rerun that has none left, for what an earlier job wrote.
 func (r *rollout) finishCluster(ctx context.Context) error {
-	if r.owed != nil {
-		return r.owed(ctx, r.goal)
+	if r.pendingWait != nil {
+		return r.pendingWait(ctx, r.goal)
 	}
 	rule := &settle{goal: r.goal, needsWork: r.statusMayBeStale, lag: r.c.Lag, known: r.to}
 	return r.until(ctx, false, func(s snapshot, elapsed time.Duration) (client.Progress, error) {

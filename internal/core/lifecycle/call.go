@@ -28,8 +28,8 @@ type Call struct {
 	ExternallyScaled bool
 	// Replacing says that a delete makes way for a successor, so the object must really go.
 	Replacing bool
-	// RollsOut says that the plan of an update raised rollouts, or left it unknown.
-	RollsOut bool
+	// PlanReplacesNodes says that the plan of an update raised rollouts, or left it unknown.
+	PlanReplacesNodes bool
 	// PlannedFrom is the state that the plan of an update was made from. The prior values
 	// that the SDK gives are newer: they have what someone else has changed since.
 	PlannedFrom cty.Value
@@ -85,8 +85,8 @@ func (c *Call) LastGoal() health.Goal {
 	return goal
 }
 
-// RolledOut says that the update has replaced nodes, for a plan that left that open.
-func (c *Call) RolledOut() { c.NodesReplaced = true }
+// ReportNodesReplaced says that the update has replaced nodes, for a plan that left that open.
+func (c *Call) ReportNodesReplaced() { c.NodesReplaced = true }
 
 // LimitStep limits one batch of a [Type.RollsInSteps], unless the update is limited as a whole.
 func (c *Call) LimitStep(ctx context.Context) (context.Context, context.CancelFunc) {

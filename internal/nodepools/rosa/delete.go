@@ -104,7 +104,7 @@ func (del *deletion) run(ctx context.Context) error {
 		defer siblings.Begin()(false)
 	}
 	return watch(del.c, del.ref).UntilGone(ctx, func(_ context.Context, pool *ocm.Pool) (client.Progress, error) {
-		if del.isNamesake(pool) {
+		if del.wasRecreated(pool) {
 			return client.Progress{Done: true, Status: "gone, and another pool has its name"}, nil
 		}
 		if pool.Kind == ocm.Classic {
@@ -114,7 +114,7 @@ func (del *deletion) run(ctx context.Context) error {
 	})
 }
 
-func (del *deletion) isNamesake(pool *ocm.Pool) bool {
+func (del *deletion) wasRecreated(pool *ocm.Pool) bool {
 	// A pool with our deleting label is the one that we deleted, even if its teardown changes its fixed values.
 	return del.first != nil && fixedPart(pool) != fixedPart(del.first) && !pool.Deleting()
 }
@@ -129,7 +129,7 @@ func (del *deletion) attempt(ctx context.Context) error {
 		return err
 	case del.first == nil:
 		del.first = pool
-	case del.isNamesake(pool):
+	case del.wasRecreated(pool):
 		return errChangedMeanwhile
 	}
 	if del.ref.Kind == ocm.Classic {
