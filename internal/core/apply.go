@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
@@ -196,7 +197,7 @@ func (r *Resource) deleteStandIn(ctx context.Context, c tfvalue.Change) tfvalue.
 		return r.drainAndRemove(ctx, standIn, c.Prior, false)
 	case search.err != nil && !errors.Is(search.err, client.ErrNotFound) && ctx.Err() == nil:
 		return tfvalue.Warning("could not look for a stand-in of "+r.subject(c.Prior), fmt.Sprintf(
-			"Listing its cluster's pools failed: %s\n\nIf a killed rotation left a stand-in, it is still running. It has the mark %s.", search.err, lifecycle.StandInMark))
+			"Listing its cluster's pools failed: %s\n\nIf a killed rotation left a stand-in, it is still running. It has the mark %s.", search.err, marks.StandInFor))
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func marker(value cty.Value) string { return attr.At(value, markerKey).String() 
 
 func isImport(state cty.Value) bool { return marker(state) == importing }
 
-func newMarker() marks { return marks{adopted: strings.ToLower(rand.Text())} }
+func newMarker() markSet { return markSet{adopted: strings.ToLower(rand.Text())} }
 
 // create makes the planned object, once. If an object has its name already, it waits for that
 // one's delete to finish, adopts it, or fails and leaves it alone.
@@ -45,7 +45,7 @@ func (r *Resource) create(ctx context.Context, c tfvalue.Change, turn *turn) (st
 	var refusal tfvalue.Diags
 	var taken bool
 	if !r.adopts() && !r.t.NamesMayRepeat {
-		if state, taken, refusal = r.trySend(ctx, c, marks{}); state.Exists() || ctx.Err() != nil {
+		if state, taken, refusal = r.trySend(ctx, c, markSet{}); state.Exists() || ctx.Err() != nil {
 			return state, refusal
 		}
 	}
@@ -56,14 +56,14 @@ func (r *Resource) create(ctx context.Context, c tfvalue.Change, turn *turn) (st
 	case diags.Failed():
 		return c.Unchanged(), diags
 	case !namesake.Exists():
-		return r.send(ctx, c, marks{})
+		return r.send(ctx, c, markSet{})
 	case namesake.is(health.Deleting):
 		return r.sendOnceGone(ctx, c, namesake)
 	case r.adopts():
 		return r.adopt(ctx, c, namesake, id)
 	case turn.giveWayToDelete(ctx):
 		if namesake, _, diags = r.findNamesake(ctx, c); !diags.Failed() && !namesake.Exists() {
-			return r.send(ctx, c, marks{})
+			return r.send(ctx, c, markSet{})
 		}
 	}
 	if refusal.Failed() {
@@ -72,21 +72,21 @@ func (r *Resource) create(ctx context.Context, c tfvalue.Change, turn *turn) (st
 	return c.Unchanged(), tfvalue.Errorf("creating %s: %s already exists with that name", r.subject(c.Planned), id).Advise("%s", advice.NameIsTaken(id))
 }
 
-func (r *Resource) send(ctx context.Context, c tfvalue.Change, m marks) (tfvalue.Object, tfvalue.Diags) {
+func (r *Resource) send(ctx context.Context, c tfvalue.Change, m markSet) (tfvalue.Object, tfvalue.Diags) {
 	state, _, diags := r.trySend(ctx, c, m)
 	return state, diags
 }
 
-func (r *Resource) trySend(ctx context.Context, c tfvalue.Change, m marks) (_ tfvalue.Object, nameWasTaken bool, _ tfvalue.Diags) {
+func (r *Resource) trySend(ctx context.Context, c tfvalue.Change, m markSet) (_ tfvalue.Object, nameWasTaken bool, _ tfvalue.Diags) {
 	call := lifecycle.Call{Waits: r.waits(c.Planned)}
-	created, diags := r.write(ctx, c, call, marks{}, m)
+	created, diags := r.write(ctx, c, call, markSet{}, m)
 	if diags.Failed() && created.Exists() && r.isTakenOverByCreate(created) { // Store nothing: Terraform would taint it, and then delete it.
 		return c.Unchanged(), false, diags.Advise("It already existed, and is not in state. Fix the cause and apply again.")
 	}
 	return r.stored(created, newEntry(m), r.finishedByWrite(c.Prior, call, created, diags.Failed())), created.nameWasTaken, diags
 }
 
-func newEntry(m marks) cty.Value { return cty.ObjectVal(values{markerKey: cty.StringVal(m.adopted)}) }
+func newEntry(m markSet) cty.Value { return cty.ObjectVal(values{markerKey: cty.StringVal(m.adopted)}) }
 
 // sendOnceGone marks the new object, because state may hold a deposed entry for the one that is leaving.
 func (r *Resource) sendOnceGone(ctx context.Context, c tfvalue.Change, leaving object) (tfvalue.Object, tfvalue.Diags) {

@@ -8,28 +8,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
-// marks are what the provider notes on the server's copy. A resource sees them as
+// markSet is what the provider notes on the server's copy. A resource sees them as
 // entries in the maps at [lifecycle.Type.Marks], and Terraform does not see them.
-type marks struct {
-	// adopted is the random marker of the state entry that took the object over.
-	adopted string
-	// standInFor says whose stand-in a pool is.
-	standInFor string
-	// trigger says which change of rotation_trigger a pool was made for.
-	trigger string
-	// drains marks the stand-in of a rotation that drains, while state has no drain block yet.
-	drains string
-	// nodesAfter is when the youngest Node of a predecessor was created, if any was left, in Unix seconds.
-	nodesAfter string
+type markSet struct {
+	adopted, standInFor, trigger, drains, nodesAfter string
 }
 
-func (m *marks) byKey() map[string]*string {
+func (m *markSet) byKey() map[string]*string {
 	return map[string]*string{
-		lifecycle.AdoptedMark: &m.adopted, lifecycle.StandInMark: &m.standInFor, lifecycle.TriggerMark: &m.trigger,
-		lifecycle.DrainsMark: &m.drains, lifecycle.NodesAfterMark: &m.nodesAfter,
+		marks.Adopted: &m.adopted, marks.StandInFor: &m.standInFor, marks.Trigger: &m.trigger,
+		marks.Drains: &m.drains, marks.NodesAfter: &m.nodesAfter,
 	}
 }
 
@@ -37,8 +28,8 @@ func (m *marks) byKey() map[string]*string {
 func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
 
 // addTo puts the marks in the maps at the paths. All but the first are computed, and may be unknown.
-func (m marks) addTo(object cty.Value, paths []string) cty.Value {
-	if object.IsNull() || m == (marks{}) {
+func (m markSet) addTo(object cty.Value, paths []string) cty.Value {
+	if object.IsNull() || m == (markSet{}) {
 		return object
 	}
 	for i, path := range paths {
@@ -62,7 +53,7 @@ func (m marks) addTo(object cty.Value, paths []string) cty.Value {
 
 // takeMarks moves the marks out of an object. A map left empty is null if it is null in like,
 // unless it is computed: the SDK would plan an update to fill that in.
-func takeMarks(object, like cty.Value, paths []string, attributes map[string]*schema.Schema) (_ cty.Value, found marks) {
+func takeMarks(object, like cty.Value, paths []string, attributes map[string]*schema.Schema) (_ cty.Value, found markSet) {
 	for _, path := range paths {
 		at := attr.At(object, path)
 		if !at.IsSet() {

@@ -14,9 +14,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 )
 
 const (
@@ -97,13 +97,13 @@ func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c tfvalue
 	}
 	if err := r.liftCordons(ctx, live, c.Prior); err != nil {
 		return live, tfvalue.Warning("some Nodes of "+r.subject(c.Prior)+" may still be cordoned",
-			fmt.Sprintf("%s\n\nThey have the annotation %s. Run kubectl uncordon on each.", err, drain.Mark))
+			fmt.Sprintf("%s\n\nThey have the annotation %s. Run kubectl uncordon on each.", err, marks.NodeDrain))
 	}
 	return live, nil
 }
 
 // writeAndAwaitNodes is [Resource.write] for an object with a nodes block.
-func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after marks) (object, tfvalue.Diags) {
+func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
 	nodesAfter, diags := r.checkWorkloadCluster(ctx, c)
 	if diags.Failed() {
 		return object{Object: c.Unchanged()}, diags

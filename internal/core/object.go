@@ -31,7 +31,7 @@ type object struct {
 	identity      string
 	fingerprint   string
 	revision      string
-	marks         marks
+	marks         markSet
 	nameWasTaken  bool
 	cutShort      bool
 	nodesReplaced bool
@@ -80,7 +80,7 @@ func (r *Resource) readAllowingLag(ctx context.Context, known tfvalue.Object) (o
 }
 
 // write sends a create or an update, after which the object has the new marks in place of the old.
-func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after marks) (object, tfvalue.Diags) {
+func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
 	call.ExternallyScaled = attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()
 	if hasNodesBlock(c.Planned) {
 		return r.writeAndAwaitNodes(ctx, c, call, before, after)
@@ -88,7 +88,7 @@ func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.C
 	return r.writeToVendor(ctx, c, &call, before, after)
 }
 
-func (r *Resource) writeToVendor(ctx context.Context, c tfvalue.Change, call *lifecycle.Call, before, after marks) (object, tfvalue.Diags) {
+func (r *Resource) writeToVendor(ctx context.Context, c tfvalue.Change, call *lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
 	planned := c.Planned
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
 	call.SkipsDrains, _ = skipsDrains() // An invalid value is reported by the drain.

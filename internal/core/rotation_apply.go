@@ -22,7 +22,7 @@ var errReported = errors.New("see the diagnostics")
 func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfvalue.Object, tfvalue.Diags) {
 	p := &poolPair{
 		r: r, base: c.Prior, want: r.successorArguments(c), expected: fingerprintIn(c.Prior), made: map[rotation.Role]bool{},
-		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: marks{adopted: marker(c.Prior)},
+		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: markSet{adopted: marker(c.Prior)},
 	}
 	if p.standInMarks.standInFor = r.standInMark(c.Prior); hasDrainBlock(c.Planned) && !hasNodesBlock(c.Prior) {
 		p.standInMarks.drains = "true"

@@ -25,7 +25,7 @@ type poolPair struct {
 	// want has the arguments that the pool is to end with. It differs from base in what is still to be changed.
 	base, want cty.Value
 	// marks are for a new pool, and standInMarks for its stand-in.
-	marks, standInMarks marks
+	marks, standInMarks markSet
 	// expected is the fingerprint of the pool that the plan was made for, or of its successor.
 	expected string
 
@@ -203,7 +203,7 @@ func (p *poolPair) Settle(ctx context.Context, role rotation.Role) error {
 }
 
 // write creates or updates one of the two, and waits until it is ready.
-func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, want cty.Value, m marks) error {
+func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, want cty.Value, m markSet) error {
 	p.endDrain(ctx)
 	operation := timeouts.Create
 	if from.Exists() {

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 var enlarged = rotating.with("class", text("large"))
@@ -158,7 +158,7 @@ func TestRevertDoesNotLeavePodsToACordonedPool(t *testing.T) {
 	inBubble(t, func(t *testing.T, tf *terraform) {
 		tf.apply(rotating)
 		tf.kill(enlarged, 1)
-		tf.pools["spare"].labels[lifecycle.DrainsMark] = "true"
+		tf.pools["spare"].labels[marks.Drains] = "true"
 		require.ErrorContains(t, tf.try(rotating).Err(), "may have left Nodes cordoned")
 		assert.Empty(t, tf.writes)
 

@@ -19,6 +19,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -90,7 +91,7 @@ func (s *server) poolType() lifecycle.Type {
 		Pool: &lifecycle.Pool{MaxName: 15, StandIns: func(_ context.Context, _ any, _, mark string) (names []string, _ error) {
 			s.locked(func() {
 				for name, p := range s.pools {
-					if p.labels[lifecycle.StandInMark] == mark {
+					if p.labels[marks.StandInFor] == mark {
 						names = append(names, name)
 					}
 				}

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -30,7 +31,7 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, call *life
 	}
 	state, err := c.DeleteFleet(ctx, ref, terminate)
 	if err == nil && values.Bool(pendingKey) {
-		_ = c.Retag(ctx, ref, []string{aws.RollTag}, nil) // The fleet is deleted either way.
+		_ = c.Retag(ctx, ref, []string{marks.FleetRoll}, nil) // The fleet is deleted either way.
 	}
 	switch {
 	case err != nil:
@@ -84,9 +85,9 @@ func deleteInstant(ctx context.Context, c *aws.Client, ref aws.Ref, terminate bo
 	if _, err := c.DeleteFleet(ctx, ref, true); err != nil {
 		return object.NotDeleted(err)
 	}
-	if fleet.Tags[aws.NameTag] != "" {
+	if fleet.Tags[marks.FleetName] != "" {
 		// While its state lags, the name would stand in the way of a successor.
-		_ = c.Retag(ctx, ref, []string{aws.NameTag}, nil) // The fleet is deleted either way.
+		_ = c.Retag(ctx, ref, []string{marks.FleetName}, nil) // The fleet is deleted either way.
 	}
 
 	ids := fleet.InstanceIDs()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // expandSpec builds what CreateFleet is sent. The schema has validated b.
@@ -43,7 +44,7 @@ func flattenFleet(f *aws.Fleet, prior attr.Block) attr.Block {
 		groups[i] = attr.Block{instanceIDsKey: group.InstanceIDs, instanceTypeKey: group.InstanceType, lifecycleKey: group.Lifecycle, platformKey: group.Platform}
 	}
 	return attr.Block{
-		nameKey:              f.Tags[aws.NameTag],
+		nameKey:              f.Tags[marks.FleetName],
 		typeKey:              spelled(fleetTypes, f.Type, prior.String(typeKey)),
 		contextKey:           f.Context,
 		excessPolicyKey:      spelled(excessPolicies, policy, prior.String(excessPolicyKey)),

@@ -7,6 +7,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 const (
@@ -68,7 +69,7 @@ func fleetSchema() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		nameKey: {
 			Type:             schema.TypeString,
-			Description:      "Name by which a rerun finds the fleet that a killed job left. It is kept in the tag `" + aws.NameTag + "`, which `tags` and `tags_all` do not show.",
+			Description:      "Name by which a rerun finds the fleet that a killed job left. It is kept in the tag `" + marks.FleetName + "`, which `tags` and `tags_all` do not show.",
 			Optional:         true,
 			ValidateDiagFunc: attr.ValidOrEmpty(parseName),
 		},

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // listFleets finds the fleets of the provider's region. No fleet belongs to a cluster.
@@ -25,7 +26,7 @@ func listFleets(ctx context.Context, meta any, scope listing.Scope) ([]listing.O
 	}
 	fleets, listErr := c.AllFleets(ctx, c.Region)
 	found, err := listing.Each(fleets, func(fleet *aws.Fleet) ([]listing.Object, error) {
-		object := listing.Object{ID: fleet.ID, Name: cmp.Or(fleet.Tags[aws.NameTag], fleet.Tags["Name"], fleet.ID)}
+		object := listing.Object{ID: fleet.ID, Name: cmp.Or(fleet.Tags[marks.FleetName], fleet.Tags["Name"], fleet.ID)}
 		if scope.Judge {
 			object.Status = listedStatus(ctx, c, fleet)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 func parseName(text string) (string, error) {
@@ -25,7 +26,7 @@ func parseName(text string) (string, error) {
 // withName adds the tag that holds the fleet's name, if it has one.
 func withName(tags map[string]string, fleet attr.Block) map[string]string {
 	if name := fleet.String(nameKey); name != "" {
-		tags[aws.NameTag] = name
+		tags[marks.FleetName] = name
 	}
 	return tags
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
@@ -46,7 +46,7 @@ func TestRerunFindsANamedFleetOfAnyType(t *testing.T) {
 		for name, id := range ids {
 			assert.Equal(t, id, f.id(name))
 			assert.Empty(t, f.State()[at(name)].Get("tags_all"))
-			assert.NotEmpty(t, f.byID(id).Tags[lifecycle.AdoptedMark])
+			assert.NotEmpty(t, f.byID(id).Tags[marks.Adopted])
 		}
 		assert.InDelta(t, 3, f.served("wild").Capacity(), 0)
 		f.PlansNothing()

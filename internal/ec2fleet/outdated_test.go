@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
@@ -108,7 +109,7 @@ func TestUnfinishedRollShowsInHealthAndHidesItsSetting(t *testing.T) {
 	f := &aws.Fleet{
 		Spec:  aws.Spec{Type: aws.Maintain, ExcessCapacityTerminationPolicy: keepExcess, Target: aws.Target{Total: 6, OnDemand: new(3), Spot: new(3), DefaultType: spot}},
 		State: aws.StateActive, ActivityStatus: aws.ActivityError, FulfilledCapacity: 4, FulfilledOnDemandCapacity: 1,
-		Tags: map[string]string{aws.RollTag: "own=4/1 excess=end raised=6/3"},
+		Tags: map[string]string{marks.FleetRoll: "own=4/1 excess=end raised=6/3"},
 	}
 	h := fleetHealth(f, 100, false, time.Now())
 	assert.Equal(t, health.Working, h.State)

@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
@@ -129,11 +130,11 @@ func plannedTags(fleet cty.Value, meta any) (all map[string]string, known bool, 
 			return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q, which Terraform's plugin SDK takes for the size of the map", key)
 		}
 	}
-	if _, taken := c.Tags.Defaults[aws.NameTag]; taken {
-		return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q; set each fleet's %s instead", aws.NameTag, nameKey)
+	if _, taken := c.Tags.Defaults[marks.FleetName]; taken {
+		return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q; set each fleet's %s instead", marks.FleetName, nameKey)
 	}
-	if _, taken := c.Tags.Defaults[aws.RollTag]; taken {
-		return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q, in which a roll keeps its record", aws.RollTag)
+	if _, taken := c.Tags.Defaults[marks.FleetRoll]; taken {
+		return nil, true, fmt.Errorf("the provider's default_tags cannot have the key %q, in which a roll keeps its record", marks.FleetRoll)
 	}
 	all = c.Tags.WithDefaults(tags)
 	return all, true, checkTagCount(len(all), attr.NewConfig(fleet))

@@ -21,6 +21,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
@@ -166,7 +167,7 @@ func updateFleet(ctx context.Context, d *schema.ResourceData, call *lifecycle.Ca
 		if rolled, diags = rollFleet(ctx, call, d, c, ref, change, rule); diags.HasError() {
 			return diags
 		}
-		rule.removed = append(rule.removed, aws.RollTag)
+		rule.removed = append(rule.removed, marks.FleetRoll)
 	}
 	ctx, cancel := call.LimitStep(ctx)
 	defer cancel()

@@ -4,12 +4,13 @@ import (
 	"maps"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
 // recordOf is nil unless a roll, or a shrink with a drain, is unfinished.
 func recordOf(f *aws.Fleet) *roll.Record {
-	text, present := f.Tags[aws.RollTag]
+	text, present := f.Tags[marks.FleetRoll]
 	if !present {
 		return nil
 	}
@@ -24,7 +25,7 @@ func withoutRoll(f *aws.Fleet) *aws.Fleet {
 	}
 	own, shown := record.Behind(settingOf(f.Spec)), *f
 	shown.Target, shown.ExcessCapacityTerminationPolicy, shown.Tags = resized(f.Target, own.Target), policyOf(own), maps.Clone(f.Tags)
-	delete(shown.Tags, aws.RollTag)
+	delete(shown.Tags, marks.FleetRoll)
 	return &shown
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
@@ -197,11 +198,11 @@ func (s *rollServer) Explain(ctx context.Context) (string, error) {
 // Note implements [roll.Server].
 func (s *rollServer) Note(ctx context.Context, record *roll.Record) error {
 	if record == nil {
-		return s.c.Retag(ctx, s.ref, []string{aws.RollTag}, nil)
+		return s.c.Retag(ctx, s.ref, []string{marks.FleetRoll}, nil)
 	}
 	noted := *record
 	noted.Weights = s.weights
-	return s.c.Retag(ctx, s.ref, nil, map[string]string{aws.RollTag: noted.String()})
+	return s.c.Retag(ctx, s.ref, nil, map[string]string{marks.FleetRoll: noted.String()})
 }
 
 // Modify implements [roll.Server].

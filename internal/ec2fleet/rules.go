@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 const (
@@ -142,8 +143,8 @@ func (r *rules) tags(config attr.Config) {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
 		r.refuse(key == "" || utf8.RuneCountInString(key) > maxTagKey, config, "must have keys of 1 to %d characters, not %.140q", maxTagKey, key)
 		r.refuse(strings.HasPrefix(lower(key), "aws:"), config, `cannot have the key %q: AWS keeps "aws:" for itself`, key)
-		r.refuse(key == aws.NameTag, config, "cannot have the key %q; set %s instead", key, nameKey)
-		r.refuse(key == aws.RollTag, config, "cannot have the key %q, in which a roll keeps its record", key)
+		r.refuse(key == marks.FleetName, config, "cannot have the key %q; set %s instead", key, nameKey)
+		r.refuse(key == marks.FleetRoll, config, "cannot have the key %q, in which a roll keeps its record", key)
 		r.refuse(utf8.RuneCountInString(tags[key]) > maxTagValue, config, "must have values of at most %d characters, which that of %q is not", maxTagValue, key)
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/selection"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
@@ -44,7 +44,7 @@ func run(t *testing.T, args ...string) (stdout, stderr string, _ error) {
 func addPool(w world.World, name simtmc.PoolName, phase, standsInFor string) {
 	pool := simtmc.Pool{FullName: name, Spec: simtmc.PoolSpec{Count: "3", ServiceVsphere: &simtmc.ServiceVsphere{Class: "s", StorageClass: "g"}}}
 	if standsInFor != "" {
-		pool.Meta.Annotations = map[string]string{lifecycle.StandInMark: listing.StandInMark("supervisor-1/team-a/demo/" + standsInFor)}
+		pool.Meta.Annotations = map[string]string{marks.StandInFor: listing.StandInMark("supervisor-1/team-a/demo/" + standsInFor)}
 	}
 	w.TMC.AddPool(pool)
 	w.TMC.EditPool(name, func(p *simtmc.Pool) { p.Status.Phase = phase })

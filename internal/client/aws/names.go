@@ -13,10 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
-
-// NameTag holds a fleet's name, which EC2 has no field for.
-const NameTag = "fleetpool-name"
 
 // anyOne turns what is special in a filter into the wildcard for one character, which matches it too.
 var anyOne = strings.NewReplacer("*", "?", `\`, "?")
@@ -24,12 +22,12 @@ var anyOne = strings.NewReplacer("*", "?", `\`, "?")
 // FleetsNamed returns the sorted IDs of a region's fleets that have exactly this name and are not deleted.
 func (c *Client) FleetsNamed(ctx context.Context, region, name string) (ids []string, _ error) {
 	tags, err := c.fleetTags(ctx, region,
-		types.Filter{Name: new("key"), Values: []string{NameTag}}, types.Filter{Name: new("value"), Values: []string{anyOne.Replace(name)}})
+		types.Filter{Name: new("key"), Values: []string{marks.FleetName}}, types.Filter{Name: new("value"), Values: []string{anyOne.Replace(name)}})
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(tags)) {
-		if _, deleted := c.deleted.Load(id); deleted || tags[id][NameTag] != name {
+		if _, deleted := c.deleted.Load(id); deleted || tags[id][marks.FleetName] != name {
 			continue
 		}
 		// A deleted fleet still has its tags, so check that this one is live.

@@ -8,13 +8,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
-
-// AdoptedTag is the provider's mark on an adopted fleet. It guards a delete, so ignore_tags cannot cover it.
-const AdoptedTag = "fleetpool-adopted"
-
-// RollTag holds the record of an unfinished roll.
-const RollTag = "fleetpool-roll"
 
 // TagRules are the provider's default_tags and ignore_tags.
 type TagRules struct {
@@ -24,7 +20,7 @@ type TagRules struct {
 
 // Ignores reports whether a tag is someone else's business, as AWS's own always are.
 func (r TagRules) Ignores(key string) bool {
-	if key == AdoptedTag {
+	if key == marks.Adopted {
 		return false
 	}
 	return strings.HasPrefix(key, "aws:") || slices.Contains(r.IgnoredKeys, key) ||
@@ -35,7 +31,7 @@ func (r TagRules) Ignores(key string) bool {
 func (r TagRules) Managed(tags map[string]string) map[string]string {
 	managed := map[string]string{}
 	for key, value := range tags {
-		if !r.Ignores(key) && key != NameTag && key != RollTag {
+		if !r.Ignores(key) && key != marks.FleetName && key != marks.FleetRoll {
 			managed[key] = value
 		}
 	}

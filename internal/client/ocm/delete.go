@@ -10,11 +10,8 @@ import (
 	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
-
-// DeletingLabel is put on a hosted pool before its delete. OCM lists a deleted
-// pool like a live one until its nodes are gone, so nothing else tells a later process.
-const DeletingLabel = "fleetpool-deleting"
 
 // minUntainted is how many replicas without taints OCM keeps in a hosted cluster.
 const minUntainted = 2
@@ -29,11 +26,11 @@ func saysNeeded(err error) bool {
 	}, func(text string) bool { return strings.Contains(strings.ToLower(err.Error()), text) })
 }
 
-// SetMarked puts the [DeletingLabel] on a pool that was just read, or takes it off.
+// SetMarked puts the [marks.PoolDeleting] on a pool that was just read, or takes it off.
 func (c *Client) SetMarked(ctx context.Context, pool *Pool, marked bool) error {
 	want := *pool
 	if marked {
-		want.Labels = map[string]string{DeletingLabel: "true"}
+		want.Labels = map[string]string{marks.PoolDeleting: "true"}
 		maps.Copy(want.Labels, pool.Labels)
 	}
 	_, err := c.UpdatePool(ctx, &want, []Field{FieldLabels})

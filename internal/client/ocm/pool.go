@@ -77,7 +77,7 @@ type Pool struct {
 	AvailableUpgrades []string
 	Status            Status
 	RolloutType       string
-	// Marked says that the pool has the [DeletingLabel], which Labels leaves out.
+	// Marked says that the pool has the [marks.PoolDeleting], which Labels leaves out.
 	Marked bool
 }
 

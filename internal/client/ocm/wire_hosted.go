@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // What a hosted pool has when its JSON does not say.
@@ -148,8 +150,8 @@ func (w *nodePool) pool(f family) *Pool {
 	}
 	p.DrainMinutes = new(int(math.Round(drain.Value)))
 	p.Rollout, p.RolloutType = NewRollout(w.Rollout.MaxSurge, w.Rollout.MaxUnavailable), cmp.Or(w.Rollout.Type, DefaultRolloutType)
-	_, p.Marked = p.Labels[DeletingLabel]
-	delete(p.Labels, DeletingLabel)
+	_, p.Marked = p.Labels[marks.PoolDeleting]
+	delete(p.Labels, marks.PoolDeleting)
 	p.MetadataTokens, p.ImageType = cmp.Or(w.AWS.MetadataTokens, DefaultMetadataTokens), cmp.Or(w.ImageType, DefaultImageType)
 	p.ReservationID, p.ReservationPreference = w.AWS.Reservation.ID, cmp.Or(w.AWS.Reservation.Preference, ReservationNone)
 	if p.ReservationID != "" {

@@ -10,14 +10,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // The annotations of a pod that a [Pod] keeps.
 const (
 	SafeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	DoNotDisrupt = "karpenter.sh/do-not-disrupt"
-	// ReleasedMark is on a pod that a drain has taken from its ReplicaSet.
-	ReleasedMark = "fleetpool-released"
 )
 
 // Pod is what we keep of a Kubernetes pod. Pods share their labels and specs, so do not edit them.
@@ -53,7 +53,7 @@ func PodOf(p *corev1.Pod) *Pod {
 		Controller: controllerOf(p), Mirror: mirror, Started: cmp.Or(p.Status.StartTime, &p.CreationTimestamp).Time,
 		Terminating: p.DeletionTimestamp != nil, Finished: p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed,
 	}
-	for _, key := range []string{SafeToEvict, DoNotDisrupt, ReleasedMark} {
+	for _, key := range []string{SafeToEvict, DoNotDisrupt, marks.PodReleased} {
 		if value, present := p.Annotations[key]; present {
 			if pod.Annotations == nil {
 				pod.Annotations = map[string]string{}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 const (
@@ -187,8 +188,8 @@ func (k *checker) checkMetadata(metadata attr.Config) {
 	k.syntax(name, "object name", name.String(), validation.IsDNS1123Subdomain)
 	k.syntax(namespace, "namespace name", namespace.String(), validation.IsDNS1123Label)
 	k.checkLabels(metadata)
-	if annotations := metadata.Attr("annotations"); slices.Contains(keysOf(annotations), noteKey) {
-		k.errorf(annotations, "has %s, which the provider sets itself; remove it", noteKey)
+	if annotations := metadata.Attr("annotations"); slices.Contains(keysOf(annotations), marks.ManifestLastWrite) {
+		k.errorf(annotations, "has %s, which the provider sets itself; remove it", marks.ManifestLastWrite)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // sameSpec reports whether two specs mean the same to Claudie.
@@ -154,7 +154,7 @@ func flattenBalancer(b api.LoadBalancer) attr.Block {
 // flattenMetadata keeps the labels and annotations whose keys are in ours, and the provider's mark.
 func flattenMetadata(live, ours kube.Metadata) []any {
 	annotations := only(live.Annotations, ours.Annotations)
-	maps.Copy(annotations, only(live.Annotations, map[string]string{lifecycle.AdoptedMark: ""}))
+	maps.Copy(annotations, only(live.Annotations, map[string]string{marks.Adopted: ""}))
 	return attr.List(attr.Block{
 		"name":        live.Name,
 		"namespace":   live.Namespace,

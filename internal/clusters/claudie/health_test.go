@@ -11,6 +11,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 func manifest(t *testing.T, edits ...string) *api.InputManifest {
@@ -29,7 +30,7 @@ func rewrite(t *testing.T, live *api.InputManifest, minute int, finished bool, e
 	t.Helper()
 	m := manifest(t, edits...)
 	m.Status = live.Status
-	m.Metadata.Annotations = map[string]string{noteKey: nextNote(live, m.Spec, finished, 2*time.Minute, at(minute)).String()}
+	m.Metadata.Annotations = map[string]string{marks.ManifestLastWrite: nextNote(live, m.Spec, finished, 2*time.Minute, at(minute)).String()}
 	return m
 }
 
@@ -41,7 +42,7 @@ func TestHealth(t *testing.T) {
 	deleting, edited, garbled := *built, *resized, *built
 	deleting.Metadata.DeletionTimestamp = "2026-01-01T00:00:00Z"
 	edited.Spec = manifest(t, resize, relabel).Spec
-	garbled.Metadata.Annotations = map[string]string{noteKey: "{"}
+	garbled.Metadata.Annotations = map[string]string{marks.ManifestLastWrite: "{"}
 	warned := func(minute int) warnings {
 		return warnings{{Metadata: kube.Metadata{Name: "e", ResourceVersion: "1"}, EventTime: at(minute)}}
 	}
@@ -132,7 +133,7 @@ func TestASecondWriteDemandsOnlyWorkThatMustCome(t *testing.T) {
 }
 
 func TestTheNoteCannotBeConfigured(t *testing.T) {
-	diags := CheckManifest(parse(t, small).with("metadata.annotations." + noteKey + "=a").config())
+	diags := CheckManifest(parse(t, small).with("metadata.annotations." + marks.ManifestLastWrite + "=a").config())
 	require.Len(t, diags, 1)
 	assert.Contains(t, diags[0].Summary, "the provider sets itself")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 func resourceManifestRead(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
@@ -31,7 +32,7 @@ func resourceManifestRead(ctx context.Context, d *schema.ResourceData, call *lif
 	}
 	if imported {
 		stored.Metadata.Labels, stored.Metadata.Annotations = live.Metadata.Authored()
-		delete(stored.Metadata.Annotations, noteKey)
+		delete(stored.Metadata.Annotations, marks.ManifestLastWrite)
 	}
 
 	values := attr.Block{metadataKey: flattenMetadata(live.Metadata, stored.Metadata)}

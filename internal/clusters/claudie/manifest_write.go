@@ -14,6 +14,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -29,9 +30,11 @@ func resourceManifestCreate(ctx context.Context, d *schema.ResourceData, call *l
 	note := nextNote(&api.InputManifest{}, want.Spec, false, settleTime(d), time.Now()).String()
 	annotations := map[string]string{}
 	maps.Copy(annotations, want.Metadata.Annotations)
-	annotations[noteKey], want.Metadata.Annotations = note, annotations
+	annotations[marks.ManifestLastWrite], want.Metadata.Annotations = note, annotations
 
-	m, err := c.CreateInputManifest(ctx, want, func(found *api.InputManifest) bool { return found.Metadata.Annotations[noteKey] == note })
+	m, err := c.CreateInputManifest(ctx, want, func(found *api.InputManifest) bool {
+		return found.Metadata.Annotations[marks.ManifestLastWrite] == note
+	})
 	if errors.Is(err, client.ErrExists) || errors.Is(err, api.ErrTerminating) {
 		call.NameWasTaken = true
 	}
@@ -135,7 +138,7 @@ func (u *update) send(ctx context.Context, live *api.InputManifest) (*api.InputM
 			return nil, errSpecChanged
 		}
 		change.Spec, u.sentSpec = new(api.Value(u.want.Spec)), true
-		change.Annotations[noteKey] = new(nextNote(live, change.Spec, u.call.Finished, u.settleTime, time.Now()).String())
+		change.Annotations[marks.ManifestLastWrite] = new(nextNote(live, change.Spec, u.call.Finished, u.settleTime, time.Now()).String())
 	}
 	if len(change.Labels)+len(change.Annotations) == 0 {
 		return live, nil

@@ -9,10 +9,8 @@ import (
 	"time"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
-
-// noteKey is the annotation that holds a [note]. Terraform never sees it.
-const noteKey = "fleetpool-last-write"
 
 // note goes along with each write of a spec. Claudie's status does not say which spec it is
 // about, so this is how a later job, even one with no state, learns what is still to be built.
@@ -35,7 +33,7 @@ type change struct {
 
 // noteOn gives the zero note for a manifest that has none, or one that someone has garbled.
 func noteOn(m *api.InputManifest) (n note) {
-	if json.Unmarshal([]byte(m.Metadata.Annotations[noteKey]), &n) != nil {
+	if json.Unmarshal([]byte(m.Metadata.Annotations[marks.ManifestLastWrite]), &n) != nil {
 		return note{}
 	}
 	return n

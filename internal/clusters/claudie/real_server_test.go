@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -60,7 +61,7 @@ func (c realCluster) lifeCycle(t *testing.T, cli acctest.CLI) {
 	created := stored()
 	assert.Equal(t, c.rewrite(d)["spec"], created["spec"])
 	assert.Equal(t, d.get("metadata.labels"), created.get("metadata.labels"))
-	assert.Equal(t, d.get("metadata.annotations"), created.with("metadata.annotations."+noteKey+"=").get("metadata.annotations"))
+	assert.Equal(t, d.get("metadata.annotations"), created.with("metadata.annotations."+marks.ManifestLastWrite+"=").get("metadata.annotations"))
 	state := w.State()[address]
 	assert.Equal(t, []any{"life/this", true, "test", stateDone}, []any{state.Get("id"), state.Get("ready"), state.Get("status.0.clusters.1.name"), state.Get("status.0.clusters.1.state")})
 	c.Must(t, http.MethodPatch, path+"?fieldManager=argo", mergePatch, `{"metadata": {"labels": {"tool": "argo"}, "annotations": {"tool": "argo"}}}`)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simkube "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
@@ -69,10 +70,10 @@ func TestAResizeThatBuildsNothingStaysRedUntilItIsRevertedOrRepaired(t *testing.
 	acctest.Await(t, "the build", func() bool { return len(s.stored().Status.Clusters["dev"].Previous) == 2 })
 	assert.NotContains(t, s.Apply().Text, "Warning")
 	assert.Empty(t, s.server.Requests().Writes())
-	assert.Contains(t, s.stored().Metadata.Annotations, noteKey)
+	assert.Contains(t, s.stored().Metadata.Annotations, marks.ManifestLastWrite)
 	state := s.State()[address]
 	assert.Equal(t, true, state.Get("ready"))
-	assert.NotContains(t, jsonText(state.Attributes), noteKey)
+	assert.NotContains(t, jsonText(state.Attributes), marks.ManifestLastWrite)
 }
 
 func TestACreateThatNeverStartsFailsLongBeforeItsTimeout(t *testing.T) {
@@ -162,8 +163,8 @@ func TestUndoingAnEditThatWasNeverBuiltHasAWayOut(t *testing.T) {
 
 	s.api.Switch(func(s *simkube.Switches) { s.MissingTemplates = true })
 	s.editElsewhere(t, api.Change{Spec: manifest(t, resize).Spec})
-	s.ApplyFails(notStarted, "kubectl -n claudie annotate inputmanifest this "+noteKey+"-")
-	s.editElsewhere(t, api.Change{Annotations: map[string]*string{noteKey: nil}})
+	s.ApplyFails(notStarted, "kubectl -n claudie annotate inputmanifest this "+marks.ManifestLastWrite+"-")
+	s.editElsewhere(t, api.Change{Annotations: map[string]*string{marks.ManifestLastWrite: nil}})
 	s.Apply()
 	assert.Equal(t, []any{1, true}, []any{s.count(), s.State()[address].Get("ready")})
 }

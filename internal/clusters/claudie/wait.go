@@ -14,6 +14,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -145,7 +146,7 @@ func (w *buildWait) wayOut(cause error) string {
 	case errors.Is(cause, errIgnored) && len(w.rule.unstarted) > 0:
 		return "\n\n" + whereToLook + " If Claudie is only slow, raise " + settleTimeKey + ". " +
 			"If you have checked that the clusters already match the configuration, remove the record of the change and apply again:\n\n  " +
-			namespace + " annotate inputmanifest " + advice.ShellQuote(m.Name) + " " + noteKey + "-"
+			namespace + " annotate inputmanifest " + advice.ShellQuote(m.Name) + " " + marks.ManifestLastWrite + "-"
 	case errors.Is(cause, errIgnored):
 		return "\n\n" + whereToLook + " If Claudie is only slow, raise " + settleTimeKey + "."
 	}

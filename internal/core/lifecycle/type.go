@@ -98,16 +98,6 @@ type LargeBlock struct {
 	Complete func(prior, proposed, planned cty.Value) (cty.Value, error)
 }
 
-// The keys of the provider's marks, valid as a Kubernetes label, an annotation
-// and a tag. A resource stores them like any other entry, and plans never show them.
-const (
-	AdoptedMark    = "fleetpool-adopted"
-	StandInMark    = "fleetpool-stand-in-for"
-	TriggerMark    = "fleetpool-rotation"
-	DrainsMark     = "fleetpool-drains"
-	NodesAfterMark = "fleetpool-nodes-after"
-)
-
 // Locate gives the import IDs of the objects that have the planned name.
 type Locate func(ctx context.Context, meta any, planned attr.Config) ([]string, error)
 
@@ -150,7 +140,7 @@ type Size struct {
 type Pool struct {
 	// MaxName is the length of the longest name.
 	MaxName int
-	// StandIns names the pools in the cluster of the pool with that import ID whose [StandInMark] has that value.
+	// StandIns names the pools in the cluster of the pool with that import ID whose [marks.StandInFor] has that value.
 	StandIns func(ctx context.Context, meta any, id, mark string) ([]string, error)
 
 	// The rest is optional.

@@ -16,7 +16,7 @@ type Status struct {
 	Wanted *int
 	// Version is that of Kubernetes or OpenShift, or of a fleet's launch template.
 	Version string
-	// StandInFor is the [StandInMark] of the pool that this one stands in for, if any.
+	// StandInFor is the [marks.StandInFor] of the pool that this one stands in for, if any.
 	StandInFor string
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -28,7 +29,7 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, call *life
 	// A plan shows the provider neither taint nor -replace.
 	if call.Replacing && isDefault(ref) {
 		diags := object.Failed("replacing", errors.New("a default pool cannot be made again once it is deleted"))
-		diags[0].Detail = "Nothing was deleted. To keep the pool, leave out -replace, and remove its label " + ocm.DeletingLabel + " in OCM if a killed destroy has left one. " +
+		diags[0].Detail = "Nothing was deleted. To keep the pool, leave out -replace, and remove its label " + marks.PoolDeleting + " in OCM if a killed destroy has left one. " +
 			"To delete it with its nodes, remove the resource. If it is tainted, run:" + advice.Command("untaint")
 		return diags
 	}
@@ -52,7 +53,7 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, call *life
 	if del.stillMarked != nil {
 		diags = append(diags, diag.Diagnostic{
 			Severity: diag.Warning,
-			Summary:  fmt.Sprintf("%s may still have the label %s", object, ocm.DeletingLabel),
+			Summary:  fmt.Sprintf("%s may still have the label %s", object, marks.PoolDeleting),
 			Detail: fmt.Sprintf("Taking it off failed: %s\n\nWith that label the pool counts as being deleted, and a plan replaces it. "+
 				"To keep the pool, remove the label in OCM before the next plan.", del.stillMarked),
 		})
@@ -161,7 +162,7 @@ func (del *deletion) mark(ctx context.Context, pool *ocm.Pool) bool {
 	// Reads lag, and one that follows the delete must not take the pool for a live one.
 	w, started := watch(del.c, del.ref), time.Now()
 	w.LookFirst = true
-	labelling := client.Progress{Status: "accepted, not yet showing the label " + ocm.DeletingLabel}
+	labelling := client.Progress{Status: "accepted, not yet showing the label " + marks.PoolDeleting}
 	_ = w.Until(ctx, labelling, func(_ context.Context, pool *ocm.Pool) (client.Progress, error) { // If reads fail, the delete that follows reports it.
 		return client.Progress{Done: pool.Marked || time.Since(started) >= ocm.StaleLimit, Status: labelling.Status}, nil
 	})

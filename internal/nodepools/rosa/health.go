@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // healthOf judges one read. OCM has no failure state for a pool, only for its upgrade.
@@ -17,7 +18,7 @@ func healthOf(seen Seen) health.Health {
 	h := health.Of(health.Size{Wanted: float64(p.Size.Min), Running: float64(p.Status.Nodes), Unit: "nodes"}, p.Status.Message)
 	switch upgrade := seen.Upgrade; {
 	case p.Marked:
-		h.State, h.Reason = health.Deleting, "a delete has put the label "+ocm.DeletingLabel+" on it"
+		h.State, h.Reason = health.Deleting, "a delete has put the label "+marks.PoolDeleting+" on it"
 	case p.Deleting():
 		h.State = health.Deleting
 	case upgrade != nil && upgrade.Failed():

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 func listPools(kind ocm.Kind) listing.Func {
@@ -48,6 +49,6 @@ func listPools(kind ocm.Kind) listing.Func {
 func listedStatus(cluster *ocm.Cluster, pool *ocm.Pool) listing.Status {
 	return listing.Status{
 		Health: healthOf(Seen{Cluster: cluster, Pool: pool}), Wanted: new(pool.Size.Min),
-		Version: cmp.Or(pool.Version, cluster.Version.RawID), StandInFor: pool.Labels[lifecycle.StandInMark],
+		Version: cmp.Or(pool.Version, cluster.Version.RawID), StandInFor: pool.Labels[marks.StandInFor],
 	}
 }

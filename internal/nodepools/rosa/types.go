@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -158,6 +159,6 @@ func standIns(kind ocm.Kind) func(ctx context.Context, meta any, id, mark string
 		if err != nil {
 			return nil, err
 		}
-		return c.FindPools(ctx, kind, parts[0], func(p *ocm.Pool) string { return p.Labels[lifecycle.StandInMark] }, mark)
+		return c.FindPools(ctx, kind, parts[0], func(p *ocm.Pool) string { return p.Labels[marks.StandInFor] }, mark)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 const (
@@ -121,7 +122,7 @@ func checkLabels(c attr.Config) (diags diag.Diagnostics) {
 		if len(validation.IsQualifiedName(key)) > 0 {
 			diags = append(diags, c.Errorf("has the key %q, which must be %s", key, labelKeyRule)...)
 		}
-		if key == ocm.DeletingLabel {
+		if key == marks.PoolDeleting {
 			diags = append(diags, c.Errorf("has the key %q, which the provider keeps for a pool that it deletes", key)...)
 		}
 		if len(validation.IsValidLabelValue(labels[key])) > 0 {

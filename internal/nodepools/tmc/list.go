@@ -5,8 +5,8 @@ import (
 	"time"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/status"
 )
@@ -55,5 +55,5 @@ func listedPool(name api.PoolName, owner string) listing.Object {
 }
 
 func listedStatus(meta api.Meta, s api.PoolStatus, wanted int) listing.Status {
-	return listing.Status{Health: status.Of(meta, s, time.Now()).Health, Wanted: &wanted, StandInFor: meta.Annotations[lifecycle.StandInMark]}
+	return listing.Status{Health: status.Of(meta, s, time.Now()).Health, Wanted: &wanted, StandInFor: meta.Annotations[marks.StandInFor]}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
@@ -170,7 +171,7 @@ func standIns(find func(c *api.Client, ctx context.Context, cluster api.ClusterN
 		if err != nil {
 			return nil, err
 		}
-		return find(c, ctx, name.Parent(), lifecycle.StandInMark, mark)
+		return find(c, ctx, name.Parent(), marks.StandInFor, mark)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // Object words the failures of one remote object.
@@ -36,7 +37,7 @@ const PlanAgain = "Plan again, and review the new plan before you apply it."
 
 // CordonsOutOfReach follows an error about a drain that a killed job may have left, where the nodes block has since been removed.
 const CordonsOutOfReach = "Nothing was changed. Put the nodes block back for this apply, which then lifts the cordons; you can remove it afterwards.\n\n" +
-	"Or run kubectl uncordon on each Node that has the annotation fleetpool-drain, and apply with FLEETPOOL_SKIP_DRAIN=true. Machines are then removed with no drain."
+	"Or run kubectl uncordon on each Node that has the annotation " + marks.NodeDrain + ", and apply with FLEETPOOL_SKIP_DRAIN=true. Machines are then removed with no drain."
 
 // Command is a terraform command on this resource, as a paragraph of its own.
 // A provider is never told a resource's address, so the reader fills it in.

@@ -7,17 +7,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 const (
-	// Mark is the annotation that says what we did to a Node, so that a rerun can go on from there, or undo that and no more.
-	Mark = "fleetpool-drain"
-
 	loadBalancerLabel = "node.kubernetes.io/exclude-from-external-load-balancers"
 	callsInFlight     = 8
 )
 
-// mark is the value of [Mark], as JSON.
+// mark is the value of [marks.NodeDrain], as JSON.
 type mark struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	Excluded bool `json:"excluded,omitempty"`
@@ -26,18 +24,18 @@ type mark struct {
 }
 
 // IsMarked reports whether a drain of ours has touched the Node, and has not been undone.
-func IsMarked(node workload.Node) bool { return node.Annotations[Mark] != "" }
+func IsMarked(node workload.Node) bool { return node.Annotations[marks.NodeDrain] != "" }
 
 func markOf(node workload.Node) (m mark) {
-	_ = json.Unmarshal([]byte(node.Annotations[Mark]), &m) // A garbled mark reads as empty, so we lift nothing that may be someone else's.
+	_ = json.Unmarshal([]byte(node.Annotations[marks.NodeDrain]), &m) // A garbled mark reads as empty, so we lift nothing that may be someone else's.
 	return m
 }
 
 // put stores the mark in our copy of a Node, and returns the change that stores it on the server.
 func (m mark) put(node *workload.Node) workload.NodeChange {
-	text, _ := json.Marshal(m)                               // Encoding this struct cannot fail.
-	node.Annotations = map[string]string{Mark: string(text)} // Copy the map, since other callers share the list.
-	return workload.NodeChange{Annotations: map[string]*string{Mark: new(string(text))}}
+	text, _ := json.Marshal(m)                                          // Encoding this struct cannot fail.
+	node.Annotations = map[string]string{marks.NodeDrain: string(text)} // Copy the map, since other callers share the list.
+	return workload.NodeChange{Annotations: map[string]*string{marks.NodeDrain: new(string(text))}}
 }
 
 // cordon records the cordon as ours, unless the Node was cordoned already.
@@ -67,7 +65,7 @@ func Lift(ctx context.Context, cluster Cluster, nodes []workload.Node) error {
 		if !IsMarked(*node) {
 			return nil
 		}
-		m, change := markOf(*node), workload.NodeChange{Annotations: map[string]*string{Mark: nil}}
+		m, change := markOf(*node), workload.NodeChange{Annotations: map[string]*string{marks.NodeDrain: nil}}
 		if m.Cordoned {
 			change.Unschedulable = new(false)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 	simworld "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
@@ -52,7 +52,7 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 
 		refusal := w.ApplyFails().Text
 		for kind, o := range made {
-			assert.NotContains(t, o.marks, lifecycle.AdoptedMark, kind)
+			assert.NotContains(t, o.marks, marks.Adopted, kind)
 			assert.Contains(t, refusal+" ", fmt.Sprintf("terraform import 'ADDRESS' %s ", o.importID), kind)
 		}
 		assert.Empty(t, w.State())
@@ -64,13 +64,13 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 			now := objects(world)
 			require.Len(t, w.State(), 10)
 			for kind, o := range made {
-				marker := now[kind].marks[lifecycle.AdoptedMark]
+				marker := now[kind].marks[marks.Adopted]
 				assert.Equal(t, o.uid, now[kind].uid, kind)
 				assert.Equal(t, team, now[kind].labels["team"], kind)
 				assert.NotEmpty(t, marker, kind)
 				assert.Equal(t, marker, w.State()[kind+".this"].Get("adoption_marker"), kind)
 			}
-			assert.NotContains(t, state(), lifecycle.AdoptedMark)
+			assert.NotContains(t, state(), marks.Adopted)
 			return now
 		}
 		warns := func(result acctest.Result, afterID string) {
@@ -90,7 +90,7 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 		w.WriteFile(stateFile, tainted(t, state()))
 		warns(w.Apply(), spared)
 		for kind, o := range owned("b") {
-			assert.NotEqual(t, first[kind].marks[lifecycle.AdoptedMark], o.marks[lifecycle.AdoptedMark], kind)
+			assert.NotEqual(t, first[kind].marks[marks.Adopted], o.marks[marks.Adopted], kind)
 		}
 
 		// Some APIs take the whole map of labels in an update.
