@@ -26,6 +26,7 @@ func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object,
 		return c.Unchanged(), nil
 	}
 	state, diags := r.inRolloutGroup(ctx, c, func() (tfvalue.Object, tfvalue.Diags) { return r.applyInTime(ctx, c) })
+	state.Private = state.Private.With(intentKey, intent{})
 	if summary, detail, due := progress.Warning(); due {
 		diags = append(diags, tfvalue.Warning(summary, detail)...)
 	}
@@ -34,7 +35,7 @@ func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object,
 
 func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run func() (tfvalue.Object, tfvalue.Diags)) (tfvalue.Object, tfvalue.Diags) {
 	meta, configured := r.meta().(*lifecycle.Meta)
-	if !configured || !rollsOut(c) {
+	if !configured || !operationOf(c).ReplacesNodes() {
 		return run()
 	}
 	leave, err := meta.RolloutGroups.Enter(ctx, attr.At(c.Planned, groupKey).String(), r.subject(c.Planned))
@@ -48,24 +49,27 @@ func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run fun
 
 // goesInSteps reports whether each step of an update has the usual limit, and the whole has none.
 func (r *Resource) goesInSteps(c tfvalue.Change) bool {
-	return (plansRotation(c) || (r.t.RollsInSteps && rollsOut(c))) && !timeouts.Update.Setting(c.Planned).IsSet()
+	operation := operationOf(c)
+	return (operation == lifecycle.Rotate || (operation == lifecycle.Roll && r.t.RollsInSteps)) && !timeouts.Update.Setting(c.Planned).IsSet()
 }
 
 // applyInTime sets the one deadline of an operation.
 func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
-	operation, settings, run := timeouts.Update, c.Planned, r.update
-	switch {
-	case c.Creates():
-		operation, run = timeouts.Create, r.create
-	case c.Deletes():
-		operation, settings, run = timeouts.Delete, c.Prior, r.delete
-	case plansRotation(c):
+	operation := operationOf(c)
+	limit, settings, run := timeouts.Update, c.Planned, r.update
+	switch operation {
+	case lifecycle.Create:
+		limit, run = timeouts.Create, r.create
+	case lifecycle.Replace, lifecycle.Delete:
+		limit, settings, run = timeouts.Delete, c.Prior, r.delete
+	case lifecycle.Rotate:
 		run = r.rotate
+	case lifecycle.Update, lifecycle.Roll:
 	}
-	ctx = progress.WithStep(progress.WithObject(ctx, r.subject(settings)), string(operation))
+	ctx = progress.WithStep(progress.WithObject(ctx, r.subject(settings)), string(limit))
 	if !r.goesInSteps(c) {
 		var cancel context.CancelFunc
-		ctx, cancel = r.withTimeout(ctx, operation, settings)
+		ctx, cancel = r.withTimeout(ctx, limit, settings)
 		defer cancel()
 	}
 	writtenSize := notesIn(c.Private).WrittenSize
@@ -84,21 +88,21 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 	defer turn.release()
 	applied, diags := run(ctx, c, turn)
 
-	noted := notesIn(c.Private)
 	if applied.Exists() {
 		applied.Private = r.sdk.RecordConfiguredBlocks(c, applied.Private, diags.Failed())
 		left := notesIn(applied.Private)
-		applied.Private = applied.Private.With(notesKey, notes{WasReady: left.WasReady, Deleting: left.Deleting, Cordoned: left.Cordoned, Revision: left.Revision, WrittenSize: writtenSize})
+		left.WrittenSize = writtenSize
+		applied.Private = applied.Private.With(notesKey, left)
 		applied.Value = withReadyNodes(r.withNulls(applied.Value), attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
 	switch {
-	case c.Creates(): // In a replacement, the delete has already repeated the plan's warnings.
+	case operation == lifecycle.Create: // In a replacement, the delete has already repeated the plan's warnings.
 		r.rememberStart(applied.Value, writtenSize)
 		return applied, diags
-	case c.Deletes() && !noted.Replacing:
+	case operation == lifecycle.Delete:
 		return applied, append(r.lateShrinkWarning(c.Prior, writtenSize), diags...)
 	}
-	return applied, append(noted.warnings(), diags...)
+	return applied, append(intentIn(c.Private).warnings(), diags...)
 }
 
 // update writes what the plan changes, on top of the server's present copy.
@@ -127,7 +131,7 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	// If the last apply did not wait, its ready may come from a stale status, so this one waits in full.
 	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
-	if call.PlanReplacesNodes, call.PlannedFrom = rollsOut(c), c.Prior; r.goesInSteps(c) {
+	if call.PlanReplacesNodes, call.PlannedFrom = operationOf(c).ReplacesNodes(), c.Prior; r.goesInSteps(c) {
 		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
 			return r.withTimeout(ctx, timeouts.Update, c.Planned)
 		}
@@ -181,7 +185,7 @@ func (r *Resource) delete(ctx context.Context, c tfvalue.Change, turn *turn) (tf
 			"The object that the plan was made for is gone, and has left state. The new one is someone else's, and is still running.")...)
 	}
 	live.Object = c.Unchanged()
-	if diags = append(diags, r.drainAndRemove(ctx, live, c.Prior, notesIn(c.Private).Replacing)...); diags.Failed() {
+	if diags = append(diags, r.drainAndRemove(ctx, live, c.Prior, operationOf(c) == lifecycle.Replace)...); diags.Failed() {
 		return c.Unchanged(), diags
 	}
 	return gone, diags

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
@@ -97,51 +96,4 @@ func (r *Resource) completed(state cty.Value) cty.Value {
 		state = with(state, missing)
 	}
 	return r.sdk.WithMissingDefaults(state)
-}
-
-const notesKey = "fleetpool"
-
-// notes are what the core keeps in the private part of a state or a plan.
-type notes struct {
-	// WasReady marks a finished object whose ready is false only because of its health now.
-	WasReady bool `json:"was_ready,omitempty"`
-	Deleting bool `json:"deleting,omitempty"`
-	// Revision is that of the stored copy.
-	Revision string `json:"revision,omitempty"`
-	// Cordoned says that a drain has left its marks on some of the Nodes.
-	Cordoned bool `json:"cordoned,omitempty"`
-	// WrittenSize is the size in the configuration at the last apply, which ignore_changes may hide from a plan.
-	WrittenSize *int64 `json:"written_size,omitempty"`
-
-	// Replacing is in the plan of every create. Terraform hands that plan's notes to the delete of a replacement.
-	Replacing bool `json:"replacing,omitempty"`
-	// Replaced names the object that a replacement deletes, and ReplacedSize is its live size.
-	Replaced     string `json:"replaced,omitempty"`
-	ReplacedSize int64  `json:"replaced_size,omitempty"`
-	// Warnings are the plan's, for the apply to repeat: Terraform 0.12 and 0.13 drop them.
-	Warnings []note `json:"warnings,omitempty"`
-}
-
-type note struct {
-	Summary string `json:"summary"`
-	Detail  string `json:"detail"`
-}
-
-func notesIn(private tfvalue.Private) (n notes) {
-	private.Load(notesKey, &n)
-	return n
-}
-
-func (n notes) keeping(warnings tfvalue.Diags) notes {
-	for _, warning := range warnings {
-		n.Warnings = append(n.Warnings, note{warning.Summary, warning.Detail})
-	}
-	return n
-}
-
-func (n notes) warnings() (diags tfvalue.Diags) {
-	for _, warning := range n.Warnings {
-		diags = append(diags, tfvalue.Warning(warning.Summary, warning.Detail)...)
-	}
-	return diags
 }

@@ -58,20 +58,24 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	}
 
 	plan.Planned = withReadyNodes(r.withNulls(plan.Planned), cty.UnknownVal(cty.Number))
-	if r.t.Warn != nil {
-		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, len(plan.Replace) > 0))...)
+	intended := intent{Operation: operationOf(plan)}
+	if len(plan.Replace) > 0 {
+		intended.Operation = lifecycle.Replace
 	}
-	if len(plan.Replace) > 0 && r.t.Size != nil && !noted.Deleting {
+	if r.t.Warn != nil {
+		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, intended.Operation))...)
+	}
+	if intended.Operation == lifecycle.Replace && r.t.Size != nil && !noted.Deleting {
 		subject, live := r.subject(plan.Prior), r.liveSize(plan.Prior, storedReadyNodes(plan.Prior))
 		shrinks := r.shrinkWarning(subject, live, written)
 		if more = append(more, shrinks...); len(shrinks) == 0 {
 			// Only the plan of the create sees a size that ignore_changes hides, and Terraform drops that plan's warnings.
-			noted.Replaced, noted.ReplacedSize = subject, live
+			intended.Replaced, intended.ReplacedSize = subject, live
 			diags = append(diags, r.hiddenShrinkWarning(subject, live, written, noted.WrittenSize)...)
 		}
 	}
-	plan.Private = plan.Private.With(notesKey, noted.keeping(more))
-	return plan, append(diags, more...)
+	plan.Private = plan.Private.With(notesKey, noted)
+	return withIntent(plan, intended.repeating(more)), append(diags, more...)
 }
 
 // planDestroy runs only on the CLIs that ask a provider about a destroy.
@@ -82,20 +86,20 @@ func (r *Resource) planDestroy(c tfvalue.Change) tfvalue.Diags {
 	if refusal := r.refuseIfProtected(c.Prior, "be destroyed"); refusal.Failed() || r.t.Warn == nil {
 		return refusal
 	}
-	return tfvalue.FromSDK(r.t.Warn(c.Prior, c.Planned, false))
+	return tfvalue.FromSDK(r.t.Warn(c.Prior, c.Planned, lifecycle.Delete))
 }
 
-// planCreate is also the second half of the plan of a replacement, whose notes it then gets.
+// planCreate is also the second half of the plan of a replacement, whose intent it then gets.
 func (r *Resource) planCreate(ctx context.Context, c tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
-	noted := notesIn(c.Private)
+	replacement := intentIn(c.Private)
 	plan, diags := r.sdk.Plan(ctx, c)
 	if diags.Failed() {
 		return plan, diags
 	}
-	shrinks := r.shrinkWarning(noted.Replaced, noted.ReplacedSize, c.Config)
+	shrinks := r.shrinkWarning(replacement.Replaced, replacement.ReplacedSize, c.Config)
 	plan.Planned = withReadyNodes(with(r.withNulls(plan.Planned), values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
-	plan.Private = plan.Private.With(notesKey, notes{Replacing: true, Warnings: noted.Warnings}.keeping(shrinks))
-	return plan, append(diags, shrinks...)
+	intended := intent{Operation: lifecycle.Create, Warnings: replacement.Warnings}
+	return withIntent(plan, intended.repeating(shrinks)), append(diags, shrinks...)
 }
 
 // planUpdate completes the plan of a change in place.
@@ -116,7 +120,7 @@ func (r *Resource) planUpdate(plan tfvalue.Change) (tfvalue.Change, tfvalue.Diag
 	if len(causes) == 0 {
 		return plan, nil
 	}
-	return withRollout(plan, causes.Certain()), tfvalue.Warning(
+	return withRollout(plan, lifecycle.Roll, causes.Certain()), tfvalue.Warning(
 		fmt.Sprintf("%s the nodes of %s", changeVerb(causes, "replace"), r.subject(plan.Prior)),
 		"The plan shows an update, but it is carried out by replacing nodes. "+rolloutsKey+" counts such updates.")
 }
@@ -149,18 +153,13 @@ func (r *Resource) asUpdateOfEverything(plan tfvalue.Change) tfvalue.Change {
 
 func rollouts(value cty.Value) int64 { return int64(attr.At(value, rolloutsKey).Float()) }
 
-// rollsOut reports whether the plan of an update raises rollouts, or leaves that open.
-func rollsOut(c tfvalue.Change) bool {
-	return !c.Creates() && !c.Deletes() && (!attr.At(c.Planned, rolloutsKey).Known() || rollouts(c.Planned) > rollouts(c.Prior))
-}
-
-func withRollout(plan tfvalue.Change, certain bool) tfvalue.Change {
+func withRollout(plan tfvalue.Change, operation lifecycle.Operation, certain bool) tfvalue.Change {
 	count := cty.UnknownVal(cty.Number)
 	if certain {
 		count = cty.NumberIntVal(rollouts(plan.Prior) + 1)
 	}
 	plan.Planned = with(plan.Planned, values{rolloutsKey: count})
-	return plan
+	return withIntent(plan, intent{Operation: operation})
 }
 
 // changeVerb reads like "changing spec.class will rotate".

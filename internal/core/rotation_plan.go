@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
@@ -29,11 +30,6 @@ func (r *Resource) canRotate(plan tfvalue.Change, causes tfvalue.Causes) bool {
 func isTriggered(c tfvalue.Change) bool {
 	before, after := attr.At(c.Prior, nodepools.TriggerKey).String(), attr.At(c.Planned, nodepools.TriggerKey)
 	return before != "" && (!after.Known() || (after.String() != "" && after.String() != before))
-}
-
-// plansRotation reports whether a plan is one of [Resource.planRotation].
-func plansRotation(c tfvalue.Change) bool {
-	return !c.Creates() && !c.Deletes() && !attr.At(c.Planned, nodepools.PendingKey).Known()
 }
 
 // planRotation turns the replacement of a pool into an update. What the
@@ -59,7 +55,7 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 		}
 	}
 
-	plan = withRollout(r.asUpdateOfEverything(plan), certain)
+	plan = withRollout(r.asUpdateOfEverything(plan), lifecycle.Rotate, certain)
 	if inherit := r.t.Pool.Inherit; inherit != nil {
 		plan.Planned = inherit(plan.Prior, plan.Config, plan.Planned)
 	}

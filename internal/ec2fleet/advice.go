@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -85,15 +86,15 @@ func updateUnsettled(ref aws.Ref, err error) diag.Diagnostics {
 	return diags
 }
 
-// warnOfInstancesLeft is a [lifecycle.Type.Warn]. It goes by state, since that is all that a delete sees.
-func warnOfInstancesLeft(prior, planned cty.Value, replaces bool) diag.Diagnostics {
+// warnOfInstancesLeft goes by state, since that is all that a delete sees.
+func warnOfInstancesLeft(prior cty.Value, operation lifecycle.Operation) diag.Diagnostics {
 	running, terminate := attr.At(prior, fulfilledKey).Float(), attr.At(prior, terminateKey)
 	ending := aws.State(attr.At(prior, stateKey).String()) == aws.StateDeletedTerminating
-	if (!replaces && !planned.IsNull()) || terminate.Bool() || running == 0 || ending {
+	if terminate.Bool() || running == 0 || ending {
 		return nil
 	}
 	action, fleet := "destroying", fleetObject(attr.At(prior, idKey).String())
-	if replaces {
+	if operation == lifecycle.Replace {
 		action = "replacing"
 	}
 	summary := fmt.Sprintf("%s %s will leave its instances running and billed (capacity %s)", action, fleet, formatNumber(running))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
@@ -131,9 +132,9 @@ func causeOfRoll(prior, planned cty.Value) []attr.Config {
 }
 
 // warnOfPlan is a [lifecycle.Type.Warn].
-func warnOfPlan(prior, planned cty.Value, replaces bool) diag.Diagnostics {
-	if replaces || planned.IsNull() {
-		return warnOfInstancesLeft(prior, planned, replaces)
+func warnOfPlan(prior, planned cty.Value, operation lifecycle.Operation) diag.Diagnostics {
+	if operation == lifecycle.Replace || operation == lifecycle.Delete {
+		return warnOfInstancesLeft(prior, operation)
 	}
 	templates := planned.GetAttr(templatesKey)
 	unrolled := attr.NewConfig(planned).Block(rollingKey).IsUnset() && attr.At(prior, fulfilledKey).Float() > 0 && fleetTypes.Clean(attr.At(prior, typeKey).String()) == aws.Maintain

@@ -9,17 +9,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 )
 
 func clustersIn(object cty.Value) attr.Config { return attr.At(object, specKey+".kubernetes.clusters") }
 
 // warnOfDestroyedClusters names the clusters that go, which a plan shows only as a block among many.
-func warnOfDestroyedClusters(prior, planned cty.Value, replaces bool) diag.Diagnostics {
+func warnOfDestroyedClusters(prior, planned cty.Value, operation lifecycle.Operation) diag.Diagnostics {
 	if planned.IsNull() {
 		return nil
 	}
-	kept := newIndex()
-	if clusters := clustersIn(planned); !replaces {
+	kept, replaces := newIndex(), operation == lifecycle.Replace
+	if !replaces {
+		clusters := clustersIn(planned)
 		kept.open = !clusters.Known()
 		for _, cluster := range clusters.Items() {
 			kept.add(cluster.Attr("name"), cluster)

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 )
 
 func TestAPlanNamesWhatItDestroys(t *testing.T) {
@@ -26,7 +28,11 @@ func TestAPlanNamesWhatItDestroys(t *testing.T) {
 	} {
 		before, after := prior.config().Value(), prior.with(c.edits...).config(c.unknown...).Value()
 		var warned, swapped string
-		for _, warning := range warnOfDestroyedClusters(before, after, c.replaces) {
+		operation := lifecycle.Update
+		if c.replaces {
+			operation = lifecycle.Replace
+		}
+		for _, warning := range warnOfDestroyedClusters(before, after, operation) {
 			warned += warning.Summary
 		}
 		for _, value := range swappedPools(before, after) {

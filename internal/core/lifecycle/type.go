@@ -65,7 +65,7 @@ type Type struct {
 	NullWithout map[string]string
 	// Warn gives the warnings about a planned update or replacement, which the apply repeats,
 	// or about a destroy, for which planned is null.
-	Warn func(prior, planned cty.Value, replaces bool) diag.Diagnostics
+	Warn func(prior, planned cty.Value, operation Operation) diag.Diagnostics
 	// AsConfigured edits the state of an existing object before it is compared with the configuration.
 	// It restores values that the server shows in another form, such as $Latest shown as a number.
 	AsConfigured func(namesake, config cty.Value) cty.Value

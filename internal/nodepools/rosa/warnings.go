@@ -7,7 +7,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -44,12 +43,11 @@ func againstRunning(version attr.Config, prior cty.Value) int {
 	return compareVersions(wanted, attr.At(prior, currentVersionKey).String())
 }
 
-func warnHosted(prior, planned cty.Value, replaces bool) (diags diag.Diagnostics) {
+func warnHosted(prior, planned cty.Value, operation lifecycle.Operation) (diags diag.Diagnostics) {
 	if planned.IsNull() {
 		return nil
 	}
-	rotates := !attr.At(planned, nodepools.PendingKey).Known()
-	replaces = replaces || rotates
+	replaces := operation == lifecycle.Replace || operation == lifecycle.Rotate
 	if version := attr.At(planned, versionKey); replaces && againstRunning(version, prior) < 0 {
 		diags = version.Warnf("puts the new pool on %s, although the old one has been upgraded to %s", version.String(), attr.At(prior, currentVersionKey).String())
 		diags[0].Detail = "To stay on the newer version, set it or leave version out."
