@@ -34,7 +34,7 @@ func TestSavedPlanMeetsSomeoneElsesChange(t *testing.T) {
 		},
 		"a size that the plan changes too": {web.with("replicas", number(5)), scale, nil, "ERROR: pool web has had replicas changed", nil},
 		"the very change of the plan":      {web.with("replicas", number(7)), scale, []string{"update web 7"}, "", nil},
-		"only timeouts are planned":        {web.with("timeouts", timeouts("update", "5m")), scale, nil, "", nil},
+		"only timeouts are planned":        {web.with("timeouts", limit("update", "5m")), scale, nil, "", nil},
 		"a namesake, for an update":        {rotating, remake, nil, "ERROR: pool web has been deleted and created again", nil},
 		"a namesake, for a rotation":       {rotating.with("class", text("large")), remake, nil, "Plan again", nil},
 		"a namesake, for a destroy":        {nil, remake, nil, "WARNING: pool web was not deleted", nil},

@@ -123,7 +123,7 @@ func TestOneDeadlineCoversTheReadBeforeAWrite(t *testing.T) {
 	} {
 		inBubble(t, func(t *testing.T, tf *terraform) {
 			tf.apply(rotating)
-			limited := rotating.with("timeouts", timeouts(operation, "2s"))
+			limited := rotating.with("timeouts", limit(operation, "2s"))
 			require.Equal(t, updates, tf.plan(limited).action)
 			tf.apply(limited)
 			p, began := tf.plan(next(limited)), time.Now()

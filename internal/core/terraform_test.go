@@ -42,9 +42,9 @@ func (c config) with(key string, value cty.Value) config {
 
 func labels(key string) cty.Value { return cty.MapVal(map[string]cty.Value{key: text("x")}) }
 
-func timeouts(operation, limit string) cty.Value {
+func limit(operation, duration string) cty.Value {
 	none := cty.NullVal(cty.String)
-	return attr.With(cty.ObjectVal(map[string]cty.Value{"create": none, "update": none, "delete": none}), operation, text(limit))
+	return attr.With(cty.ObjectVal(map[string]cty.Value{"create": none, "update": none, "delete": none}), operation, text(duration))
 }
 
 // terraform drives one resource as the CLI does, with a new provider for each command.

@@ -36,9 +36,12 @@ func withRules(rules aws.TagRules) *lifecycle.Meta {
 
 func team(value cty.Value) cty.Value { return cty.MapVal(map[string]cty.Value{"team": value}) }
 
-func TestCreatePlansAnEmptyTagAsKnown(t *testing.T) {
-	tags := team(cty.StringVal(""))
-	plan, err := planOfCreate(t, FleetType(), withRules(aws.TagRules{}), tags)
+func TestPlanOfACreateFollowsTheProvidersTagRules(t *testing.T) {
+	tags := team(cty.StringVal("web"))
+	plan, err := planOfCreate(t, FleetType(), withRules(aws.TagRules{Defaults: map[string]string{"site": "a"}}), tags)
 	require.NoError(t, err)
-	assert.True(t, tags.RawEquals(plan.Planned.GetAttr(tagsAllKey)))
+	assert.Equal(t, map[string]string{"site": "a", "team": "web"}, attr.At(plan.Planned, tagsAllKey).StringMap())
+
+	_, err = planOfCreate(t, FleetType(), withRules(aws.TagRules{IgnoredKeys: []string{"team"}}), tags)
+	require.ErrorContains(t, err, "covered by the provider's ignore_tags")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -122,7 +123,7 @@ func TestStoredPoolExpandsToItself(t *testing.T) {
 		}
 
 		seen, d := Seen{Cluster: &ocm.Cluster{}, Pool: p}, pools.resource().Data(nil)
-		require.Empty(t, pools.store(t.Context(), d, seen))
+		require.Empty(t, pools.store(&lifecycle.Call{}, d, seen))
 		back := pools.expand(attr.Values(d, pools.keys()...))
 		require.Empty(t, ocm.Differences(p, &back.Pool))
 		require.Empty(t, ocm.Differences(&back.Pool, p))
