@@ -63,7 +63,8 @@ func (t *Transport) confirmEndpoint(ctx context.Context, req Request) error {
 		probe := Request{Method: http.MethodGet, URL: target, Header: req.Header, Session: req.Session, Secrets: req.Secrets}
 		reply, err := (&call{transport: t, req: probe}).run(ctx)
 		if err == nil {
-			if check.record(probe, reply); check.right.Load() {
+			check.record(probe, reply)
+			if check.right.Load() {
 				return nil
 			}
 			err = errors.New("the reply is not JSON")
@@ -74,7 +75,8 @@ func (t *Transport) confirmEndpoint(ctx context.Context, req Request) error {
 				shownURL(target), err, t.system)}
 			return check.wrong
 		}
-		if failures = append(failures, shownURL(target)+": "+err.Error()); ctx.Err() != nil {
+		failures = append(failures, shownURL(target)+": "+err.Error())
+		if ctx.Err() != nil {
 			break
 		}
 	}

@@ -73,7 +73,8 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 		defer cancel()
 	}
 	writtenSize := notesIn(c.Private).WrittenSize
-	if c.Prior = r.completed(c.Prior); !c.Deletes() {
+	c.Prior = r.completed(c.Prior)
+	if !c.Deletes() {
 		writtenSize = r.sizeIn(c.Config)
 		c = r.sdk.ConfigAsPlanned(c)
 	}
@@ -131,7 +132,8 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	// If the last apply did not wait, its ready may come from a stale status, so this one waits in full.
 	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
-	if call.PlanReplacesNodes, call.PlannedFrom = operationOf(c).ReplacesNodes(), c.Prior; r.goesInSteps(c) {
+	call.PlanReplacesNodes, call.PlannedFrom = operationOf(c).ReplacesNodes(), c.Prior
+	if r.goesInSteps(c) {
 		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
 			return r.withTimeout(ctx, timeouts.Update, c.Planned)
 		}

@@ -139,7 +139,8 @@ func (r *Resource) findNamesake(ctx context.Context, c tfvalue.Change) (_ object
 		if found.Exists() && r.t.AsConfigured != nil {
 			found.Value = r.t.AsConfigured(found.Value, c.Config)
 		}
-		if found.Value = r.completed(found.Value); found.Exists() && (!r.t.NamesMayRepeat || r.wouldBeTwin(ctx, found, c)) {
+		found.Value = r.completed(found.Value)
+		if found.Exists() && (!r.t.NamesMayRepeat || r.wouldBeTwin(ctx, found, c)) {
 			return found, id, nil
 		}
 	}

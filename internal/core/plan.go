@@ -28,7 +28,8 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	if c.Prior = r.completed(stored); !c.Prior.RawEquals(stored) {
 		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey, nodes.ReadyKey)
 	}
-	if c = r.sdk.ConfigAsPlanned(c); r.t.Size != nil {
+	c = r.sdk.ConfigAsPlanned(c)
+	if r.t.Size != nil {
 		c = r.size().KeepOutsideSize(c)
 	}
 	plan, diags := r.sdk.Plan(ctx, c)
@@ -46,7 +47,8 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	case len(causes) > 0:
 		plan, more = r.planReplacement(plan, causes)
 	case !plan.Planned.RawEquals(plan.Prior), noted.Cordoned, r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
-		if plan, more = r.planUpdate(plan); noted.Cordoned {
+		plan, more = r.planUpdate(plan)
+		if noted.Cordoned {
 			more = append(more, tfvalue.Warning("an unfinished drain has left Nodes of "+r.subject(plan.Prior)+" cordoned", "This update lifts those cordons from the Nodes that stay.")...)
 		}
 	default:
@@ -68,7 +70,8 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	if intended.Operation == lifecycle.Replace && r.t.Size != nil && !noted.Deleting {
 		subject, live := r.subject(plan.Prior), r.liveSize(plan.Prior, storedReadyNodes(plan.Prior))
 		shrinks := r.shrinkWarning(subject, live, written)
-		if more = append(more, shrinks...); len(shrinks) == 0 {
+		more = append(more, shrinks...)
+		if len(shrinks) == 0 {
 			// Only the plan of the create sees a size that ignore_changes hides, and Terraform drops that plan's warnings.
 			intended.Replaced, intended.ReplacedSize = subject, live
 			diags = append(diags, r.hiddenShrinkWarning(subject, live, written, noted.WrittenSize)...)

@@ -62,7 +62,8 @@ func dataSourceInstanceTypes() *schema.Resource {
 func dataSourceInstanceTypesRead(ctx context.Context, d *schema.ResourceData, meta any) diag.Diagnostics {
 	// The SDK runs no rule over the raw configuration of a data source.
 	written, check := attr.NewConfig(d.GetRawConfig()).Block(requirementsKey), &rules{}
-	if check.requirements(written); check.diags != nil {
+	check.requirements(written)
+	if check.diags != nil {
 		return check.diags
 	}
 	c, ref, err := locate(d, meta)

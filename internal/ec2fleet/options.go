@@ -205,7 +205,8 @@ func expandOnDemandOptions(fleet attr.Block) aws.OnDemandOptions {
 }
 
 func flattenOnDemandOptions(o aws.OnDemandOptions, prior attr.Block) attr.Block {
-	if o.Purchase = normalPurchase(o.Purchase, onDemandStrategies); prior.Block(onDemandOptionsKey) != nil && o == expandOnDemandOptions(prior) {
+	o.Purchase = normalPurchase(o.Purchase, onDemandStrategies)
+	if prior.Block(onDemandOptionsKey) != nil && o == expandOnDemandOptions(prior) {
 		return prior.Block(onDemandOptionsKey)
 	}
 	b := flattenPurchase(o.Purchase)

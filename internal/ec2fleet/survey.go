@@ -66,7 +66,8 @@ func storeSurvey(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref
 		if m.Ending {
 			continue
 		}
-		if found.origins = append(found.origins, m.Origin); r.outdates(m.Origin) {
+		found.origins = append(found.origins, m.Origin)
+		if r.outdates(m.Origin) {
 			outdated++
 		} else if m.TemplateID == "" {
 			untagged++

@@ -144,7 +144,8 @@ func (h *history) read(ctx context.Context) {
 		since = h.wroteAt.Add(-time.Hour)
 	}
 	events, err := h.c.History(ctx, h.ref, since)
-	if h.readAt, h.err = time.Now(), err; err != nil {
+	h.readAt, h.err = time.Now(), err
+	if err != nil {
 		return
 	}
 	h.problems = slices.DeleteFunc(events, func(e aws.Event) bool {

@@ -79,7 +79,8 @@ func (b connectionBlock) expand() (config kube.Config, err error) {
 		if err != nil {
 			return config, fmt.Errorf("%s %w", b.name("host"), err)
 		}
-		if config.Host = endpoint.String(); endpoint.Scheme == "http" && hasLogin(config) {
+		config.Host = endpoint.String()
+		if endpoint.Scheme == "http" && hasLogin(config) {
 			return config, fmt.Errorf("%s starts with http://, over which no credentials are sent; use https://", b.name("host"))
 		}
 	}
@@ -96,7 +97,8 @@ func (b connectionBlock) paths() (paths []string, setting string, err error) {
 	if one != "" && len(many) > 0 {
 		return nil, "", fmt.Errorf("%s are both set; keep one", both)
 	}
-	if setting = b.name("config_path"); one == "" {
+	setting = b.name("config_path")
+	if one == "" {
 		setting = b.name("config_paths")
 	}
 	return slices.DeleteFunc(append(many, one), func(path string) bool { return strings.TrimSpace(path) == "" }), setting, nil

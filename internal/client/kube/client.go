@@ -150,7 +150,8 @@ func do[T any](ctx context.Context, c *Client, call call) (T, error) {
 	}
 	c.accepted.Store(true)
 	if err := reply.Decode(&value); err != nil {
-		if err = fmt.Errorf("%s %s: %w", call.method, call.path, err); call.method != http.MethodGet {
+		err = fmt.Errorf("%s %s: %w", call.method, call.path, err)
+		if call.method != http.MethodGet {
 			err = client.MarkUncertain(err)
 		}
 		return value, err

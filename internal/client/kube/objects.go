@@ -36,7 +36,8 @@ func (r Ref) path() string {
 	if r.Namespace != "" {
 		path += client.Path("namespaces", r.Namespace)
 	}
-	if path += client.Path(r.Resource); r.Name != "" {
+	path += client.Path(r.Resource)
+	if r.Name != "" {
 		path += client.Path(r.Name)
 	}
 	return path

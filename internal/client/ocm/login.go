@@ -81,7 +81,8 @@ func (a *authenticator) grant(ctx context.Context, who string, form url.Values) 
 	if json.Unmarshal(resp.Body, &issued) != nil || issued.Access == "" {
 		return client.Credentials{}, fmt.Errorf("the reply of %s (HTTP %d) holds no access token; check token_url", a.TokenURL.Host, resp.Status)
 	}
-	if a.Tokens.access = parseToken(issued.Access); issued.Refresh != "" {
+	a.Tokens.access = parseToken(issued.Access)
+	if issued.Refresh != "" {
 		a.Tokens.refresh = parseToken(issued.Refresh)
 	}
 	return bearer(a.Tokens.access), nil

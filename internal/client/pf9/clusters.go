@@ -164,7 +164,8 @@ func (c *Client) claim(name string) bool {
 func (c *Client) settleClaim(name, id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.claims[name] = id; id == "" {
+	c.claims[name] = id
+	if id == "" {
 		delete(c.claims, name)
 	}
 }

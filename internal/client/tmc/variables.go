@@ -153,7 +153,8 @@ func isEmpty(value any) bool {
 }
 
 func normalVariables(values object) Variables {
-	if normal(values); len(values) == 0 {
+	normal(values)
+	if len(values) == 0 {
 		return nil
 	}
 	return values
@@ -164,7 +165,8 @@ func normal(value any) any {
 	switch value := value.(type) {
 	case object:
 		for key, field := range value {
-			if value[key] = normal(field); field == nil {
+			value[key] = normal(field)
+			if field == nil {
 				delete(value, key)
 			}
 		}

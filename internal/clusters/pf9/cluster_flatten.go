@@ -50,7 +50,8 @@ func flattenSettings(c *api.Cluster, known attr.Block) attr.Block {
 	for key, flags := range map[string]api.Scalar{
 		apiFlagsKey: properties.APIServerFlags, controllerFlagsKey: properties.ControllerManagerFlags, schedulerFlagsKey: properties.SchedulerFlags,
 	} {
-		if blocks[k8sKey][key] = attr.StringList(flags.Strings()); !flags.IsSet() {
+		blocks[k8sKey][key] = attr.StringList(flags.Strings())
+		if !flags.IsSet() {
 			blocks[k8sKey][key] = attr.StringList(known.Block(k8sKey).Strings(key))
 		}
 	}
@@ -170,7 +171,8 @@ func flattenManaged(s snapshot, known attr.Block) attr.Block {
 func flattenNamedAddon(named attr.Block, all api.Addons) attr.Block {
 	spec, b := expandAddon(named), maps.Clone(named)
 	a, live := all.Live(spec.Name)
-	if b["enabled"] = live; !live {
+	b["enabled"] = live
+	if !live {
 		return b
 	}
 	if spec.Version != "" && spec.Version != a.Version {

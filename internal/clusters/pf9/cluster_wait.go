@@ -39,7 +39,8 @@ func (r *rollout) watch(withAddons bool) client.Watch[snapshot] {
 	}
 	w.Get = func(ctx context.Context, fresh client.Freshness) (snapshot, error) {
 		s, err := readWithoutAddons(ctx, r.c, r.id, fresh)
-		if s.addons = r.seen.addons; err == nil && withAddons {
+		s.addons = r.seen.addons
+		if err == nil && withAddons {
 			s.addons, err = r.c.Addons(ctx, r.id, fresh)
 		}
 		if err == nil {

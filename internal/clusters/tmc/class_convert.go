@@ -122,7 +122,8 @@ func newInlineClassPools(call *lifecycle.Call, c *api.Client, cluster api.Cluste
 			spec := live.Spec
 			spec.Machines, spec.AutoScaling = classspec.MachinesAsWritten(spec.Machines, want.Spec.Machines), nil
 			// What want leaves unset in these stays as the server chose it.
-			if spec.Metadata.Annotations = nil; want.Spec.OSImage == (api.OSImage{}) {
+			spec.Metadata.Annotations = nil
+			if want.Spec.OSImage == (api.OSImage{}) {
 				spec.OSImage = api.OSImage{}
 			}
 			return &api.ClassPool{FullName: want.FullName, Meta: api.Meta{Description: live.Meta.Description}, Spec: spec}

@@ -80,7 +80,8 @@ func (r *classApply) settle(ctx context.Context) error {
 		return err
 	}
 	seen, err := clusterToSettle(r.client, name).Await(ctx, current, goal)
-	if r.common = seen.Copy; err != nil {
+	r.common = seen.Copy
+	if err != nil {
 		return err
 	}
 	return r.awaitKubeconfig(ctx)
@@ -106,7 +107,8 @@ func (r *classApply) awaitKubeconfig(ctx context.Context) error {
 	}
 	return watch.Until(ctx, client.Progress{Status: "kubeconfig asked for"}, func(_ context.Context, answer api.Kubeconfig) (client.Progress, error) {
 		text := "kubeconfig " + strings.TrimSuffix(answer.Status+": "+answer.Message, ": ")
-		if r.kubeconfig = answer.Content; answer.Unavailable() {
+		r.kubeconfig = answer.Content
+		if answer.Unavailable() {
 			return client.Progress{}, fmt.Errorf("%s; set %s.%s = false to do without", text, timeoutPolicyKey, waitForKubeconfigKey)
 		}
 		return client.Progress{Done: answer.Ready(), Status: text}, nil

@@ -170,7 +170,8 @@ func flattenSettings(kind string, s api.Settings) attr.Block {
 	b := attr.Block{securityKey: attr.List(attr.Block{sshKeyKey: s.Security.SSHKey})}
 	switch kind {
 	case serviceVsphereKey:
-		if delete(b, securityKey); len(s.Storage.Classes) > 0 || s.Storage.DefaultClass != "" {
+		delete(b, securityKey)
+		if len(s.Storage.Classes) > 0 || s.Storage.DefaultClass != "" {
 			b[storageKey] = attr.List(attr.Block{classesKey: attr.StringList(s.Storage.Classes), defaultClassKey: s.Storage.DefaultClass})
 		}
 	case vsphereKey:

@@ -248,7 +248,8 @@ func inheritSpec(planned *api.PoolSpec, was api.PoolSpec, config attr.Config) {
 	}
 	if planned.AWS != nil {
 		before := cmp.Or(was.AWS, &api.AWSPool{})
-		if planned.AWS.SubnetID = before.SubnetID; config.Block(awsKey).Attr(zoneKey).String() == "" {
+		planned.AWS.SubnetID = before.SubnetID
+		if config.Block(awsKey).Attr(zoneKey).String() == "" {
 			planned.AWS.AvailabilityZone = before.AvailabilityZone
 		}
 		planned.AWS.NodePlacement = attr.InOrderOf(planned.AWS.NodePlacement, before.NodePlacement, func(p api.Placement) string { return p.AvailabilityZone })

@@ -100,7 +100,8 @@ func together(ctx context.Context, waits ...func(context.Context) error) error {
 			if err != nil && ctx.Err() == nil && inner.Err() != nil && errors.Is(err, client.ErrInterrupted) {
 				return
 			}
-			if errs[i] = err; err != nil {
+			errs[i] = err
+			if err != nil {
 				cancel()
 			}
 		})

@@ -268,7 +268,8 @@ func (r *inlinePools[P]) confirm(ctx context.Context) error {
 		}
 		object := r.object(member.name)
 		seen, err := object.AwaitAfresh(ctx, object.See(member.pool), member.write.Goal)
-		if member.pool = seen.Copy; err != nil {
+		member.pool = seen.Copy
+		if err != nil {
 			return aboutPool(member.name, err)
 		}
 	}

@@ -158,7 +158,8 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, call *life
 	inline.mayBeLate = cluster.Status.Phase.Building
 	if importing(d) {
 		inline.members, err = importPools(ctx, c, cluster)
-		if imported = namesOf(inline.members); cluster.Spec.TKG() != nil { // An attached cluster may need no spec.
+		imported = namesOf(inline.members)
+		if cluster.Spec.TKG() != nil { // An attached cluster may need no spec.
 			user = attr.Block{specKey: attr.List(flattenSpec(cluster.Spec, nil))}
 		}
 	} else {

@@ -57,7 +57,8 @@ func arguments(block cty.Value, attributes map[string]*schema.Schema, prefix str
 		default:
 			keep = !attr.IsZero(value) || realZero(prefix+key)
 		}
-		if left = left || keep; !keep {
+		left = left || keep
+		if !keep {
 			values[key] = cty.NullVal(value.Type())
 		}
 	}

@@ -18,7 +18,8 @@ func (r *Resource) planAroundLargeBlock(ctx context.Context, c tfvalue.Change) (
 	}
 	none := cty.ListValEmpty(c.Planned.GetAttr(large.Block).Type().ElementType())
 	lean := c
-	if lean.Set(large.Block, none); !c.Creates() {
+	lean.Set(large.Block, none)
+	if !c.Creates() {
 		lean.Prior = attr.With(c.Prior, large.Block, none)
 	}
 	plan, diags := r.plan(ctx, lean)

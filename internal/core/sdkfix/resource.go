@@ -95,7 +95,8 @@ func (r *Resource) plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	if diags = append(diags, resp.Diagnostics...); diags.Failed() {
 		return c, diags
 	}
-	if c.Planned = c.Prior; resp.PlannedState != req.PriorState {
+	c.Planned = c.Prior
+	if resp.PlannedState != req.PriorState {
 		c.Planned = r.Decode(resp.PlannedState, &diags)
 	}
 	c.Private, c.Replace = resp.PlannedPrivate, resp.RequiresReplace

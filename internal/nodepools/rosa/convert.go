@@ -35,7 +35,8 @@ func flattenCommon(p *ocm.Pool, prior attr.Block) attr.Block {
 // null, so one that is null already is left out, lest it turn into a real 0.
 func notInUse(b, prior attr.Block, keys ...string) {
 	for _, key := range keys {
-		if b[key] = nil; prior.Int(key) == 0 && prior.Float(key) == 0 {
+		b[key] = nil
+		if prior.Int(key) == 0 && prior.Float(key) == 0 {
 			delete(b, key)
 		}
 	}
@@ -134,14 +135,16 @@ func flattenHosted(seen Seen, prior attr.Block) attr.Block {
 	b[autoscalingKey] = attr.List(scaling)
 	b[subnetKey], b[zoneKey], b[autoRepairKey] = cmp.Or(sole(p.Subnets), prior.String(subnetKey)), sole(p.Zones), p.AutoRepair
 	b[tuningConfigsKey], b[kubeletConfigsKey] = inOrderOf(p.TuningConfigs, prior.Strings(tuningConfigsKey)), strings.Join(p.KubeletConfigs, ",")
-	if b[rolloutKey], b[managementKey] = attr.List(flattenRollout(p.Rollout)), attr.List(); prior.Has(managementKey) {
+	b[rolloutKey], b[managementKey] = attr.List(flattenRollout(p.Rollout)), attr.List()
+	if prior.Has(managementKey) {
 		b[managementKey] = flattenManagement(p)
 	}
 	b[statusKey] = attr.List(attr.Block{currentReplicasKey: p.Status.Nodes, messageKey: p.Status.Message})
 
 	// version is what was asked for, which an import can only take from what runs.
 	unconfigured := !prior.Has(nodePoolKey)
-	if b[currentVersionKey], b[versionKey] = p.Version, prior.String(versionKey); unconfigured {
+	b[currentVersionKey], b[versionKey] = p.Version, prior.String(versionKey)
+	if unconfigured {
 		b[versionKey] = p.Version
 	}
 	own, inherited := splitTags(seen, priorAWS.StringMap(nodeTagsKey), prior.StringMap(inheritedTagsKey), unconfigured)

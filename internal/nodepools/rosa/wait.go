@@ -101,7 +101,8 @@ func (w *poolWait) see(ctx context.Context, c *ocm.Client, pool *ocm.Pool) error
 		}
 		w.last.Cluster = cluster
 	}
-	if w.last.Pool = pool; w.last.Upgrade == nil {
+	w.last.Pool = pool
+	if w.last.Upgrade == nil {
 		return nil
 	}
 	return w.seeUpgrade(ctx, c)

@@ -81,7 +81,8 @@ func (r *Reporter) Report(status string) {
 func (r *Reporter) Stop() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.stopped = true; r.repeat != nil {
+	r.stopped = true
+	if r.repeat != nil {
 		r.repeat.Stop()
 	}
 }

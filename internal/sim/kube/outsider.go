@@ -15,7 +15,8 @@ func (a *API) alter(name string, change func(*record)) {
 func (a *API) RewriteSpec(name string, change func(*Spec)) {
 	a.alter(name, func(m *record) {
 		m.Spec, m.Metadata.ResourceVersion = sim.Clone(m.Spec), a.next()
-		if change(&m.Spec); m.work == nil {
+		change(&m.Spec)
+		if m.work == nil {
 			m.builtSpec = sim.Clone(m.Spec)
 		}
 	})

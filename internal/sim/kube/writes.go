@@ -103,7 +103,8 @@ func merge(target, patch any) any {
 		object = map[string]any{}
 	}
 	for key, value := range changes {
-		if object[key] = merge(object[key], value); value == nil {
+		object[key] = merge(object[key], value)
+		if value == nil {
 			delete(object, key)
 		}
 	}

@@ -138,7 +138,8 @@ func (a *API) write(w http.ResponseWriter, r reply) {
 	if e, failed := r.body.(apiError); failed {
 		id := strconv.Itoa(r.status)
 		e.Kind, e.ID, e.Href, e.Code, e.OperationID = "Error", id, Prefix+"/errors/"+id, "CLUSTERS-MGMT-"+id, a.newID()
-		if r.body = e; r.status == http.StatusNotFound && a.switches.BareNotFound {
+		r.body = e
+		if r.status == http.StatusNotFound && a.switches.BareNotFound {
 			r.body = struct{}{}
 		}
 	}

@@ -12,7 +12,8 @@ func (a *API) alter(cluster, name string, change func(*pool)) {
 // ScalePool gives a pool that count, or that minimum if it autoscales. The nodes are there at once.
 func (a *API) ScalePool(cluster, name string, count int) {
 	a.alter(cluster, name, func(p *pool) {
-		switch p.fromNodes = count; {
+		p.fromNodes = count
+		switch {
 		case p.common().Replicas != nil:
 			p.common().Replicas = &count
 		case p.Hosted != nil:

@@ -209,7 +209,8 @@ func (a *API) deletePool(_ *http.Request, c *cluster, p *pool) reply {
 	if err != nil {
 		return fail(a.switches.ConflictStatus, "%s", err)
 	}
-	if p.deletedAt = time.Now(); !c.Hosted {
+	p.deletedAt = time.Now()
+	if !c.Hosted {
 		delete(c.pools, p.Classic.ID)
 	}
 	return reply{status: http.StatusNoContent}

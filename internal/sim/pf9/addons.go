@@ -235,7 +235,8 @@ func (a *API) patchAddon(r *call) reply {
 		return fail(http.StatusUnprocessableEntity, "spec.version is required")
 	}
 	return a.withAddon(r, func(x *addon) {
-		if x.Version = body.Spec.Version; body.Spec.Override.Params != nil {
+		x.Version = body.Spec.Version
+		if body.Spec.Override.Params != nil {
 			x.Params = body.params()
 		}
 	})

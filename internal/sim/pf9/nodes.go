@@ -131,7 +131,8 @@ func (a *API) readEntries(r *call, owner *cluster) ([]nodeEntry, *reply) {
 	if decode(r.Request, &entries) != nil || len(entries) == 0 {
 		return nil, &refusal
 	}
-	if refusal = a.refuseBusy(r.cluster); a.busy(r.cluster) {
+	refusal = a.refuseBusy(r.cluster)
+	if a.busy(r.cluster) {
 		return nil, &refusal
 	}
 	for _, e := range entries {

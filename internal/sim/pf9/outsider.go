@@ -44,7 +44,8 @@ func (a *API) BreakCluster(id, reason string) {
 // MendCluster takes away a cluster's failure, also one that is yet to show. A task that failed is not redone.
 func (a *API) MendCluster(id string) {
 	a.alter(id, func(c *cluster) {
-		if c.task.failure = ""; c.taskStatus == "error" {
+		c.task.failure = ""
+		if c.taskStatus == "error" {
 			c.taskStatus, c.taskError, c.upgradingTo = "success", "", ""
 		}
 		for _, n := range a.members(c) {

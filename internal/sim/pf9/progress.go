@@ -36,7 +36,8 @@ func (p *progress) step(a *API, reading, held bool) bool {
 	moves := p.stage != idle && time.Since(p.since) >= lasts && (p.stage == stale || !held)
 	if moves {
 		ended := p.since.Add(lasts)
-		if *p = enter(next); !reading {
+		*p = enter(next)
+		if !reading {
 			p.since = ended
 		}
 	}

@@ -87,7 +87,8 @@ func readNetwork(o object, c *ocm.Cluster) (firstSubnet string) {
 		subnets = []string{"subnet-0a1"}
 	}
 
-	switch c.Zones = o.get("zones").texts(zoneName); {
+	c.Zones = o.get("zones").texts(zoneName)
+	switch {
 	case len(c.Zones) > 0:
 	case len(named) > 0:
 		c.Zones = named

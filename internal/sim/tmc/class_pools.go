@@ -235,7 +235,8 @@ func (a *API) EditClassPool(name ClassPoolName, edit func(*ClassPool)) {
 	_, p, _ := a.findClassPool(name)
 	was := sim.Clone(p.doc)
 	edit(&p.doc)
-	if was.Status = p.doc.Status; !reflect.DeepEqual(sim.Clone(was), sim.Clone(p.doc)) { // A new status is no write.
+	was.Status = p.doc.Status
+	if !reflect.DeepEqual(sim.Clone(was), sim.Clone(p.doc)) { // A new status is no write.
 		stamp(&p.doc.Meta)
 	}
 	p.force(p.doc.Status.Phase)

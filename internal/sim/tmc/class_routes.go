@@ -41,7 +41,8 @@ func (a *API) decodeClassCluster(r *http.Request) (ClassCluster, ClusterSpec, *f
 	var in classClusterEnvelope
 	f := decode(r, &in)
 	doc, path := in.Cluster, classClusterIn(r)
-	if path.Name = cmp.Or(path.Name, doc.FullName.Name); f == nil && doc.FullName.ClusterName != path {
+	path.Name = cmp.Or(path.Name, doc.FullName.Name)
+	if f == nil && doc.FullName.ClusterName != path {
 		f = fail(invalidArgument, "fullName does not match the path")
 	}
 	f = cmp.Or(f, a.checkTopology(doc.Spec.Topology))

@@ -47,7 +47,8 @@ func (a *API) createCluster(r *http.Request) (any, *failure) {
 	for _, doc := range pools {
 		p := a.store(c, doc)
 		a.begin(&p.progress, "CREATING")
-		if p.staleUntil = c.staleUntil; a.switches.LatePools {
+		p.staleUntil = c.staleUntil
+		if a.switches.LatePools {
 			p.staleUntil = c.due
 		}
 	}

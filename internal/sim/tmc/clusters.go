@@ -169,7 +169,8 @@ func (a *API) common(c *cluster, v *view) Cluster {
 	default:
 		s.Type, s.Infrastructure = "TANZU_KUBERNETES_GRID_SERVICE", "VMWARE_VSPHERE"
 	}
-	if s.Provider.Type = "VMWARE_" + s.Type; c.kind == KindAttached {
+	s.Provider.Type = "VMWARE_" + s.Type
+	if c.kind == KindAttached {
 		s.Provider.Type = "KUBERNETES_PROVIDER_UNSPECIFIED"
 	}
 	switch s.Phase {
@@ -216,7 +217,8 @@ func (a *API) EditCluster(name ClusterName, edit func(*Cluster)) {
 	c := a.findCluster(name)
 	was := sim.Clone(c.doc)
 	edit(&c.doc)
-	if was.Status = c.doc.Status; !reflect.DeepEqual(sim.Clone(was), sim.Clone(c.doc)) { // A new status is no write.
+	was.Status = c.doc.Status
+	if !reflect.DeepEqual(sim.Clone(was), sim.Clone(c.doc)) { // A new status is no write.
 		stamp(&c.doc.Meta)
 	}
 	c.force(c.doc.Status.Phase)

@@ -149,7 +149,8 @@ func (a *API) EditPool(name PoolName, edit func(*Pool)) {
 	p.doc = sim.Clone(p.doc)
 	was := sim.Clone(p.doc)
 	edit(&p.doc)
-	if was.Status = p.doc.Status; !reflect.DeepEqual(sim.Clone(was), sim.Clone(p.doc)) { // A new status is no write.
+	was.Status = p.doc.Status
+	if !reflect.DeepEqual(sim.Clone(was), sim.Clone(p.doc)) { // A new status is no write.
 		stamp(&p.doc.Meta)
 	}
 	p.force(p.doc.Status.Phase)

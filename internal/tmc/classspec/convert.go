@@ -97,7 +97,8 @@ func FlattenMachinesAsWritten(server api.Machines, user attr.Block) attr.Block {
 	b := FlattenMachines(own)
 	b[OverridesKey] = FlattenVariables(own.Overrides, user.String(OverridesKey))
 	// Without the block, annotations are the server's business.
-	if delete(b, objectmeta.Key); user.Has(objectmeta.Key) || len(own.Metadata.Labels) > 0 {
+	delete(b, objectmeta.Key)
+	if user.Has(objectmeta.Key) || len(own.Metadata.Labels) > 0 {
 		b[objectmeta.Key] = flattenMetadata(own.Metadata)
 	}
 	return b
