@@ -66,7 +66,7 @@ func Parse(name string, text []byte) (*Seed, error) {
 		return nil, fmt.Errorf("%s: it is larger than the limit of %d MiB", name, maxBytes>>20)
 	}
 	s := &Seed{name: name}
-	root, err := s.document(text)
+	root, err := s.document(withYAMLEscapes(text))
 	if err != nil {
 		problem := strings.Replace(strings.TrimPrefix(err.Error(), "yaml: "), "any token", "any token, such as a tab or a backquote", 1)
 		return nil, fmt.Errorf("%s: not valid YAML or JSON: %s", name, oneline.Clean(problem))
