@@ -67,7 +67,7 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 		return err
 	}
 	if *requestLog != "" {
-		file, err := os.Create(*requestLog)
+		file, err := createPrivate(*requestLog)
 		if err != nil {
 			return err
 		}
@@ -106,4 +106,14 @@ func writeEnv(path string, env map[string]string) error {
 		return err
 	}
 	return os.Rename(path+".tmp", path)
+}
+
+// createPrivate is for the request log, whose paths and bodies hold secrets. A file that an earlier run left is made private too.
+func createPrivate(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if err := os.Chmod(path, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600) //nolint:gosec // The user names the file.
 }

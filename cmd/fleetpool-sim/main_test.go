@@ -84,3 +84,16 @@ func TestBadCommandLines(t *testing.T) {
 	}
 	assert.NoFileExists(t, envFile)
 }
+
+func TestRequestLogIsPrivate(t *testing.T) {
+	fresh, left := filepath.Join(t.TempDir(), "fresh"), filepath.Join(t.TempDir(), "left")
+	require.NoError(t, os.WriteFile(left, nil, 0o644)) //nolint:gosec // As an earlier release left it.
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	for _, path := range []string{fresh, left} {
+		require.NoError(t, run(ctx, []string{"--env-file", path + ".env", "--request-log", path}, io.Discard))
+		info, err := os.Stat(path)
+		require.NoError(t, err)
+		assert.Equal(t, os.FileMode(0o600), info.Mode())
+	}
+}
