@@ -257,7 +257,7 @@ func TestExamplesAndDataSources(t *testing.T) {
 		lookup := func(more ...string) string {
 			return block(`data "fleetpool_ec2_instance_types" "arm"`, requirements(append(more, `cpu_manufacturers = ["amazon-web-services"]`)...))
 		}
-		applied := f.Config(block(`data "fleetpool_ec2_fleet" "instant"`, "id = fleetpool_ec2_fleet.instant.id") + lookup("on_demand_max_price_percentage_over_lowest_price = 40")).Apply()
+		applied := f.Config(block(`data "fleetpool_ec2_fleet" "instant"`, "id = fleetpool_ec2_fleet.instant.id") + lookup("on_demand_max_price_percentage_over_lowest_price = 40", "spot_max_price_percentage_over_lowest_price = 40")).Apply()
 		if strings.HasSuffix(t.Name(), string(acctest.Latest)) { // 0.12 drops warnings from a read.
 			assert.Contains(t, applied.Text, "is left out of this look-up")
 		}

@@ -84,10 +84,12 @@ func dataSourceInstanceTypesRead(ctx context.Context, d *schema.ResourceData, me
 		query.VirtualizationTypes = []string{"hvm"}
 	}
 	var diags diag.Diagnostics
-	if query.InstanceRequirements.OnDemandOverLowest != 0 {
-		query.InstanceRequirements.OnDemandOverLowest = 0
-		diags = written.Attr(onDemandOverLowestKey).Warnf("is left out of this look-up, which does not support it, so a fleet may use fewer types than are listed")
+	for _, key := range []string{onDemandOverLowestKey, spotOverLowestKey} {
+		if limit := written.Attr(key); limit.Float() != 0 {
+			diags = append(diags, limit.Warnf("is left out of this look-up, which does not support it, so a fleet may use other types than are listed")...)
+		}
 	}
+	query.InstanceRequirements.OnDemandOverLowest, query.InstanceRequirements.SpotOverLowest = 0, 0
 
 	names, err := c.InstanceTypes(ctx, ref.Region, query)
 	if err != nil {

@@ -100,7 +100,7 @@ func (c *Client) describeTemplates(ctx context.Context, region string, in ec2.De
 
 // TypesMeeting returns the sorted types that meet the requirements at any price, for prices move while instances run.
 func (c *Client) TypesMeeting(ctx context.Context, region string, requirements Requirements) ([]string, error) {
-	requirements.OnDemandOverLowest, requirements.SpotOfOnDemand, requirements.SpotOverLowest = 0, 0, anyPrice
+	requirements.OnDemandOverLowest, requirements.SpotOverLowest, requirements.SpotOfOnDemand = 0, 0, anyPrice
 	key, err := json.Marshal(requirements)
 	if err != nil {
 		return nil, err

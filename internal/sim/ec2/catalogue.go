@@ -69,6 +69,7 @@ func (a *API) matchInstanceTypes(r request) (string, *failure) {
 		rule{len(requirements) == 0 || !r.has("ArchitectureType.1") || !r.has("VirtualizationType.1"), "Requirements, an architecture and a virtualization type are required."},
 		rule{r.has("ArchitectureType.4"), "At most three architectures can be given."},
 		rule{requirements.has("OnDemandMaxPricePercentageOverLowestPrice"), "OnDemandMaxPricePercentageOverLowestPrice is not supported here."},
+		rule{requirements.has("SpotMaxPricePercentageOverLowestPrice"), "SpotMaxPricePercentageOverLowestPrice is not supported here."},
 	)); refusal != nil {
 		return "", refusal
 	}
