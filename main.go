@@ -23,6 +23,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/selection"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/status"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // version is set by the linker.
@@ -110,7 +111,7 @@ func runCommand(do command, args []string) int {
 	if errors.Is(err, status.ErrUnwell) { // The table has said so.
 		return 3
 	}
-	fmt.Fprintln(os.Stderr, "Error:", err)
+	fmt.Fprintln(os.Stderr, "Error:", oneline.Printable(err.Error()))
 	if errors.As(err, new(*selection.UsageError)) {
 		return 2
 	}

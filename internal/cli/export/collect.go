@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // Reads of one cluster share a list, so it is the clusters that must overlap.
@@ -128,5 +129,5 @@ func (c *collection) fail(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.failures++
-	fmt.Fprintf(c.stderr, "Error: %s\n", err)
+	fmt.Fprintf(c.stderr, "Error: %s\n", oneline.Clean(err.Error()))
 }

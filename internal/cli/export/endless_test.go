@@ -37,3 +37,12 @@ func TestExportStopsAtAListThatNeverEnds(t *testing.T) {
 	assert.Contains(t, output, "Exported 1 object", "the system that works")
 	assert.Zero(t, reads.Load())
 }
+
+func TestExportPrintsAServersErrorAsText(t *testing.T) {
+	t.Parallel()
+	server, world := acctest.StartWorld(t, sim.Options{})
+	server.Fault(sim.Fault{Kind: sim.Error, System: world.ROSA.Name(), Status: http.StatusForbidden, Count: sim.Always, Message: "no\x1b[2J\u202e\r\n::error::forged"})
+	output, code := run(t, server.Env(), "export", "--out", t.TempDir(), "--type", "rosa_machine_pool")
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, "no?[2J? : :error::forged")
+}

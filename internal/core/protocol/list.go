@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // ValidateListResourceConfig has nothing to add to the schema.
@@ -28,21 +29,21 @@ func (s *Server) ListResource(ctx context.Context, req *tfprotov5.ListResourceRe
 
 	return &tfprotov5.ListResourceServerStream{Results: func(yield func(tfprotov5.ListResourceResult) bool) {
 		if listErr != nil {
-			yield(tfprotov5.ListResourceResult{Diagnostics: tfvalue.Errorf("listing %s: %s", t.Name, listErr)})
+			yield(tfprotov5.ListResourceResult{Diagnostics: tfvalue.Errorf("listing %s: %s", t.Name, listErr).Printable()})
 			return
 		}
 		for i, object := range listing.Label(objects) {
 			if req.Limit > 0 && int64(i) >= req.Limit {
 				return
 			}
-			result := tfprotov5.ListResourceResult{DisplayName: object.ID, Identity: t.identity(object.ID, "")}
+			result := tfprotov5.ListResourceResult{DisplayName: oneline.Clean(object.ID), Identity: t.identity(object.ID, "")}
 			if req.IncludeResource {
 				read, diags := t.core.Fetch(ctx, object.ID)
 				if !read.Exists() && !diags.Failed() {
 					continue // It went since the list.
 				}
 				result.Resource = t.Encode(read.Value, &diags)
-				result.Diagnostics = diags
+				result.Diagnostics = diags.Printable()
 			}
 			if !yield(result) {
 				return

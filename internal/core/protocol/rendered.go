@@ -32,7 +32,12 @@ func (s *Server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.Va
 func (s *Server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSourceRequest) (*tfprotov5.ReadDataSourceResponse, error) {
 	rendered := s.rendered[req.TypeName]
 	if rendered == nil {
-		return s.GRPCProviderServer.ReadDataSource(ctx, req)
+		resp, err := s.GRPCProviderServer.ReadDataSource(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		resp.Diagnostics = tfvalue.Diags(resp.Diagnostics).Printable()
+		return resp, nil
 	}
 	valueType := s.dataSourceType(req.TypeName)
 	config, err := msgpack.Unmarshal(req.Config.MsgPack, valueType)

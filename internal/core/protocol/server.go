@@ -75,10 +75,10 @@ func (s *Server) ImportResourceState(ctx context.Context, req *tfprotov5.ImportR
 	}
 	imported, diags := t.core.Import(ctx, id)
 	if diags.Failed() {
-		return &tfprotov5.ImportResourceStateResponse{Diagnostics: diags}, nil
+		return &tfprotov5.ImportResourceStateResponse{Diagnostics: diags.Printable()}, nil
 	}
 	object := &tfprotov5.ImportedResource{TypeName: t.Name, State: t.Encode(imported.Value, &diags), Private: imported.Private, Identity: t.identityOf(imported.Value)}
-	return &tfprotov5.ImportResourceStateResponse{ImportedResources: []*tfprotov5.ImportedResource{object}, Diagnostics: diags}, nil
+	return &tfprotov5.ImportResourceStateResponse{ImportedResources: []*tfprotov5.ImportedResource{object}, Diagnostics: diags.Printable()}, nil
 }
 
 // ReadResource refreshes through the core.
@@ -91,7 +91,7 @@ func (s *Server) ReadResource(ctx context.Context, req *tfprotov5.ReadResourceRe
 	}
 	read, diags := t.core.Read(ctx, current)
 	state := t.Encode(read.Value, &diags)
-	return &tfprotov5.ReadResourceResponse{NewState: state, Private: read.Private, NewIdentity: t.identityOf(read.Value), Diagnostics: diags}, nil
+	return &tfprotov5.ReadResourceResponse{NewState: state, Private: read.Private, NewIdentity: t.identityOf(read.Value), Diagnostics: diags.Printable()}, nil
 }
 
 // PlanResourceChange plans through the core.
@@ -108,7 +108,7 @@ func (s *Server) PlanResourceChange(ctx context.Context, req *tfprotov5.PlanReso
 		PlannedPrivate:              plan.Private,
 		PlannedIdentity:             t.identityOf(plan.Planned),
 		RequiresReplace:             plan.Replace,
-		Diagnostics:                 diags,
+		Diagnostics:                 diags.Printable(),
 		UnsafeToUseLegacyTypeSystem: true,
 	}, nil
 }
@@ -126,7 +126,7 @@ func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 		NewState:                    state,
 		Private:                     applied.Private,
 		NewIdentity:                 t.identityOf(applied.Value),
-		Diagnostics:                 diags,
+		Diagnostics:                 diags.Printable(),
 		UnsafeToUseLegacyTypeSystem: true,
 	}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // Diags are errors and warnings as the protocol carries them.
@@ -47,6 +48,14 @@ func (d Diags) Advise(format string, args ...any) Diags {
 		if one.Severity == tfprotov5.DiagnosticSeverityError {
 			one.Detail = fmt.Sprintf(format, args...)
 		}
+	}
+	return d
+}
+
+// Printable is the last step before Terraform shows them, since any of them may quote a server.
+func (d Diags) Printable() Diags {
+	for _, one := range d {
+		one.Summary, one.Detail = oneline.Printable(one.Summary), oneline.Printable(one.Detail)
 	}
 	return d
 }

@@ -1,7 +1,8 @@
-// Package oneline makes a server's text fit for one line of a terminal or a log.
+// Package oneline makes a server's text fit for a line of a terminal or a log.
 package oneline
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -9,16 +10,30 @@ import (
 
 const ellipsis = "..."
 
-// Clean joins the words with single spaces. Whatever a terminal would obey and
-// not show, such as an escape or a change of direction, becomes a question mark.
-func Clean(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return '?'
+// GitHub's runner obeys a line that starts with ::name, and Terraform wraps its messages, so any word may start one.
+// It and Azure's runner also obey ##[name] and ##vso[name] anywhere.
+var (
+	workflowCommand = regexp.MustCompile(`(^|[\s\pZ]):(:[A-Za-z][\w-]*(?:::|\b(?:[^:]|$)))`)
+	loggingCommand  = regexp.MustCompile(`(?i)#(#(?:vso)?\[)`)
+)
+
+// Printable keeps the lines of a text. Whatever a terminal would obey and not show, such as an escape or
+// a change of direction, becomes a question mark, and a space breaks up what a CI runner would obey.
+func Printable(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
+			return r
 		}
-		return r
-	}, strings.Join(strings.Fields(text), " "))
+		return '?'
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	for workflowCommand.MatchString(text) { // One match can hide the start of the next.
+		text = workflowCommand.ReplaceAllString(text, "$1: $2")
+	}
+	return loggingCommand.ReplaceAllString(text, "# $1")
 }
+
+// Clean is [Printable] on one line, with single spaces between the words.
+func Clean(text string) string { return Printable(strings.Join(strings.Fields(text), " ")) }
 
 // Head keeps the start of a text that is longer than limit bytes.
 func Head(text string, limit int) string {
