@@ -123,12 +123,12 @@ func (e *noReplyError) Unwrap() error { return e.error }
 // opaqueError hides the server's reply from errors.Is and errors.As, so that a
 // 404 from an issuer or a wrong address never reads as a missing object.
 type opaqueError struct {
-	text    string
-	stopped error // why the context ended, if it did
+	text  string
+	cause error // why the context ended, or another cause that is safe to match
 }
 
 func (e *opaqueError) Error() string { return e.text }
-func (e *opaqueError) Unwrap() error { return e.stopped }
+func (e *opaqueError) Unwrap() error { return e.cause }
 
 type uncertainError struct{ error }
 

@@ -1,15 +1,21 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 )
+
+// ErrUnconfirmed is a 404 from an address that no read has shown to be right or wrong. That is
+// too little to forget an object, but enough to try a create, which a wrong address would refuse.
+var ErrUnconfirmed = errors.New("not found, at an unconfirmed address")
 
 // endpointCheck is what is known of one API's address. A wrong base path makes
 // every route a 404, which must not pass for objects that are gone.
@@ -59,7 +65,10 @@ func (t *Transport) confirmEndpoint(ctx context.Context, req Request) error {
 	}
 
 	var failures []string
-	for _, target := range req.Probes {
+	for _, target := range append(slices.Clone(req.Probes), req.Parent) {
+		if target == "" {
+			continue
+		}
 		probe := Request{Method: http.MethodGet, URL: target, Header: req.Header, Session: req.Session, Secrets: req.Secrets}
 		reply, err := (&call{transport: t, req: probe}).run(ctx)
 		if err == nil {
@@ -69,7 +78,7 @@ func (t *Transport) confirmEndpoint(ctx context.Context, req Request) error {
 			}
 			err = errors.New("the reply is not JSON")
 		}
-		if reply != nil || isStatus(err, http.StatusNotFound) {
+		if target != req.Parent && (reply != nil || isStatus(err, http.StatusNotFound)) {
 			check.wrong = &opaqueError{text: fmt.Sprintf(
 				"the API is not at this address: reading %s, which always exists, failed: %s; check the URL in the provider's %s block or its variable, above all for a path that does not belong",
 				shownURL(target), err, t.system)}
@@ -81,8 +90,8 @@ func (t *Transport) confirmEndpoint(ctx context.Context, req Request) error {
 		}
 	}
 	return &opaqueError{
-		text:    fmt.Sprintf("%s answered HTTP 404, and no read succeeded to show that the address is right: %s", shownURL(req.URL), strings.Join(failures, "; ")),
-		stopped: context.Cause(ctx),
+		text:  fmt.Sprintf("%s answered HTTP 404, and no read succeeded to show that the address is right: %s", shownURL(req.URL), strings.Join(failures, "; ")),
+		cause: cmp.Or(context.Cause(ctx), ErrUnconfirmed),
 	}
 }
 

@@ -137,7 +137,7 @@ func (s *Session) lastTrouble() error {
 }
 
 func (s *Session) failed(ctx context.Context, err error) error {
-	return &opaqueError{text: fmt.Sprintf("logging in to %s: %s", s.name, err), stopped: context.Cause(ctx)}
+	return &opaqueError{text: fmt.Sprintf("logging in to %s: %s", s.name, err), cause: context.Cause(ctx)}
 }
 
 // expire drops credentials that got a 401, unless they were already replaced.

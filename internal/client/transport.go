@@ -117,6 +117,8 @@ type Request struct {
 	// an account that may not read an earlier one. A 404 is believed only after one
 	// of them, or another read with the same Probes, has succeeded.
 	Probes []string
+	// Parent is the URL of the object that this one belongs to, for a user who may read none of the Probes.
+	Parent string
 }
 
 // Resend says when a request may be sent again.

@@ -30,6 +30,7 @@ func (c *Client) classCluster(name ClusterName) route[ClassCluster] {
 func (c *Client) classPool(name ClassPoolName) route[ClassPool] {
 	return route[ClassPool]{
 		client: c, key: "nodepool", collection: c.classCluster(name.Parent()).path() + "/nodepools", name: name.Name, guard: c.inTurn(name.Parent()),
+		parent: c.classCluster(name.Parent()).path(),
 	}
 }
 

@@ -105,12 +105,17 @@ type request struct {
 	query  url.Values
 	body   any
 	resend client.Resend
+	// parent is the path and query of a pool's cluster.
+	parent string
 }
 
 // do sends r and decodes the reply into out, unless out is nil.
 func (c *Client) do(ctx context.Context, r request, out any) error {
 	req := client.Request{Method: r.method, URL: c.base + r.path, Header: c.header, Session: c.session, Resend: r.resend}
 	req.Probes = []string{c.base + groupsPath + "?pagination.size=1", c.base + clustersPath + "?pagination.size=1&searchScope.name=%2A"}
+	if r.parent != "" {
+		req.Parent = c.base + r.parent
+	}
 	if len(r.query) > 0 {
 		req.URL += "?" + r.query.Encode()
 	}

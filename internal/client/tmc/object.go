@@ -26,6 +26,8 @@ type route[T any] struct {
 	// query goes with a GET or a DELETE; a POST or a PUT has it in the body.
 	query url.Values
 	guard guard
+	// parent is as in a [request].
+	parent string
 }
 
 func (r route[T]) path() string { return r.collection + client.Path(r.name) }
@@ -48,7 +50,7 @@ func (r route[T]) call(ctx context.Context, req request) (*T, json.RawMessage, e
 }
 
 func (r route[T]) read(ctx context.Context) (*T, json.RawMessage, error) {
-	return r.call(ctx, request{method: http.MethodGet, path: r.path(), query: r.query})
+	return r.call(ctx, request{method: http.MethodGet, path: r.path(), query: r.query, parent: r.parent})
 }
 
 func (r route[T]) get(ctx context.Context) (*T, error) {
@@ -60,7 +62,7 @@ func (r route[T]) get(ctx context.Context) (*T, error) {
 func awaitFreeName(ctx context.Context, probe func() (Phase, error)) error {
 	return client.Retry(ctx, func(err error) bool { return errors.Is(err, client.ErrNamesakeIsLeaving) }, func() error {
 		switch phase, err := probe(); {
-		case errors.Is(err, client.ErrNotFound):
+		case errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrUnconfirmed):
 			return nil
 		case err != nil:
 			return err

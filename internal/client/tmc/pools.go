@@ -16,6 +16,7 @@ func (c *Client) pool(name PoolName) route[Pool] {
 	return route[Pool]{
 		client: c, key: "nodepool", collection: client.Path("clusters", name.Cluster, "nodepools"), name: name.Name,
 		query: name.Parent().query("fullName"), guard: whileBusy(c.clusterBusy(name.Parent())),
+		parent: c.cluster(name.Parent()).path() + "?" + name.Parent().query("fullName").Encode(),
 	}
 }
 
