@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,21 +13,41 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// MaxFileBytes is the limit of a user's file. Parsing a kubeconfig takes some hundred times its size in memory.
+const MaxFileBytes = 4 << 20
+
+// ErrFileTooLarge is for a file, or the text of one, above [MaxFileBytes].
+var ErrFileTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxFileBytes>>20)
+
 // ReadFile reads a text file that a user names. The error follows the name of
 // the setting, and unwraps to the cause alone.
 func ReadFile(path string) ([]byte, error) {
 	path = ExpandHome(path)
-	content, err := os.ReadFile(path) //nolint:gosec // The user names the file.
+	content, err := readWithinLimit(path)
 	if err == nil {
 		return DecodeText(content), nil
 	}
 	if opening := (*fs.PathError)(nil); errors.As(err, &opening) {
 		err = opening.Err
 	}
-	if inExistingFolder(path) {
+	if errors.Is(err, ErrFileTooLarge) || inExistingFolder(path) {
 		return nil, fmt.Errorf("names %q, which cannot be read: %w", path, err)
 	}
 	return nil, fmt.Errorf("must be the path of a readable file, not its text: %w (the value is not shown, in case it is a secret)", err)
+}
+
+// readWithinLimit does not ask for the size, which a pipe does not have.
+func readWithinLimit(path string) ([]byte, error) {
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	if len(content) > MaxFileBytes {
+		return nil, ErrFileTooLarge
+	}
+	return content, err
 }
 
 // inExistingFolder tells a path from a secret that was put in a path's place.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"io/fs"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -20,5 +21,21 @@ func TestReadFileNamesAPathAndNeverASecret(t *testing.T) {
 		_, err := ReadFile(secret)
 		require.ErrorContains(t, err, "must be the path of a readable file")
 		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestReadFileStopsAtItsLimit(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ca.pem")
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	require.NoError(t, os.Truncate(path, MaxFileBytes))
+	text, err := ReadFile(path)
+	require.NoError(t, err)
+	assert.Len(t, text, MaxFileBytes)
+
+	require.NoError(t, os.Truncate(path, MaxFileBytes+1))
+	for _, large := range []string{path, "/dev/zero"} {
+		_, err = ReadFile(large)
+		require.ErrorIs(t, err, ErrFileTooLarge)
+		assert.ErrorContains(t, err, large)
 	}
 }

@@ -51,6 +51,7 @@ func connectionArguments() map[string]*schema.Schema {
 	return map[string]*schema.Schema{
 		"config_path":              {Type: schema.TypeString, Optional: true, Description: "Path of a kubeconfig; `~` is expanded. It cannot be combined with `config_paths`."},
 		"config_paths":             {Type: schema.TypeList, Optional: true, Elem: attr.StringElem(), Description: "Paths of kubeconfigs to merge; the first to define a name wins."},
+		"config_content":           {Type: schema.TypeString, Optional: true, Sensitive: true, Description: "A kubeconfig as text, in place of `config_path` or `config_paths`. To take it from one of this provider's data sources, read that through a second provider configuration with an `alias`."},
 		"config_context":           {Type: schema.TypeString, Optional: true, Description: "Context to use in place of the current one."},
 		"config_context_auth_info": {Type: schema.TypeString, Optional: true, Description: "User entry to use in place of the context's."},
 		"config_context_cluster":   {Type: schema.TypeString, Optional: true, Description: "Cluster entry to use in place of the context's."},

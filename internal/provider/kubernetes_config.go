@@ -54,7 +54,9 @@ func kubernetesConfig(block attr.Config, accountDir string) (kube.Config, error)
 	return inCluster(config, accountDir)
 }
 
-func namesCluster(config kube.Config) bool { return config.Host != "" || len(config.Paths) > 0 }
+func namesCluster(config kube.Config) bool {
+	return config.Host != "" || len(config.Paths) > 0 || len(config.Kubeconfig) > 0
+}
 
 func (b connectionBlock) expand() (config kube.Config, err error) {
 	config = kube.Config{
@@ -64,10 +66,7 @@ func (b connectionBlock) expand() (config kube.Config, err error) {
 		TLSServerName: b.text("tls_server_name"),
 		ProxyURL:      b.text("proxy_url"),
 	}
-	if config.Paths, config.PathsSetting, err = b.paths(); err != nil {
-		return config, err
-	}
-	if err := errors.Join(b.login(&config), b.tls(&config)); err != nil {
+	if err := errors.Join(b.kubeconfig(&config), b.login(&config), b.tls(&config)); err != nil {
 		return config, err
 	}
 	if err := kube.CheckProxyURL(config.ProxyURL); config.ProxyURL != "" && err != nil {
@@ -85,6 +84,20 @@ func (b connectionBlock) expand() (config kube.Config, err error) {
 		}
 	}
 	return config, nil
+}
+
+// kubeconfig lets the text in the block win over paths in the environment.
+func (b connectionBlock) kubeconfig(config *kube.Config) (err error) {
+	content := b.Attr("config_content").String()
+	if strings.TrimSpace(content) == "" {
+		config.Paths, config.PathsSetting, err = b.paths()
+		return err
+	}
+	if strings.TrimSpace(b.Attr("config_path").String()) != "" || len(b.Attr("config_paths").Items()) > 0 {
+		return errors.New("config_content cannot be combined with config_path or config_paths; keep one")
+	}
+	config.Kubeconfig = []byte(content)
+	return nil
 }
 
 func (b connectionBlock) paths() (paths []string, setting string, err error) {
@@ -159,7 +172,7 @@ func hasLogin(config kube.Config) bool {
 func inCluster(config kube.Config, accountDir string) (kube.Config, error) {
 	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
 	if host == "" || port == "" || config.Context+config.User+config.Cluster != "" {
-		return config, errors.New("no cluster is named: set config_path (or KUBE_CONFIG_PATH) or host (or KUBE_HOST); KUBECONFIG and ~/.kube/config are not read")
+		return config, errors.New("no cluster is named: set config_path (or KUBE_CONFIG_PATH), config_content or host (or KUBE_HOST); KUBECONFIG and ~/.kube/config are not read")
 	}
 	config.Host, config.CAFile = "https://"+net.JoinHostPort(host, port), filepath.Join(accountDir, "ca.crt")
 	if hasLogin(config) {

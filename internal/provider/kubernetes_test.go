@@ -92,8 +92,10 @@ func (f kubeFixture) reach(t *testing.T, arguments string, env ...string) error 
 }
 
 const (
-	kubeDirect = `"host": "URL", "cluster_ca_certificate": "CERT", `
-	kubeFiles  = `"config_paths": ["~/clusters", "DIR/users"], `
+	kubeDirect  = `"host": "URL", "cluster_ca_certificate": "CERT", `
+	kubeFiles   = `"config_paths": ["~/clusters", "DIR/users"], `
+	kubeContent = `"config_content": "  current-context: c\r\n  contexts: [{name: c, context: {cluster: c, user: u}}]\r\n` +
+		`  clusters: [{name: c, cluster: {server: 'URL', certificate-authority: 'DIR/ca.crt'}}]\r\n  users: [{name: u, user: {token: 'TOKEN'}}]\r\n"`
 	kubePlugin = `"exec": [{"api_version": "client.authentication.k8s.io/v1", "command": "sh", "args": ["DIR/plugin"], "env": {"FILE": "ROTATED"}}]`
 )
 
@@ -116,6 +118,8 @@ func TestKubernetesConnections(t *testing.T) {
 		"a token over the file's":   {block: kubeFiles + `"token": "TOKEN"`},
 		"a plugin over any token":   {block: kubeFiles + kubePlugin, env: []string{"KUBE_TOKEN=stale"}},
 		"the block over a variable": {block: kubeFiles + `"config_context": "good"`, env: []string{"KUBE_CONFIG_PATH=/nowhere", "KUBE_CTX=bad"}},
+		"a kubeconfig as text":      {block: kubeContent, env: []string{"KUBE_CONFIG_PATH=/nowhere"}},
+		"text in a pod":             {block: kubeContent, env: []string{"KUBERNETES_SERVICE_HOST=127.0.0.1", "KUBERNETES_SERVICE_PORT=1"}},
 		"in a pod":                  {env: inPod},
 
 		"the current context":  {env: []string{files}, fails: "HTTP 401"},
@@ -125,6 +129,9 @@ func TestKubernetesConnections(t *testing.T) {
 		"a token over a pod's": {block: `"token": "stale"`, env: inPod, fails: "HTTP 401"},
 		"nothing":              {env: []string{"KUBECONFIG=DIR/users"}, fails: "no cluster is named"},
 		"both kinds of path":   {block: kubeFiles + `"config_path": "a"`, fails: "config_path and config_paths are both set"},
+		"text and a path":      {block: kubeFiles + kubeContent, fails: "config_content cannot be combined"},
+		"too much text":        {block: `"config_content": "` + strings.Repeat("#", client.MaxFileBytes+1) + `"`, fails: "limit of 4 MiB"},
+		"too large a file":     {block: `"config_path": "/dev/zero"`, fails: "limit of 4 MiB"},
 		"a missing file":       {block: `"config_paths": ["~/clusters", "~/nope"]`, fails: "no such file"},
 		"no current context":   {block: `"config_path": "~/clusters"`, fails: "no current-context"},
 		"an unknown context":   {block: kubeFiles + `"config_context": "nope"`, fails: `context "nope" does not exist`},

@@ -71,7 +71,7 @@ func connectWorkloadCluster(name string, block attr.Config, opts client.Options)
 	}
 	config, err := connectionBlock{Config: block}.expand()
 	if err == nil && !namesCluster(config) {
-		err = errors.New("set config_path, config_paths or host")
+		err = errors.New("set config_path, config_paths, config_content or host")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", title, err)

@@ -72,6 +72,8 @@ func (f *sharedFiles) prepare(paths []string, argument, variable, fallback strin
 		case path == fallback && errors.Is(err, fs.ErrNotExist):
 			f.outcomes = append(f.outcomes, fmt.Sprintf("%q does not exist", path))
 			continue
+		case errors.Is(err, client.ErrFileTooLarge): // Skipped, it would let another account's credentials take its place.
+			return nil, fmt.Errorf("%s (or %s) %w", argument, variable, err)
 		case err != nil:
 			f.outcomes = append(f.outcomes, fmt.Sprintf("%s (or %s) %s", argument, variable, err))
 			continue

@@ -79,6 +79,9 @@ var (
 
 // parseKubeconfig words the cause itself, because the parser's error can quote the whole file.
 func parseKubeconfig(text []byte) (*api.Config, error) {
+	if len(text) > client.MaxFileBytes {
+		return nil, client.ErrFileTooLarge
+	}
 	file, err := clientcmd.Load(text)
 	if err == nil {
 		return file, nil

@@ -125,3 +125,11 @@ func TestALoginThatIsUnknownAtPlanAndRunsAPlugin(t *testing.T) {
 		s.hasReadyNodes(all...)
 	})
 }
+
+func TestKubeconfigAsText(t *testing.T) {
+	s := once(t)
+	s.clusters = clusterBlock("prod", fmt.Sprintf("config_content = file(%q)", s.Workload.KubeconfigFile))
+	pool := s.add(hostedPool, "text", inProd)
+	s.apply()
+	s.hasReadyNodes(pool)
+}
