@@ -136,11 +136,22 @@ func (s *Server) Holds(kind Kind, system, name string, by time.Time) bool {
 }
 
 func (s *Server) takeWireFault(r Request, body []byte) (Fault, bool) {
-	return s.take(func(f *activeFault) bool {
-		return slices.Contains(wireKinds, f.Kind) && f.System == r.System && (!r.Login || f.Path != "") &&
-			(f.Method == "" || strings.EqualFold(f.Method, r.Method)) &&
-			strings.Contains(r.Path, f.Path) && bytes.Contains(body, []byte(f.Body))
+	return s.take(func(f *activeFault) bool { return f.matches(r, body) })
+}
+
+// Interrupts reports whether a wire fault that came after a stream was opened would strike its request now.
+func (s *Server) Interrupts(system string, r *http.Request, opened time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.faults, func(f *activeFault) bool {
+		return f.stands() && f.Skip == 0 && f.since.After(opened) && f.matches(Request{System: system, Method: r.Method, Path: r.URL.Path}, nil)
 	})
+}
+
+func (f *activeFault) matches(r Request, body []byte) bool {
+	return slices.Contains(wireKinds, f.Kind) && f.System == r.System && (!r.Login || f.Path != "") &&
+		(f.Method == "" || strings.EqualFold(f.Method, r.Method)) &&
+		strings.Contains(r.Path, f.Path) && bytes.Contains(body, []byte(f.Body))
 }
 
 func (s *Server) take(match func(*activeFault) bool) (Fault, bool) {

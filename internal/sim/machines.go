@@ -15,6 +15,12 @@ const (
 	NodeNeverJoins Kind = "node_never_joins"
 	// NodeNotReady makes a Node not Ready, with Message as its condition's.
 	NodeNotReady Kind = "node_not_ready"
+	// NodeCordoned makes a new Node arrive cordoned.
+	NodeCordoned Kind = "node_cordoned"
+	// NodeTainted makes a new Node keep a NoSchedule taint, whose key is Message or else Cilium's.
+	NodeTainted Kind = "node_tainted"
+	// NodeNoNetwork gives a new Node the condition NetworkUnavailable.
+	NodeNoNetwork Kind = "node_no_network"
 )
 
 // KubeletSilent, as the reason why a Node is not Ready, makes its condition Unknown.
@@ -23,7 +29,7 @@ const KubeletSilent = "Kubelet stopped posting node status."
 // Workload is the name of the system that shows machines as Nodes.
 const Workload = "workload"
 
-var machineKinds = []Kind{NodeNeverJoins, NodeNotReady}
+var machineKinds = []Kind{NodeNeverJoins, NodeNotReady, NodeCordoned, NodeTainted, NodeNoNetwork}
 
 // Machine is a running machine, and the Node that it registers as.
 type Machine struct {
@@ -32,12 +38,16 @@ type Machine struct {
 	System string
 	// Cluster tells its cluster, or fleet, from the system's others.
 	Cluster string
-	// Aliases are what a fault may call it, beside its Cluster and NodeName.
+	// Aliases are what a fault may call it, beside its Cluster, NodeName, Type, Zone and Image.
 	Aliases []string
 
 	NodeName, ProviderID string
 	Labels, Annotations  map[string]string
-	// KeepsLabels is set where a pool's new labels reach only new Nodes.
+	Taints               []Taint
+	// Type and Zone become the well-known labels. Image is what it was started from, in its system's terms.
+	Type, Zone, Image string
+	Size              Size
+	// KeepsLabels is set where a pool's new labels and taints reach only new Nodes.
 	KeepsLabels bool
 	// ControlPlane is set for a machine that takes no ordinary pods.
 	ControlPlane bool
@@ -45,6 +55,19 @@ type Machine struct {
 	Trouble string
 	// Set is the MachineSet of a machine that OpenShift's Machine API runs.
 	Set MachineSet
+}
+
+// Taint is a taint of a Node.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitzero"`
+	Effect string `json:"effect"`
+}
+
+// Size is a machine's hardware. What is left out is that of an amd64 machine with 4 CPUs and 16 GiB.
+type Size struct {
+	CPUs, MemoryMiB, GPUs int
+	Arm                   bool
 }
 
 // MachineSet is one zone of a ROSA classic pool.
@@ -154,7 +177,10 @@ func (m Machine) AnswersTo(name string) bool {
 }
 
 // Names are all that a fault may call the machine.
-func (m Machine) Names() []string { return append([]string{m.Cluster, m.NodeName}, m.Aliases...) }
+func (m Machine) Names() []string {
+	names := append([]string{m.Cluster, m.NodeName, m.Type, m.Zone, m.Image}, m.Aliases...)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
 
 // Suffix looks like the random end of a generated name, and is the same for the same parts.
 func Suffix(length int, parts ...any) string {

@@ -46,6 +46,8 @@ type Route struct {
 	Handler http.HandlerFunc
 	// Login keeps the body out of the request log.
 	Login bool
+	// Stream, if set, goes on with a reply that Handler has begun with 200. What it sends is not logged.
+	Stream http.HandlerFunc
 }
 
 // Options set up a server.
@@ -210,4 +212,7 @@ func (s *Server) serve(system System, route Route, w http.ResponseWriter, r *htt
 	maps.Copy(w.Header(), reply.Header())
 	w.WriteHeader(reply.Code)
 	_, _ = w.Write(reply.Body.Bytes()) // A client that has left is no concern.
+	if route.Stream != nil && reply.Code == http.StatusOK {
+		route.Stream(w, r)
+	}
 }

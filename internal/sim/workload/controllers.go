@@ -5,31 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
-
-// pod is one pod of an app.
-type pod struct {
-	name, uid string
-	// host is nil while the pod is Pending, and unschedulable then says why.
-	host          *member
-	unschedulable string
-	ready         bool
-
-	createdAt, readyAt, endsAt time.Time
-}
-
-func (p *pod) terminating() bool { return !p.endsAt.IsZero() }
-
-func (p *pod) nodeName() string {
-	if p.host == nil {
-		return ""
-	}
-	return p.host.NodeName
-}
 
 // reconcile does for each app what the kubelets, its controller and the scheduler would have done by now.
 func (a *API) reconcile(now time.Time) {
@@ -38,77 +17,94 @@ func (a *API) reconcile(now time.Time) {
 	}
 	var nodes []*member
 	for _, id := range slices.Sorted(maps.Keys(a.members)) {
-		if m := a.members[id]; m.hasNode() && m.goneAt.IsZero() {
+		if m := a.members[id]; m.running {
 			nodes = append(nodes, m)
 		}
 	}
 	for _, p := range a.apps {
-		p.runPods(nodes, now)
+		p.runPods(now)
 		a.replacePods(p, nodes, now)
-		for _, pod := range p.pods {
-			if pod.host == nil {
-				p.schedule(pod, nodes, now)
-			}
+	}
+	a.schedule(nodes, now)
+	for _, p := range a.apps {
+		if p.Kind == Operator {
+			p.choosePrimary()
 		}
 	}
-}
-
-// runPods starts and ends pods. On a Node that is not Ready they are unready, and never end.
-func (p *app) runPods(nodes []*member, now time.Time) {
-	for _, pod := range p.pods {
-		pod.ready = pod.host != nil && !now.Before(pod.readyAt)
-	}
-	if p.report.FewestReady < 0 && len(p.pods) > 0 && p.readyPods() == len(p.pods) {
-		p.report.FewestReady = len(p.pods)
-	}
-	p.pods = slices.DeleteFunc(p.pods, func(pod *pod) bool {
-		switch {
-		case pod.host == nil:
-			return pod.terminating()
-		case !slices.Contains(nodes, pod.host):
-			if !pod.terminating() {
-				p.report.Lost++
-			}
-			return true
-		case pod.host.notReady != "":
-			pod.ready = false
-			return false
-		}
-		return pod.terminating() && !now.Before(pod.endsAt)
-	})
-	p.report.FewestReady = min(p.report.FewestReady, p.readyPods())
 }
 
 func (a *API) replacePods(p *app, nodes []*member, now time.Time) {
-	add := func(name string) *pod {
+	// An empty name is generated.
+	add := func(name string, host *member) {
+		if p.NotReplaced && (p.report.FewestReady >= 0 || (!p.onEachNode() && p.made >= p.Replicas)) {
+			return
+		}
 		p.made++
-		p.pods = append(p.pods, &pod{name: name, uid: a.newUID(), createdAt: now})
-		return p.pods[len(p.pods)-1]
+		made := &pod{name: cmp.Or(name, p.ownerName()+"-"+sim.Suffix(5, p.uid, p.made)), uid: a.newUID(), createdAt: now}
+		if host != nil {
+			made.bind(host, now)
+		}
+		p.pods = append(p.pods, made)
 	}
-	generated := func() string { return p.Name + "-" + sim.Suffix(5, p.ownerUID, p.made) }
-	switch {
-	case p.onEachNode():
+	switch p.Kind {
+	case DaemonSet, Mirror:
+		has := map[*member]bool{}
+		for _, pod := range p.pods {
+			has[pod.host] = true
+		}
 		for _, m := range nodes {
-			if p.mayRunOn(m) && !slices.ContainsFunc(p.pods, func(pod *pod) bool { return pod.host == m }) {
-				p.bind(add(generated()), m, now)
+			if !has[m] && p.selects(m) && !p.shuns(m.taints, noSchedule, noExecute) {
+				add("", m)
 			}
 		}
-	case p.Kind == Unmanaged:
-		for p.made < p.Replicas {
-			add(fmt.Sprint(p.Name, "-", p.made))
+	case Unmanaged:
+		for i := p.made; i < p.Replicas; i++ {
+			add(p.ordinal(i), nil)
 		}
-	case p.Kind == StatefulSet:
+	case StatefulSet, Operator:
+		wanted := map[string]bool{}
 		for i := range p.Replicas {
-			if name := fmt.Sprint(p.Name, "-", i); p.pod(name) == nil {
-				add(name)
+			wanted[p.ordinal(i)] = true
+			if p.pod(p.ordinal(i)) == nil {
+				add(p.ordinal(i), nil)
 			}
 		}
+		p.drop(where(p.pods, func(pod *pod) bool { return pod.active() && !wanted[pod.name] }), now)
 	default:
-		for range p.Replicas - len(slices.DeleteFunc(slices.Clone(p.pods), (*pod).terminating)) {
-			add(generated())
+		owned := where(p.pods, func(pod *pod) bool { return pod.active() && !pod.released })
+		wanted := max(p.Replicas-p.report.Completed, 0)
+		for range wanted - len(owned) {
+			add("", nil)
+		}
+		if len(owned) > wanted {
+			slices.SortStableFunc(owned, byWorth)
+			p.drop(owned[:len(owned)-wanted], now)
 		}
 	}
 }
+
+// byWorth puts first the pods that a ReplicaSet drops first: unscheduled ones, then unready ones, then the youngest.
+func byWorth(a, b *pod) int {
+	return cmp.Or(falseFirst(a.host != nil, b.host != nil), falseFirst(a.ready, b.ready), b.createdAt.Compare(a.createdAt))
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+func (p *app) drop(pods []*pod, now time.Time) {
+	for _, pod := range pods {
+		pod.endsAt = now.Add(time.Duration(p.Stop))
+	}
+}
+
+func (p *app) ordinal(i int) string { return fmt.Sprint(p.Name, "-", i) }
 
 func (p *app) pod(name string) *pod {
 	if i := slices.IndexFunc(p.pods, func(pod *pod) bool { return pod.name == name }); i >= 0 {
@@ -117,47 +113,20 @@ func (p *app) pod(name string) *pod {
 	return nil
 }
 
-func (p *app) mayRunOn(m *member) bool {
-	return (p.onEachNode() || !m.ControlPlane) && (len(p.On) == 0 || slices.ContainsFunc(p.On, m.AnswersTo))
-}
-
-func (p *app) bind(pod *pod, m *member, now time.Time) {
-	pod.host, pod.readyAt = m, now.Add(time.Duration(p.Start))
-}
-
-// schedule binds the pod to the Node that has the fewest of its app.
-func (p *app) schedule(pending *pod, nodes []*member, now time.Time) {
-	var fit []*member
-	refusals, load := map[string]int{}, map[*member]int{}
-	for _, m := range nodes {
-		switch {
-		case m.cordoned:
-			refusals["were unschedulable"]++
-		case m.notReady != "":
-			refusals["had untolerated taint {node.kubernetes.io/not-ready: }"]++
-		case !p.mayRunOn(m):
-			refusals["didn't match Pod's node affinity/selector"]++
-		default:
-			fit = append(fit, m)
-		}
+// choosePrimary replaces a primary that is lost with any Ready replica, and one that is cordoned with one that is not.
+func (p *app) choosePrimary() {
+	candidates := where(p.pods, func(pod *pod) bool { return pod.serving() && !pod.host.cordoned })
+	i := slices.IndexFunc(p.pods, func(pod *pod) bool { return pod.primary })
+	switch {
+	case i < 0 || !p.pods[i].serving():
+		candidates = append(candidates, where(p.pods, (*pod).serving)...)
+	case !p.pods[i].host.cordoned:
+		return
 	}
-	if len(fit) == 0 {
-		pending.unschedulable = unschedulable(len(nodes), refusals)
+	if len(candidates) == 0 {
 		return
 	}
 	for _, pod := range p.pods {
-		load[pod.host]++
+		pod.primary = pod == candidates[0]
 	}
-	p.bind(pending, slices.MinFunc(fit, func(a, b *member) int { return cmp.Compare(load[a], load[b]) }), now)
-}
-
-func unschedulable(nodes int, refusals map[string]int) string {
-	if nodes == 0 {
-		return "no nodes available to schedule pods"
-	}
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(refusals)) {
-		reasons = append(reasons, fmt.Sprintf("%d node(s) %s", refusals[reason], reason))
-	}
-	return fmt.Sprintf("0/%d nodes are available: %s.", nodes, strings.Join(reasons, ", "))
 }

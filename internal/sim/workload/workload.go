@@ -18,16 +18,18 @@ const System = sim.Workload
 // KubeconfigVariable names [API.KubeconfigFile] in the env file.
 const KubeconfigVariable = "FLEETPOOL_SIM_WORKLOAD_KUBECONFIG"
 
-var resources = []string{"nodes", "machines", "machinesets", "pods", "nodes/patch", "pods/eviction"}
-
 // Switches are what differs between clusters.
 type Switches struct {
 	// NodesLinger is how long the Node of a machine that is gone stays, as Ready as it was.
 	NodesLinger sim.Duration `json:"nodes_linger"`
-	// Forbidden are the resources that no user may list (nodes, machines, machinesets, pods) or write (nodes/patch, pods/eviction).
+	// Forbidden is what no user may do: anything with a resource ("leases"), one verb ("nodes/patch"), or "pods/eviction".
 	Forbidden []string `json:"forbidden"`
 	// PageSize is the longest page of a list that has a limit.
 	PageSize int `json:"page_size"`
+	// RefuseCordons is an admission policy that answers 422 to a cordon.
+	RefuseCordons bool `json:"refuse_cordons"`
+	// WatchLag is how long a change takes to reach a watch.
+	WatchLag sim.Duration `json:"watch_lag"`
 }
 
 // API is the simulated cluster.
@@ -37,7 +39,9 @@ type API struct {
 	// KubeconfigFile points at URL. Its user reads TokenFile, which is rewritten when the token expires.
 	KubeconfigFile, TokenFile string
 
-	server *sim.Server
+	server   *sim.Server
+	name     string
+	machines func() []sim.Machine
 
 	mu       sync.Mutex
 	switches Switches
@@ -45,16 +49,43 @@ type API struct {
 	// members are by machine ID, and nil until someone takes an interest in the cluster.
 	members map[string]*member
 	apps    []*app
+	leases  map[string]Lease
 	serial  int
+	store   store
+	watches watches
 }
 
 // Mount serves the cluster on a port of its own, and writes its files beside the server's CA file.
 func Mount(server *sim.Server) (*API, error) {
+	a, err := mount(server, System, server.Machines)
+	if err != nil {
+		return nil, err
+	}
+	server.Report("apps", func() any { return a.Reports() })
+	return a, nil
+}
+
+// MountOther serves a second cluster, for a kubeconfig that points at the wrong one. Its two Nodes are of no system.
+func MountOther(server *sim.Server) (*API, error) {
+	var machines []sim.Machine
+	for _, id := range []string{"i-0ffffffffffffff01", "i-0ffffffffffffff02"} {
+		machines = append(machines, sim.Machine{
+			ID: id, Cluster: "other", NodeName: sim.PrivateDNSName(id, "us-east-1"), ProviderID: "aws:///us-east-1a/" + id, Zone: "us-east-1a",
+		})
+	}
+	return mount(server, "other_"+System, func() []sim.Machine { return machines })
+}
+
+func mount(server *sim.Server, name string, machines func() []sim.Machine) (*API, error) {
 	a := &API{
-		KubeconfigFile: server.CAFile + ".workload.kubeconfig",
-		TokenFile:      server.CAFile + ".workload.token",
+		KubeconfigFile: server.CAFile + "." + name + ".kubeconfig",
+		TokenFile:      server.CAFile + "." + name + ".token",
 		server:         server,
+		name:           name,
+		machines:       machines,
 		switches:       Switches{PageSize: 500},
+		leases:         map[string]Lease{},
+		store:          newStore(),
 	}
 	err := a.issueToken()
 	if err != nil {
@@ -63,15 +94,19 @@ func Mount(server *sim.Server) (*API, error) {
 	if a.URL, err = server.MountApart(a); err != nil {
 		return nil, err
 	}
-	server.Report("apps", func() any { return a.Reports() })
-	return a, os.WriteFile(a.KubeconfigFile, server.Kubeconfig(System, a.URL, "tokenFile", a.TokenFile), 0o600)
+	return a, os.WriteFile(a.KubeconfigFile, server.Kubeconfig(name, a.URL, "tokenFile", a.TokenFile), 0o600)
 }
 
 // Name implements [sim.System].
-func (*API) Name() string { return System }
+func (a *API) Name() string { return a.name }
 
 // Env implements [sim.System].
-func (a *API) Env() map[string]string { return map[string]string{KubeconfigVariable: a.KubeconfigFile} }
+func (a *API) Env() map[string]string {
+	if a.name != System {
+		return nil
+	}
+	return map[string]string{KubeconfigVariable: a.KubeconfigFile}
+}
 
 // Token is the administrator's present token.
 func (a *API) Token() string {
@@ -116,8 +151,9 @@ func (a *API) SetSwitches(object []byte) error {
 		return err
 	case next.PageSize < 1:
 		return fmt.Errorf("page_size must be at least 1, not %d", next.PageSize)
-	case slices.ContainsFunc(next.Forbidden, func(name string) bool { return !slices.Contains(resources, name) }):
-		return fmt.Errorf("forbidden may hold only %v, not %q", resources, next.Forbidden)
+	}
+	if err := checkForbidden(next.Forbidden); err != nil {
+		return err
 	}
 	a.observe()
 	if next.Apps != nil {

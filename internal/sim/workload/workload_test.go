@@ -32,7 +32,7 @@ func (r *rack) Machines() (all []sim.Machine) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, name := range r.names {
-		all = append(all, sim.Machine{ID: name, System: "rack", Cluster: "c", NodeName: name})
+		all = append(all, sim.Machine{ID: name, System: "rack", Cluster: "c", NodeName: name, Zone: "zone-" + name})
 	}
 	return all
 }
@@ -65,14 +65,24 @@ func start(t *testing.T, machines ...string) cluster {
 	return c
 }
 
-func (c cluster) expect(status int, method, path, body string) string {
+// send takes a path under /api/v1 unless it begins with a slash.
+func (c cluster) send(method, path, body string) *http.Response {
 	c.t.Helper()
-	req, err := http.NewRequestWithContext(c.t.Context(), method, c.URL+"/api/v1/"+path, strings.NewReader(body))
+	if !strings.HasPrefix(path, "/") {
+		path = "/api/v1/" + path
+	}
+	req, err := http.NewRequestWithContext(c.t.Context(), method, c.URL+path, strings.NewReader(body))
 	require.NoError(c.t, err)
 	req.Header.Set("Authorization", "Bearer "+c.Token())
 	req.Header.Set("Content-Type", map[string]string{"PATCH": "application/merge-patch+json", "POST": "application/json"}[method])
 	resp, err := c.client.Do(req)
 	require.NoError(c.t, err)
+	return resp
+}
+
+func (c cluster) expect(status int, method, path, body string) string {
+	c.t.Helper()
+	resp := c.send(method, path, body)
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	require.NoError(c.t, err)
@@ -153,6 +163,6 @@ func TestNodePatchesAndFaults(t *testing.T) {
 	assert.False(t, c.Nodes("a")[0].Spec.Unschedulable)
 	c.expect(200, "PATCH", "nodes/a", patch)
 	assert.True(t, c.Nodes("a")[0].Spec.Unschedulable)
-	assert.Equal(t, map[string]string{"k": "v", "kubernetes.io/hostname": "a"}, c.Nodes("a")[0].Metadata.Labels)
+	assert.Equal(t, map[string]string{"k": "v", "kubernetes.io/hostname": "a", "kubernetes.io/arch": "amd64", "topology.kubernetes.io/zone": "zone-a"}, c.Nodes("a")[0].Metadata.Labels)
 	c.expect(400, "GET", "nodes?fieldSelector=spec.providerID=x", "")
 }
