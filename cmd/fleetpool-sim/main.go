@@ -21,9 +21,12 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
 
+// version is set by the linker.
+var version = "dev"
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:], os.Stderr)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "fleetpool-sim:", err)
@@ -31,12 +34,13 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, args []string, stderr io.Writer) error {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	opts := sim.Options{RequestLog: io.Discard}
 	flags := flag.NewFlagSet("fleetpool-sim", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	envFile := flags.String("env-file", "", "write shell exports that point the provider here to `FILE`, once listening (required)")
 	requestLog := flags.String("request-log", "", "write one JSON line per request to `FILE`")
+	showVersion := flags.Bool("version", false, "print the version")
 	var seedFiles []string
 	flags.Func("seed", "add the estate that `FILE` describes, in YAML or JSON, to the built-in one", func(path string) error {
 		seedFiles = append(seedFiles, path)
@@ -49,6 +53,9 @@ func run(ctx context.Context, args []string, stderr io.Writer) error {
 	switch {
 	case err != nil:
 		return err
+	case *showVersion:
+		fmt.Fprintln(stdout, "fleetpool-sim", version)
+		return nil
 	case *envFile == "" || flags.NArg() > 0:
 		return errors.New("usage: fleetpool-sim --env-file FILE [--listen 127.0.0.1:0] [--settle 2s] [--latency 0s] [--request-log FILE] [--seed FILE]")
 	case len(seedFiles) > 1 || slices.Contains(seedFiles, ""):

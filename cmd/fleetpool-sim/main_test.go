@@ -20,7 +20,9 @@ func TestCommandServesFaultsAndLogsRequests(t *testing.T) {
 	envFile, logFile := filepath.Join(t.TempDir(), "env"), filepath.Join(t.TempDir(), "log")
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- run(ctx, []string{"--env-file", envFile, "--request-log", logFile}, io.Discard) }()
+	go func() {
+		done <- run(ctx, []string{"--env-file", envFile, "--request-log", logFile}, io.Discard, io.Discard)
+	}()
 	var env []byte
 	acctest.Await(t, "the env file", func() bool {
 		env, _ = os.ReadFile(envFile)
@@ -80,7 +82,7 @@ func TestBadCommandLines(t *testing.T) {
 		"must be a loopback": {"--env-file", envFile, "--listen", "0.0.0.0:0"},
 		"-settle":            {"--env-file", envFile, "--settle", "2"},
 	} {
-		require.ErrorContains(t, run(t.Context(), args, io.Discard), message)
+		require.ErrorContains(t, run(t.Context(), args, io.Discard, io.Discard), message)
 	}
 	assert.NoFileExists(t, envFile)
 }
@@ -91,9 +93,15 @@ func TestRequestLogIsPrivate(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
 	for _, path := range []string{fresh, left} {
-		require.NoError(t, run(ctx, []string{"--env-file", path + ".env", "--request-log", path}, io.Discard))
+		require.NoError(t, run(ctx, []string{"--env-file", path + ".env", "--request-log", path}, io.Discard, io.Discard))
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		assert.Equal(t, os.FileMode(0o600), info.Mode())
 	}
+}
+
+func TestVersionNeedsNoOtherFlag(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), []string{"--version"}, &out, io.Discard))
+	assert.Equal(t, "fleetpool-sim dev\n", out.String())
 }

@@ -64,12 +64,6 @@ type Taint struct {
 	Effect string `json:"effect"`
 }
 
-// Size is a machine's hardware. What is left out is that of an amd64 machine with 4 CPUs and 16 GiB.
-type Size struct {
-	CPUs, MemoryMiB, GPUs int
-	Arm                   bool
-}
-
 // MachineSet is one zone of a ROSA classic pool.
 type MachineSet struct{ ID, Name, Pool, Machine string }
 

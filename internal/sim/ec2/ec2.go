@@ -38,6 +38,8 @@ type API struct {
 	fleets    []*Fleet
 	serial    int
 	catalogue []instanceType
+	// subnets has the zone of each that was added.
+	subnets map[string]string
 }
 
 // New mounts an empty AWS account on the server.

@@ -31,6 +31,9 @@ func (a *API) shownInstances(r request) (shown []listedInstance) {
 			if i.State == "running" && r.now.Sub(i.LaunchedAt) < time.Duration(a.switches.BootTime) {
 				i.State = "pending"
 			}
+			if i.State == "terminated" && r.now.Sub(i.EndedAt) < time.Duration(a.switches.ShutdownTime) {
+				i.State = "shutting-down"
+			}
 			tags := map[string]string{"aws:ec2:fleet-id": f.ID}
 			if !a.switches.OmitTemplateTags {
 				tags["aws:ec2launchtemplate:id"], tags["aws:ec2launchtemplate:version"] = i.TemplateID, strconv.Itoa(i.Version)

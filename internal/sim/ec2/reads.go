@@ -117,7 +117,7 @@ func (a *API) withDefaults(f *Fleet) Params {
 			fill(at+".WeightedCapacity", "1")
 		}
 		if at, ok := strings.CutSuffix(name, "SubnetId"); ok {
-			fill(at+"AvailabilityZone", f.Region+"a")
+			fill(at+"AvailabilityZone", a.zoneOf(value, f.Region))
 		}
 		if p.has(name) && strings.HasSuffix(name, "Price") && !strings.Contains(name, "Percentage") {
 			p[name] = fmt.Sprintf("%.6f", p.Number(name))

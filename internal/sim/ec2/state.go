@@ -282,7 +282,7 @@ func (a *API) pools(f *Fleet) (pools []Instance) {
 			subnet, _, _ := strings.Cut(o["SubnetId"], ",")
 			pool := Instance{
 				Type: cmp.Or(o["InstanceType"], t.version(version).data["InstanceType"], usualType), Weight: cmp.Or(o.Number("WeightedCapacity"), 1),
-				TemplateID: t.id, Version: version, Subnet: cmp.Or(subnet, "subnet-default"), Zone: cmp.Or(o["AvailabilityZone"], f.Region+"a"),
+				TemplateID: t.id, Version: version, Subnet: cmp.Or(subnet, "subnet-default"), Zone: cmp.Or(o["AvailabilityZone"], a.zoneOf(subnet, f.Region)),
 			}
 			if requirements := o.Under("InstanceRequirements"); len(requirements) > 0 {
 				matches := matching(a.catalogue, requirements, []string{"x86_64"})

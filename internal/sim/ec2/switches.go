@@ -51,6 +51,8 @@ type Switches struct {
 	OmitTemplateTags bool `json:"omit_template_tags"`
 	// BootTime is how long DescribeInstances shows a new instance as pending.
 	BootTime sim.Duration `json:"boot_time"`
+	// ShutdownTime is how long DescribeInstances shows an instance as shutting-down, though its fleet no longer counts it.
+	ShutdownTime sim.Duration `json:"shutdown_time"`
 	// DeleteError, if set, is the code with which DeleteFleets lists every fleet as unsuccessful.
 	DeleteError string `json:"delete_error"`
 	// DeniedActions are the EC2 actions that the caller's policy lacks.

@@ -30,7 +30,7 @@ func (m *record) clusterID(cluster string) string { return cluster + "-" + m.Met
 
 func (m *record) poolMachines(cluster, pool, role string) (all []sim.Machine) {
 	id := m.clusterID(cluster) + "/" + role + "/" + pool
-	label, count, marks := pool, 0, marks{}
+	label, count, marks, made := pool, 0, marks{}, machine{}
 	for _, p := range m.builtSpec.NodePools.Static {
 		if p.Name == pool {
 			count, marks = len(p.Nodes), p.marks
@@ -38,8 +38,16 @@ func (m *record) poolMachines(cluster, pool, role string) (all []sim.Machine) {
 	}
 	for _, p := range m.builtSpec.NodePools.Dynamic {
 		if p.Name == pool {
-			label, count, marks = pool+"-"+sim.Suffix(7, id), m.size(p), p.marks
+			label, count, marks, made = pool+"-"+sim.Suffix(7, id), m.size(p), p.marks, p.machine
 		}
+	}
+	var size sim.Size
+	if spec := made.MachineSpec; spec != nil {
+		size = sim.Size{CPUs: spec.CPUCount, MemoryMiB: spec.Memory << 10, GPUs: max(spec.NvidiaGPU, spec.NvidiaGPUCount)}
+	}
+	var taints []sim.Taint
+	for _, t := range marks.Taints {
+		taints = append(taints, sim.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 	}
 	for i := range count {
 		name := fmt.Sprintf("%s-%02x", label, i+1)
@@ -47,6 +55,7 @@ func (m *record) poolMachines(cluster, pool, role string) (all []sim.Machine) {
 			ID: id + "/" + name, System: System, Cluster: m.clusterID(cluster), Aliases: []string{pool, cluster, m.Metadata.Name},
 			NodeName: name, ProviderID: "claudie://" + name, Annotations: sim.Merged(marks.Annotations), ControlPlane: role == "control",
 			Labels: sim.Merged(marks.Labels, map[string]string{"claudie.io/nodepool": label, "claudie.io/node-type": role}),
+			Taints: taints, Size: size, Zone: made.ProviderSpec.Zone, Image: made.Image,
 		})
 	}
 	return all

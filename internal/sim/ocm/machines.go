@@ -38,9 +38,17 @@ func (c *cluster) machine(p *pool, i int) sim.Machine {
 	m := sim.Machine{
 		ID: id, System: System, Cluster: c.ID, Aliases: []string{name, c.Name, instance},
 		NodeName: sim.PrivateDNSName(id, strings.TrimRight(zone, "abcdef")), ProviderID: "aws:///" + zone + "/" + instance,
-		Labels: sim.Merged(p.common().Labels, map[string]string{"node-role.kubernetes.io/worker": "", "topology.kubernetes.io/zone": zone}),
+		Labels: sim.Merged(p.common().Labels, map[string]string{"node-role.kubernetes.io/worker": ""}), Zone: zone, Type: p.instanceType(),
+	}
+	m.Size = sim.SizeOf(m.Type)
+	if t, known := c.awsMachineType(m.Type); known {
+		m.Size.CPUs, m.Size.MemoryMiB = int(t.CPU.Value), int(t.Memory.Value)>>20
+	}
+	for _, taint := range p.common().Taints {
+		m.Taints = append(m.Taints, sim.Taint(taint))
 	}
 	if p.Hosted != nil {
+		m.Image = strings.TrimPrefix(p.Hosted.Version.ID, "openshift-v")
 		m.Labels["hypershift.openshift.io/nodePool"], m.KeepsLabels = cmp.Or(c.DomainPrefix, c.Name)+"-"+name, true
 		return m
 	}
@@ -49,6 +57,13 @@ func (c *cluster) machine(p *pool, i int) sim.Machine {
 	m.Set = sim.MachineSet{ID: p.machineSeed + "/" + zone, Name: set, Pool: name, Machine: set + "-" + sim.Suffix(5, id)}
 	m.Annotations = map[string]string{"machine.openshift.io/machine": "openshift-machine-api/" + m.Set.Machine}
 	return m
+}
+
+func (p *pool) instanceType() string {
+	if p.Hosted != nil {
+		return p.Hosted.AWS.InstanceType
+	}
+	return p.Classic.InstanceType
 }
 
 // zone spreads a classic pool's machines over its zones.

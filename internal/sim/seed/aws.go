@@ -3,9 +3,8 @@ package seed
 import (
 	"cmp"
 	"regexp"
-	"strconv"
-	"strings"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
@@ -19,17 +18,22 @@ var (
 
 	// afterGeneration is the letter that names the processor, as in m7g and m6a.
 	afterGeneration = regexp.MustCompile(`^[a-z]+\d+([ag])`)
-	multipleOfLarge = regexp.MustCompile(`\.(\d{0,3})xlarge$`)
 )
 
 func readAWS(v value) {
-	o := v.object("instance_types", "launch_templates")
+	o := v.object("instance_types", "launch_templates", "subnets")
 	for _, t := range readInstanceTypes(o.get("instance_types")) {
 		o.add(func(w world.World) error { w.EC2.AddInstanceType(t.InstanceType); return nil })
 	}
 	taken := names{}
 	for _, item := range o.get("launch_templates").list() {
 		readTemplate(item, taken)
+	}
+	subnets := names{}
+	for _, item := range o.get("subnets").list() {
+		entry := item.object("id", "zone")
+		id, zone := subnets.of(entry.get("id"), subnetID), entry.get("zone").required().text(zoneName)
+		item.add(func(w world.World) error { w.EC2.AddSubnet(id, zone); return nil })
 	}
 }
 
@@ -63,8 +67,9 @@ func readInstanceTypes(v value) (all []instanceType) {
 		if name == "" {
 			continue
 		}
-		t := ec2.InstanceType{Name: name, CPU: manufacturer(name), GPU: o.get("gpu").text(word), VCPUs: float64(o.get("vcpus").count(usualVCPUs(name), 1, 4096))}
-		perVCPU := cmp.Or(map[byte]float64{'c': 2, 'r': 8, 'i': 8, 'x': 16}[name[0]], 4)
+		usual := sim.SizeOf(name)
+		t := ec2.InstanceType{Name: name, CPU: manufacturer(name), GPU: o.get("gpu").text(word), VCPUs: float64(o.get("vcpus").count(usual.CPUs, 1, 4096))}
+		perVCPU := float64(usual.MemoryMiB>>10) / float64(usual.CPUs)
 		t.MemoryGiB = o.get("memory_gib").number(t.VCPUs*perVCPU, 0.5, 65536)
 		all = append(all, instanceType{t})
 	}
@@ -79,16 +84,4 @@ func manufacturer(name string) string {
 		return "amd"
 	}
 	return "amazon-web-services"
-}
-
-// usualVCPUs goes by AWS's naming, in which an xlarge has four.
-func usualVCPUs(name string) int {
-	if multiple := multipleOfLarge.FindStringSubmatch(name); multiple != nil {
-		n, _ := strconv.Atoi(multiple[1]) // None means one.
-		return 4 * max(n, 1)
-	}
-	if strings.Contains(name, ".metal") {
-		return 96
-	}
-	return 2
 }

@@ -6,7 +6,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 )
 
-const maxReplicas = 1000
+const maxSeconds = 3600
+
+var quantity = newForm(`\d{1,12}(\.\d{1,9})?(m|k|[MGT]|[KMGT]i)?`, "a quantity such as 500m or 2Gi")
 
 // readKubernetes reads the cluster in which Claudie runs.
 func readKubernetes(v value) {
@@ -20,16 +22,47 @@ func readWorkload(v value) {
 	taken := names{}
 	list := v.object("apps").get("apps")
 	for _, item := range list.list() {
-		o := item.object("name", "namespace", "kind", "replicas", "runs_on", "min_available", "second_budget", "critical", "start", "stop")
-		apps = append(apps, workload.App{
-			Name: taken.of(o.get("name"), dnsLabel), Namespace: o.get("namespace").text(dnsLabel),
-			Kind:     o.get("kind").choice(workload.Deployment, workload.StatefulSet, workload.Job, workload.DaemonSet, workload.Mirror, workload.Unmanaged),
-			Replicas: o.get("replicas").count(1, 1, maxReplicas), On: o.get("runs_on").texts(anyText), MinAvailable: o.get("min_available").count(0, 0, maxReplicas),
-			SecondBudget: o.get("second_budget").flag(), Critical: o.get("critical").flag(),
-			Start: sim.Duration(o.get("start").duration()), Stop: sim.Duration(o.get("stop").duration()),
-		})
+		app := readApp(item, taken)
+		if err := app.Check(); err != nil && len(v.seed.mistakes) == 0 {
+			item.failf("%s", err)
+		}
+		apps = append(apps, app)
 	}
 	if len(apps) > 0 {
 		list.add(func(w world.World) error { return w.Workload.Run(apps...) })
+	}
+}
+
+func readApp(v value, taken names) workload.App {
+	o := v.object(
+		"name", "namespace", "kind", "replicas", "runs_on", "node_selector", "tolerates", "requests", "volume_zone", "packed", "one_per_node",
+		"min_available", "max_unavailable", "second_budget", "labels", "annotations", "critical", "empty_dir", "recreate", "min_ready_seconds",
+		"load_balancer", "start", "stop", "runs_for", "not_replaced", "mishap",
+	)
+	return workload.App{
+		Name: taken.of(o.get("name"), dnsLabel), Namespace: o.get("namespace").text(dnsLabel),
+		Kind: o.get("kind").choice(workload.Kinds...), Replicas: o.get("replicas").count(1, 1, workload.MaxReplicas),
+
+		On: o.get("runs_on").texts(anyText), Selector: o.get("node_selector").textsByKey(anyText), Tolerates: o.get("tolerates").texts(anyText),
+		Requests: o.get("requests").textsByKey(quantity), VolumeZone: o.get("volume_zone").text(word),
+		Packed: o.get("packed").flag(), OnePerNode: o.get("one_per_node").flag(),
+
+		MinAvailable: o.get("min_available").count(0, 0, workload.MaxReplicas), MaxUnavailable: o.get("max_unavailable").text(anyText),
+		SecondBudget: o.get("second_budget").flag(),
+
+		Labels: o.get("labels").textsByKey(anyText), Annotations: o.get("annotations").textsByKey(anyText),
+		Critical: o.get("critical").flag(), EmptyDir: o.get("empty_dir").flag(), Recreate: o.get("recreate").flag(),
+		MinReadySeconds: o.get("min_ready_seconds").count(0, 0, maxSeconds), LoadBalancer: o.get("load_balancer").flag(),
+
+		Start: sim.Duration(o.get("start").duration()), Stop: sim.Duration(o.get("stop").duration()), RunsFor: sim.Duration(o.get("runs_for").duration()),
+		NotReplaced: o.get("not_replaced").flag(), Mishap: readMishap(o.get("mishap")),
+	}
+}
+
+func readMishap(v value) workload.Mishap {
+	o := v.object("on", "never_ready", "delay", "crash_after")
+	return workload.Mishap{
+		On: o.get("on").texts(anyText), NeverReady: o.get("never_ready").flag(),
+		Delay: sim.Duration(o.get("delay").duration()), CrashAfter: sim.Duration(o.get("crash_after").duration()),
 	}
 }

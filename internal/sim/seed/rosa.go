@@ -40,14 +40,10 @@ func readROSACluster(v value, taken names) (versions []string) {
 	c := ocm.Cluster{
 		ID: taken.of(o.get("id"), word), Name: o.get("name").text(word), Hosted: o.get("hosted").flag(), Version: o.get("version").text(openShiftVersion),
 		ChannelGroup: o.get("channel_group").choice("stable", "fast", "candidate", "eus"), DomainPrefix: o.get("domain_prefix").text(dnsLabel),
-		SecurityGroups: o.get("security_groups").texts(securityGroupID), Tags: map[string]string{},
+		SecurityGroups: o.get("security_groups").texts(securityGroupID), Tags: o.get("tags").textsByKey(anyText),
 		TuningConfigs: o.get("tuning_configs").texts(word), KubeletConfigs: o.get("kubelet_configs").texts(word),
 	}
 	firstSubnet := readNetwork(o, &c)
-	tags := o.get("tags").mapping()
-	for _, key := range tags.keys() {
-		c.Tags[key] = tags.get(key).text(anyText)
-	}
 	v.add(func(w world.World) error { w.ROSA.AddInstalled(c, firstSubnet); return nil })
 
 	versions = []string{c.Version}

@@ -64,6 +64,13 @@ func TestAnEstateJoinsTheBuiltInOne(t *testing.T) {
 	assert.Equal(t, []string{"0b1e0000-0000-4000-8000-000000000002"}, edge[0].Workers)
 	assert.Equal(t, "1.30.4-pmk.12", edge[0].Fields["patchUpgradeRoleVersion"])
 	acctest.Await(t, "the app's pods", func() bool { return w.Workload.Reports()["cart"].Ready == 2 })
+	assert.Equal(t, []string{""}, w.Workload.Reports()["huge"].Nodes)
+	node := w.Workload.Nodes("api")[0]
+	assert.Subset(t, node.Metadata.Labels, map[string]string{
+		"kubernetes.io/arch": "arm64", "node.kubernetes.io/instance-type": "m7g.xlarge", "topology.kubernetes.io/zone": "us-east-2b", "topology.kubernetes.io/region": "us-east-2",
+	})
+	assert.Equal(t, map[string]string{"cpu": "4", "memory": "16777216Ki", "pods": "110"}, node.Status.Capacity)
+	assert.Equal(t, "shop", w.Workload.Nodes("shop")[0].Metadata.Annotations["cluster.x-k8s.io/cluster-name"])
 }
 
 func TestAFileIsReadAsPeopleSaveIt(t *testing.T) {
@@ -106,6 +113,9 @@ func TestAMistakeIsNamedWithItsPlace(t *testing.T) {
 		{class + "{pattern: '['}}]}]}", "schema.pattern: error parsing regexp"},
 		{"pf9: {nodes: [{name: a, ip: 10.0.0}]}", "seed:1:29: pf9.nodes[0].ip: must be an IP address"},
 		{"workload: {apps: [{name: a, replicas: 1.5, stop: 5}]}", "seed:1:39: workload.apps[0].replicas: must be a whole number, not 1.5\nseed:1:50: workload.apps[0].stop: must be a duration"},
+		{"workload: {apps: [{name: a, requests: {cpu: lots}}]}", "seed:1:45: workload.apps[0].requests.cpu: must be a quantity"},
+		{"workload: {apps: [{name: a, min_available: 1, max_unavailable: 1}]}", "seed:1:19: workload.apps[0]: a budget has min_available or max_unavailable, not both"},
+		{"aws: {subnets: [{id: subnet-1}]}", "aws.subnets[0].zone: is required"},
 		{"aws: {}\naws: {}", `line 2: mapping key "aws" already defined at line 1`},
 		{"aws: {}\n---\nrosa: {}", "seed:3:1: a second document starts here"},
 		{"aws:\n\tlaunch_templates: []", "seed: not valid YAML or JSON: line 2: found character that cannot start any token, such as a tab"},

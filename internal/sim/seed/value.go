@@ -184,6 +184,14 @@ func (v value) texts(f form) (all []string) {
 	return all
 }
 
+func (v value) textsByKey(f form) map[string]string {
+	o, all := v.mapping(), map[string]string{}
+	for _, key := range o.keys() {
+		all[key] = o.get(key).text(f)
+	}
+	return all
+}
+
 // choice forgives letter case.
 func (v value) choice(choices ...string) string {
 	text := v.text(anyText)

@@ -1,9 +1,12 @@
 package tmc
 
 import (
+	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
@@ -24,9 +27,10 @@ const (
 
 // machinePool is a pool of either family, as far as its machines show it.
 type machinePool struct {
-	name, uid          string
-	count              int
-	labels             map[string]string
+	name, uid string
+	count     int
+	// model has what all of its machines share.
+	model              sim.Machine
 	hasLabel, hasOwner bool
 }
 
@@ -39,7 +43,7 @@ func (a *API) Machines() (all []sim.Machine) {
 			continue
 		}
 		for _, p := range slices.Concat(a.legacyMachinePools(c), a.classMachinePools(c)) {
-			all = append(all, p.machines(c.name)...)
+			all = append(all, p.machines(c.name, a.switches.HashedSetNames)...)
 		}
 	}
 	return all
@@ -75,7 +79,7 @@ func (a *API) legacyMachinePools(c *cluster) (all []machinePool) {
 		tie := a.switches.LegacyNodeTie
 		all = append(all, machinePool{
 			name: name, uid: p.doc.Meta.UID, count: a.running(&p.progress, count, countBefore, before.Status.Phase),
-			labels: p.doc.Spec.NodeLabels, hasLabel: tie == TieLabel, hasOwner: tie == TieOwnerName,
+			model: legacyModel(p.doc.Spec), hasLabel: tie == TieLabel, hasOwner: tie == TieOwnerName,
 		})
 	}
 	return all
@@ -89,28 +93,92 @@ func (a *API) classMachinePools(c *cluster) (all []machinePool) {
 		}
 		all = append(all, machinePool{
 			name: p.name, uid: p.doc.Meta.UID, count: a.running(&p.progress, p.doc.Spec.Replicas, before.Spec.Replicas, before.Status.Phase),
-			labels: p.doc.Spec.Metadata.Labels, hasLabel: a.switches.ClassNodeLabel, hasOwner: true,
+			model: classModel(p.doc.Spec, c.topology.Variables), hasLabel: a.switches.ClassNodeLabel, hasOwner: true,
 		})
 	}
 	return all
 }
 
-func (p machinePool) machines(cluster string) (all []sim.Machine) {
-	stem := cluster + "-" + p.name
-	set := stem[:min(len(stem), ownerStemLength)] + "-" + sim.Suffix(5, p.uid) + "-" + sim.Suffix(5, p.uid, "set")
+func (p machinePool) machines(cluster string, hashed bool) (all []sim.Machine) {
+	stem, end := cluster+"-"+p.name, sim.Suffix(5, p.uid, "set")
+	if hashed {
+		end = sim.Suffix(10, p.uid, "hash") + "x" + end
+	}
+	set := stem[:min(len(stem), ownerStemLength)] + "-" + sim.Suffix(5, p.uid) + "-" + end
 	for i := range p.count {
-		m := sim.Machine{
-			ID: p.uid + "/" + strconv.Itoa(i), System: System, Cluster: cluster, Aliases: []string{p.name},
-			NodeName: set + "-" + sim.Suffix(5, p.uid, i), ProviderID: "vsphere://" + sim.Suffix(32, p.uid, i),
-			Labels: sim.Merged(p.labels), Annotations: map[string]string{},
-		}
+		m := p.model
+		m.ID, m.System, m.Cluster, m.Aliases = p.uid+"/"+strconv.Itoa(i), System, cluster, append([]string{p.name}, m.Aliases...)
+		m.NodeName, m.ProviderID = set+"-"+sim.Suffix(5, p.uid, i), "vsphere://"+sim.Suffix(32, p.uid, i)
+		m.Labels, m.Annotations = sim.Merged(m.Labels), map[string]string{"cluster.x-k8s.io/cluster-name": cluster}
 		if p.hasLabel {
 			m.Labels[vksLabel] = p.name
 		}
 		if p.hasOwner {
-			m.Annotations = map[string]string{ownerAnnotation: set, "cluster.x-k8s.io/owner-kind": "MachineSet", "cluster.x-k8s.io/cluster-name": cluster}
+			m.Annotations[ownerAnnotation], m.Annotations["cluster.x-k8s.io/owner-kind"] = set, "MachineSet"
 		}
 		all = append(all, m)
 	}
 	return all
+}
+
+// stockClasses are the CPUs and GiB of vSphere's own VM classes, by the end of their names.
+var stockClasses = map[string][2]int{
+	"xsmall": {2, 2}, "small": {2, 4}, "medium": {2, 8}, "large": {4, 16}, "xlarge": {4, 32}, "2xlarge": {8, 64}, "4xlarge": {16, 128}, "8xlarge": {32, 128},
+}
+
+// ofVMClass has the class as an alias only, since a Supervisor's Nodes have no label for it.
+func ofVMClass(class string) sim.Machine {
+	size := stockClasses[class[strings.LastIndex(class, "-")+1:]]
+	return sim.Machine{Aliases: []string{class}, Size: sim.Size{CPUs: size[0], MemoryMiB: size[1] << 10}}
+}
+
+func legacyModel(spec PoolSpec) (m sim.Machine) {
+	switch {
+	case spec.ServiceVsphere != nil:
+		m = ofVMClass(spec.ServiceVsphere.Class)
+		m.Zone = spec.ServiceVsphere.FailureDomain
+	case spec.Vsphere != nil:
+		m.Size = sim.Size{CPUs: int(spec.Vsphere.VM.CPU), MemoryMiB: int(spec.Vsphere.VM.Memory)}
+	case spec.AWS != nil:
+		m.Type, m.Size, m.Zone = spec.AWS.InstanceType, sim.SizeOf(spec.AWS.InstanceType), spec.AWS.Zone
+	}
+	m.Labels = spec.NodeLabels
+	return m
+}
+
+// nodeVariables are those of the built-in classes that shape a Node.
+type nodeVariables struct {
+	VMClass string `json:"vmClass"`
+	Worker  struct {
+		Machine struct {
+			CPUs      int `json:"numCPUs"`
+			MemoryMiB int `json:"memoryMiB"`
+		} `json:"machine"`
+	} `json:"worker"`
+	Labels []struct{ Key, Value string } `json:"nodePoolLabels"`
+	Taints []sim.Taint                   `json:"nodePoolTaints"`
+	Node   struct {
+		Labels map[string]string `json:"labels"`
+		Taints []sim.Taint       `json:"taints"`
+	} `json:"node"`
+}
+
+func classModel(spec ClassPoolSpec, ofCluster []Variable) sim.Machine {
+	values := map[string]any{}
+	for _, v := range slices.Concat(ofCluster, spec.Overrides) {
+		values[v.Name] = v.Value
+	}
+	var known nodeVariables
+	text, _ := json.Marshal(values)  // They came from JSON.
+	_ = json.Unmarshal(text, &known) // A user's class may give these names other shapes, which are then left out.
+
+	m := ofVMClass(known.VMClass)
+	machine := known.Worker.Machine
+	m.Size = sim.Size{CPUs: cmp.Or(machine.CPUs, m.Size.CPUs), MemoryMiB: cmp.Or(machine.MemoryMiB, m.Size.MemoryMiB), Arm: spec.Image.Arch == "arm64"}
+	m.Zone, m.Image = spec.FailureDomain, spec.Image.Name
+	m.Labels, m.Taints = sim.Merged(spec.Metadata.Labels, known.Node.Labels), slices.Concat(known.Taints, known.Node.Taints)
+	for _, label := range known.Labels {
+		m.Labels[label.Key] = label.Value
+	}
+	return m
 }

@@ -80,6 +80,8 @@ type Switches struct {
 	LegacyNodeTie string `json:"legacy_node_tie"`
 	// ClassNodeLabel gives the Nodes of a ClusterClass pool the label of VKS, beside their owner's name.
 	ClassNodeLabel bool `json:"class_node_label"`
+	// HashedSetNames ends a MachineSet's name in 16 characters, as Cluster API did before 1.5.1.
+	HashedSetNames bool `json:"hashed_set_names"`
 	// TokenLifetime is how long a login lasts.
 	TokenLifetime sim.Duration `json:"token_lifetime"`
 }

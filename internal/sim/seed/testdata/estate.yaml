@@ -40,4 +40,6 @@ pf9:
 kubernetes:
   namespaces: [platform]
 workload:
-  apps: [{name: cart, kind: StatefulSet, replicas: 2, min_available: 1, runs_on: [api], start: 1ms}]
+  apps:
+    - {name: cart, kind: StatefulSet, replicas: 2, min_available: 1, runs_on: [api], start: 1ms, volume_zone: us-east-2b, requests: {cpu: 1}}
+    - {name: huge, runs_on: [api], node_selector: {kubernetes.io/arch: arm64}, tolerates: [gpu], requests: {memory: 1Ti}, mishap: {on: [api], delay: 1s}}
