@@ -19,8 +19,8 @@ func expandSpec(b attr.Block) aws.Spec {
 		LaunchTemplateConfigs:            expandTemplates(b),
 		Target:                           expandTarget(b.Block(targetKey)),
 	}
-	spec.ValidFrom, _ = parseTime(b.String(validFromKey))
-	spec.ValidUntil, _ = parseTime(b.String(validUntilKey))
+	spec.ValidFrom, _ = attr.ParseTime(b.String(validFromKey))
+	spec.ValidUntil, _ = attr.ParseTime(b.String(validUntilKey))
 	if spec.Type == aws.Maintain {
 		spec.ExcessCapacityTerminationPolicy = excessPolicies.Clean(b.String(excessPolicyKey))
 	}
@@ -73,7 +73,7 @@ func spelled(c attr.Choice, value, written string) string {
 }
 
 func flattenTime(at time.Time, written string) string {
-	if parsed, err := parseTime(written); err == nil && parsed.Equal(at.Truncate(time.Second)) {
+	if parsed, err := attr.ParseTime(written); err == nil && parsed.Equal(at.Truncate(time.Second)) {
 		return written
 	}
 	if at.Unix() <= 0 { // EC2 may show an unset time as the epoch.

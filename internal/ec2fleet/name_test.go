@@ -100,7 +100,7 @@ func TestNameIsAHiddenTagThatChangesInPlace(t *testing.T) {
 			fmt.Fprintf(&full, "k%d = \"v\"\n", i)
 		}
 		f.use(fleet{top: named("a") + "tags = {\n" + full.String() + "}"}).PlanFails("come to 51")
-		f.use(fleet{top: named("a\n")}, fleet{name: "b", top: `tags = { fleetpool-name = "a" }`}).PlanFails("no space or newline around it", "set name instead")
+		f.use(fleet{top: named(" ")}, fleet{name: "b", top: `tags = { fleetpool-name = "a" }`}).PlanFails("no space or newline around it", "set name instead")
 	})
 }
 

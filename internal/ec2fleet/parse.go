@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -21,15 +20,6 @@ func choiceOf[T ~string](values []T) (c attr.Choice) {
 		c = append(c, string(value))
 	}
 	return c
-}
-
-// parseTime keeps whole seconds, as EC2 does.
-func parseTime(text string) (time.Time, error) {
-	at, err := time.Parse(time.RFC3339, strings.ToUpper(strings.TrimSpace(text)))
-	if err != nil {
-		return time.Time{}, fmt.Errorf(`must be a time with a zone, such as "2030-06-30T18:00:00Z" or "2030-06-30T20:00:00+02:00", not %q`, text)
-	}
-	return at.UTC().Truncate(time.Second), nil
 }
 
 func parsePrice(text string) (float64, error) {

@@ -45,7 +45,7 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	run := roll.Roll{Subject: fleetObject(ref.ID).String(), Server: server, Drains: call.HasDrain(), Limit: call.LimitStep}
 	if replaces { // The schema has validated both.
 		run.BatchSize, _ = roll.ParseBatchSize(block.Block(rollingKey).String(batchSizeKey))
-		run.Pause, _ = parsePause(block.Block(rollingKey).String(pauseKey))
+		run.Pause, _ = attr.ParseDurationOrZero(block.Block(rollingKey).String(pauseKey))
 	}
 	from, to := settingOf(e.from), settingOf(e.to)
 	if from.Target != to.Target {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -42,17 +41,9 @@ func rollingSchema() *schema.Schema {
 			Type:             schema.TypeString,
 			Description:      "How long to wait once a batch's new instances are ready, before old ones go. It is required without `nodes`, where ready means only that they run.",
 			Optional:         true,
-			ValidateDiagFunc: attr.ValidOrEmpty(parsePause),
+			ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseDurationOrZero),
 		},
 	})
-}
-
-func parsePause(text string) (time.Duration, error) {
-	pause, err := time.ParseDuration(lower(text))
-	if err != nil || pause < 0 {
-		return 0, fmt.Errorf(`must be a duration with a unit, such as "0s", "90s" or "5m", not %q`, text)
-	}
-	return pause, nil
 }
 
 func (r *rules) rolling(config attr.Config) {

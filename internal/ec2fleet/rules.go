@@ -15,7 +15,7 @@ import (
 
 const (
 	maxTags     = 50
-	maxTagKey   = 127
+	maxTagKey   = 128
 	maxTagValue = 256
 	conflicts   = "cannot be combined with %s"
 )
@@ -43,8 +43,8 @@ func checkFleet(config attr.Config) diag.Diagnostics {
 	if terminate := config.Attr(terminateKey); r.fleetType == aws.Instant && terminate.Known() && !terminate.Bool() {
 		r.diags = append(r.diags, terminate.Warnf("is false, but AWS deletes an instant fleet only together with its instances; set it to true before you destroy or replace this fleet")...)
 	}
-	from, fromErr := parseTime(config.Attr(validFromKey).String())
-	until, untilErr := parseTime(config.Attr(validUntilKey).String())
+	from, fromErr := attr.ParseTime(config.Attr(validFromKey).String())
+	until, untilErr := attr.ParseTime(config.Attr(validUntilKey).String())
 	r.refuse(fromErr == nil && untilErr == nil && !from.Before(until), config.Attr(validUntilKey), "must be later than %s", validFromKey)
 
 	r.spotOptions(config.Block(spotOptionsKey))

@@ -48,7 +48,7 @@ func TestRulesAreCheckedAtPlan(t *testing.T) {
 			"network_bandwidth_gbps[0].max must be at least min, which is 2.5":          {overrides: required(block("network_bandwidth_gbps", "min = 2.5", "max = 2"))},
 			"total_target_capacity must be at least on_demand_target_capacity and":      {parts: "on_demand_target_capacity = 1\nspot_target_capacity = 2"},
 			"valid_until must be later than valid_from":                                 {top: "valid_from = \"2030-01-01T00:00:00Z\"\nvalid_until = \"2030-01-01T01:00:00+02:00\""},
-			"valid_from must be a time with a zone":                                     {top: `valid_from = "2030-01-01T00:00:00"`},
+			"valid_from must be a time with its offset":                                 {top: `valid_from = "2030-01-01T00:00:00"`},
 			"total_target_capacity must be from 0 to 2147483647, not 2147483648":        {total: "2147483648"},
 			`region must be a region such as "us-east-1", not "us-east-1.example.test"`: {top: `region = "us-east-1.example.test"`},
 			`tags cannot have the key "aws:x"`:                                          {top: `tags = { "aws:x" = "1" }`},

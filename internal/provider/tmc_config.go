@@ -39,13 +39,13 @@ func tmcInEnvironment() bool {
 // tmcPoolGuard has no argument, because only a simulator can do with less.
 func tmcPoolGuard() (time.Duration, error) {
 	const variable = "FLEETPOOL_TMC_POOL_GUARD"
-	text := strings.ToLower(strings.TrimSpace(os.Getenv(variable)))
+	text := strings.TrimSpace(os.Getenv(variable))
 	if text == "" {
 		return tmc.DefaultPoolGuard, nil
 	}
-	guard, err := time.ParseDuration(text)
-	if err != nil || guard < 0 {
-		return 0, fmt.Errorf(`%s must be a duration such as "2s", or "0s", not %q`, variable, text)
+	guard, err := attr.ParseDurationOrZero(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s %w", variable, err)
 	}
 	return guard, nil
 }

@@ -83,7 +83,7 @@ func TestEachBrokenRuleGivesOneErrorAtItsPath(t *testing.T) {
 		"D.1.annotations.a b=c":              `D[1].annotations has "a b"`,
 		"D.1.taints.0.effect=noschedule":     `D[1].taints[0].effect must be one of NoSchedule,`,
 		"D.1.taints.0.key=''":                `D[1].taints[0].key has ""`,
-		"D.1.taints.0.timeAdded=2024-10-18":  `D[1].taints[0].time_added must be an RFC 3339 time`,
+		"D.1.taints.0.timeAdded=2024-10-18":  `D[1].taints[0].time_added must be a time with its offset`,
 		"S.0.taints.0.value=a b":             `S[0].taints[0].value has "a b"`,
 		"S.0.nodes.0.endpoint=host":          `S[0].nodes[0].endpoint must be an IP address, not "host"`,
 		"S.0.nodes.0.secretRef.namespace=''": `S[0].nodes[0].secret_ref[0].namespace must not be empty`,

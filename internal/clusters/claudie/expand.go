@@ -94,7 +94,7 @@ func expandNodeMarks(c attr.Config) api.NodeMarks {
 		Labels:      c.Attr("labels").StringMap(),
 		Annotations: c.Attr("annotations").StringMap(),
 		Taints: each(c.Attr("taints"), func(c attr.Config) api.Taint {
-			return api.Taint{Key: c.Attr("key").String(), Effect: c.Attr("effect").String(), Value: text(c.Attr("value")), TimeAdded: c.Attr("time_added").String()}
+			return api.Taint{Key: c.Attr("key").String(), Effect: c.Attr("effect").String(), Value: text(c.Attr("value")), TimeAdded: sentInstant(c.Attr("time_added").String())}
 		}),
 	}
 }

@@ -1,7 +1,6 @@
 package claudie
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -97,11 +96,22 @@ func flattenNodeMarks(m api.NodeMarks, pool attr.Block) attr.Block {
 
 // parseInstant gives a time as the operator writes it back.
 func parseInstant(text string) (string, error) {
-	t, err := time.Parse(time.RFC3339, text)
+	t, err := attr.ParseTime(text)
 	if err != nil {
-		return "", fmt.Errorf(`must be an RFC 3339 time such as "2024-10-18T09:30:00Z", not %q`, text)
+		return "", err
 	}
-	return t.UTC().Format(time.RFC3339), nil
+	return t.Format(time.RFC3339), nil
+}
+
+// sentInstant respells only a time that the API would not take as it was written.
+func sentInstant(text string) string {
+	if _, err := time.Parse(time.RFC3339, text); err == nil {
+		return text
+	}
+	if instant, err := parseInstant(text); err == nil {
+		return instant
+	}
+	return text
 }
 
 func flattenStaticPool(p api.StaticPool) attr.Block {

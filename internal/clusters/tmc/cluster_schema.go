@@ -109,6 +109,9 @@ func attachSchema() *schema.Schema {
 				Description: "Text of such a kubeconfig, in place of `kubeconfig_file`." + replaces,
 				Optional:    true,
 				Sensitive:   true,
+				DiffSuppressFunc: attr.SameParsed(func(text string) (string, error) {
+					return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), nil
+				}),
 			},
 			descriptionKey: {
 				Type:         schema.TypeString,
@@ -172,7 +175,7 @@ func parseReadyWait(text string) (time.Duration, error) {
 	if strings.EqualFold(strings.TrimSpace(text), "default") {
 		return defaultLimit, nil
 	}
-	if wait, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(text))); err == nil && wait == 0 {
+	if wait, err := attr.ParseDurationOrZero(text); err == nil && wait == 0 {
 		return 0, nil
 	}
 	return attr.ParseDuration(text)

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -50,15 +49,6 @@ func ParseCount(text string) (int64, error) {
 		return 0, fmt.Errorf(`must be a whole number from 0 to %d, such as "3", not %q`, math.MaxInt32, text)
 	}
 	return int64(n), nil
-}
-
-// ParseDuration reads a duration above zero.
-func ParseDuration(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(text)))
-	if err != nil || d <= 0 {
-		return 0, fmt.Errorf(`must be a duration above zero with a unit, such as "90s", "10m" or "1h30m", not %q`, text)
-	}
-	return d, nil
 }
 
 // ParseCIDR reads an address range.

@@ -14,8 +14,11 @@ import (
 // ValidateDataSourceConfig checks a rendered data source as a whole, which
 // the SDK does only for resources. Its Read comes too late: one unknown value puts that off until apply.
 func (s *Server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.ValidateDataSourceConfigRequest) (*tfprotov5.ValidateDataSourceConfigResponse, error) {
-	resp, err := s.GRPCProviderServer.ValidateDataSourceConfig(ctx, req)
 	rendered := s.rendered[req.TypeName]
+	if rendered == nil { // What is rendered stays as it was written.
+		req.Config = s.tidiedDataSource(req.TypeName, req.Config)
+	}
+	resp, err := s.GRPCProviderServer.ValidateDataSourceConfig(ctx, req)
 	if err != nil || rendered == nil {
 		return resp, err
 	}
@@ -32,6 +35,7 @@ func (s *Server) ValidateDataSourceConfig(ctx context.Context, req *tfprotov5.Va
 func (s *Server) ReadDataSource(ctx context.Context, req *tfprotov5.ReadDataSourceRequest) (*tfprotov5.ReadDataSourceResponse, error) {
 	rendered := s.rendered[req.TypeName]
 	if rendered == nil {
+		req.Config = s.tidiedDataSource(req.TypeName, req.Config)
 		resp, err := s.GRPCProviderServer.ReadDataSource(ctx, req)
 		if err != nil {
 			return nil, err

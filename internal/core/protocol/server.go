@@ -134,5 +134,9 @@ func (s *Server) ApplyResourceChange(ctx context.Context, req *tfprotov5.ApplyRe
 func (t resourceType) change(prior, planned, config *tfprotov5.DynamicValue, private []byte) (tfvalue.Change, error) {
 	var diags tfvalue.Diags
 	c := tfvalue.Change{Prior: t.Decode(prior, &diags), Planned: t.Decode(planned, &diags), Config: t.Decode(config, &diags), Private: private}
-	return c, diags.Err()
+	if diags.Failed() {
+		return c, diags.Err()
+	}
+	c.Planned, c.Config = tidied(c.Planned, c.Prior, t.resource), tidied(c.Config, c.Prior, t.resource)
+	return c, nil
 }

@@ -66,10 +66,27 @@ func Check(config attr.Config) diag.Diagnostics {
 		if !setting.IsSet() {
 			continue
 		}
-		// The SDK parses these too, and forgives nothing.
-		if d, err := time.ParseDuration(setting.String()); err != nil || d <= 0 {
-			diags = append(diags, setting.Errorf(`must be a duration above zero with a lower-case unit and no spaces, such as "45m", not %q`, setting.String())...)
+		if _, err := attr.ParseDuration(setting.String()); err != nil {
+			diags = append(diags, setting.Errorf("%s", err)...)
 		}
 	}
 	return diags
+}
+
+// Tidied spells an object's timeouts as the SDK needs them, which parses them too and forgives nothing.
+func Tidied(object cty.Value) cty.Value {
+	if !object.Type().HasAttribute(schema.TimeoutsConfigKey) {
+		return object
+	}
+	for _, operation := range Operations {
+		written := operation.Setting(object).String()
+		if clean := attr.CleanDuration(written); clean != written {
+			values := object.AsValueMap()
+			block := values[schema.TimeoutsConfigKey].AsValueMap()
+			block[string(operation)] = cty.StringVal(clean)
+			values[schema.TimeoutsConfigKey] = cty.ObjectVal(block)
+			object = cty.ObjectVal(values)
+		}
+	}
+	return object
 }

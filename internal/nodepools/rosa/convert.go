@@ -114,7 +114,7 @@ func expandHosted(b attr.Block) Spec {
 	// The schema has validated what is parsed here; an empty value stays empty.
 	spec.Version, _ = parseVersion(b.String(versionKey))
 	spec.Acknowledged, _ = parseMinorVersion(b.String(acknowledgementsKey))
-	spec.UpgradeAt, _ = parseTime(b.String(upgradeAtKey))
+	spec.UpgradeAt, _ = attr.ParseTime(b.String(upgradeAtKey))
 	spec.Rollout = expandRollout(b)
 
 	aws := b.Block(nodePoolKey)

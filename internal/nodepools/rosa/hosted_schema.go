@@ -109,8 +109,8 @@ func hostedSchema() map[string]*schema.Schema {
 			Description: "When the upgrade to `version` starts, such as `2027-03-06T02:00:00Z`: from 6 minutes to 6 months ahead. Unset means in ten minutes. " +
 				"Changing it moves an upgrade that has not started. It has no effect while the pool runs `version`.",
 			Optional:         true,
-			ValidateDiagFunc: attr.ValidOrEmpty(parseTime),
-			DiffSuppressFunc: attr.SameParsed(parseTime),
+			ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseTime),
+			DiffSuppressFunc: attr.SameParsed(attr.ParseTime),
 		},
 		waitForUpgradeKey: {
 			Type:        schema.TypeBool,

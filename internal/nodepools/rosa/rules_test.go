@@ -30,12 +30,12 @@ func TestVersionsAsPeopleWriteThem(t *testing.T) {
 
 func TestTimesAsPeopleWriteThem(t *testing.T) {
 	for _, text := range []string{"2027-03-06T02:00:00Z", " 2027-03-06t02:00:00.5z\r\n", "2027-03-06 03:00:00+01:00", "2027-03-05T21:00-05:00"} {
-		got, err := parseTime(text)
+		got, err := attr.ParseTime(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, time.Date(2027, 3, 6, 2, 0, 0, 0, time.UTC), got, text)
 	}
 	for _, text := range []string{"2027-03-06", "2027-03-06T02:00:00", "tomorrow"} {
-		_, err := parseTime(text)
+		_, err := attr.ParseTime(text)
 		assert.ErrorContains(t, err, "with its offset", text)
 	}
 }

@@ -55,17 +55,6 @@ func checkNoDowngrade(from, to, running string) error {
 	return nil
 }
 
-// parseTime reads a time that has its offset, since runners differ in their zone.
-func parseTime(text string) (time.Time, error) {
-	clean := strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
-		if at, err := time.Parse(layout, clean); err == nil {
-			return at.UTC().Truncate(time.Second), nil
-		}
-	}
-	return time.Time{}, fmt.Errorf(`must be a time with its offset, such as "2027-03-06T02:00:00Z" or "2027-03-06T03:00:00+01:00", not %q`, text)
-}
-
 // needsUpgrades says whether a pool's upgrades bear on its state or health. It may show its new version before the upgrade ends.
 func needsUpgrades(want Spec, pool *ocm.Pool, finished bool) bool {
 	return compareVersions(want.Version, pool.Version) > 0 || (want.WaitForUpgrade && want.Version != "" && !finished)

@@ -61,7 +61,7 @@ func shapes() map[string]shape {
 	}).with("Overrides.N.InstanceRequirements.", requirementsShape())
 	targets := shape{"TotalTargetCapacity": integer, "OnDemandTargetCapacity": integer, "SpotTargetCapacity": integer}
 	purchase := shape{"MaxTotalPrice": float, "MinTargetCapacity": integer, "SingleAvailabilityZone": boolean, "SingleInstanceType": boolean}
-	tags := shape{"Tag.N.Key": `(?s).{1,127}`, "Tag.N.Value": `(?s).{0,256}`}
+	tags := shape{"Tag.N.Key": `(?s).{1,128}`, "Tag.N.Value": `(?s).{0,256}`}
 	paging := shape{"MaxResults": integer, "NextToken": someText}
 	filters := shape{"Filter.N.Name": someText, "Filter.N.Value.N": someText}.with("", paging)
 	oneTemplate := func(s shape) shape {
