@@ -25,7 +25,7 @@ export CHECKPOINT_DISABLE := 1
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build install uninstall dist install-check demo check race test test-full testacc soak fuzz bench lint docs docs-check tools clean help
+.PHONY: build install uninstall dist install-check demo check race test test-full testacc soak placement fuzz bench lint docs docs-check tools clean help
 
 build: ## Build the provider and the simulator into bin/
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ . ./cmd/fleetpool-sim
@@ -72,6 +72,9 @@ testacc: build ## Create, resize, import and destroy one object on your account 
 
 soak: build tools ## Run seeded random sequences under faults and kills (FLEETPOOL_SOAK_COUNT, FLEETPOOL_SOAK_SEED)
 	$(ON_BUILT) FLEETPOOL_SOAK_COUNT="$${FLEETPOOL_SOAK_COUNT:-300}" go test -count=1 -v -parallel=10 -timeout=0 -ldflags='-s -w' -run=TestSoak ./internal/testing/soak
+
+placement: tools ## Compare placement with kube-scheduler on random clusters (FLEETPOOL_PLACEMENT_COUNT, FLEETPOOL_PLACEMENT_SEED)
+	FLEETPOOL_PLACEMENT_COUNT="$${FLEETPOOL_PLACEMENT_COUNT:-500}" go test -count=1 -v -timeout=0 -ldflags='-s -w' ./internal/testing/scheduling
 
 fuzz: ## Fuzz each parser (FUZZTIME, 3m by default)
 	scripts/run-fuzz $(or $(FUZZTIME),3m)

@@ -226,7 +226,7 @@ func (q *question) filter(t *target) outcome {
 // stays tells whether another pod will still be where it is when this one is tried on a Node.
 func (q *question) stays(other *workload.Pod, t *target) Answer {
 	switch {
-	case other.Finished, other.UID == q.pod.UID && !q.moving[other.UID]:
+	case other.Finished, other.UID == q.pod.UID:
 		return No
 	case other.Terminating, q.moving[other.UID]:
 		return Unknown
