@@ -25,7 +25,9 @@ func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object,
 	if c.Prior.IsNull() && c.Deletes() { // Terraform 0.12 deletes a deposed entry that it knows to be gone.
 		return c.Unchanged(), nil
 	}
-	state, diags := r.inRolloutGroup(ctx, c, func() (tfvalue.Object, tfvalue.Diags) { return r.applyInTime(ctx, c) })
+	state, diags := r.inRolloutGroup(ctx, c, func() (tfvalue.Object, tfvalue.Diags) {
+		return r.keepingPlanned(c, func(c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) { return r.applyInTime(ctx, c) })
+	})
 	state.Private = state.Private.With(intentKey, intent{})
 	if summary, detail, due := progress.Warning(); due {
 		diags = append(diags, tfvalue.Warning(summary, detail)...)

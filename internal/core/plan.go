@@ -60,6 +60,9 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	}
 
 	plan.Planned = withReadyNodes(r.withNulls(plan.Planned), cty.UnknownVal(cty.Number))
+	if len(plan.Replace) == 0 {
+		plan.Planned = r.withUnalteredKnown(plan, noted)
+	}
 	intended := intent{Operation: operationOf(plan)}
 	if len(plan.Replace) > 0 {
 		intended.Operation = lifecycle.Replace

@@ -40,6 +40,7 @@ func FleetType() lifecycle.Type {
 		Noun:           noun,
 		DefaultLimit:   timeouts.Fixed(10 * time.Minute),
 		Status:         []string{stateKey, activityKey, fulfilledKey, fulfilledOnDemandKey},
+		Reach:          map[string][]string{nameKey: nil, tagsKey: nil, tagsAllKey: nil, terminateKey: nil, rollingKey: nil},
 		Warn:           warnOfPlan,
 		ReplacesNodes:  causeOfRoll,
 		NullWithout:    map[string]string{outdatedKey: rollingKey, surveyKey: rollingKey},

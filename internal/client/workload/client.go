@@ -97,4 +97,3 @@ type condition struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
 }
-

@@ -39,6 +39,7 @@ func ClassClusterType() lifecycle.Type {
 		Noun:          clusterNoun,
 		DefaultLimit:  classClusterLimit,
 		Status:        []string{objectmeta.ResourceVersionPath},
+		Reach:         objectmeta.Reach(),
 		ReplacesNodes: classClusterReplacesNodes,
 		RealZero:      classspec.IsRealZero,
 		Resettable:    []string{metaKey},

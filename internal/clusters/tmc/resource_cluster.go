@@ -39,6 +39,7 @@ func ClusterType() lifecycle.Type {
 		Noun:             clusterNoun,
 		DefaultLimit:     clusterLimit,
 		Status:           []string{statusKey, objectmeta.ResourceVersionPath},
+		Reach:            objectmeta.Reach(),
 		NothingToWaitFor: func(cluster cty.Value) bool { return connectedByUser(cluster) || readyWait(cluster) == 0 },
 		ReplacesNodes:    clusterReplacesNodes,
 		Resettable:       []string{metaKey},

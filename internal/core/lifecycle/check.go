@@ -28,6 +28,9 @@ func (t Type) Check(r *schema.Resource) error {
 	need((r.Schema[ReadyKey] == nil) == (r.Schema[WaitForReadyKey] == nil), "both "+ReadyKey+" and "+WaitForReadyKey+", or neither")
 
 	paths := slices.Concat(t.IDFrom, t.Marks, t.Status, t.Indivisible, t.Resettable)
+	for argument, reached := range t.Reach {
+		paths = append(append(paths, argument), reached...)
+	}
 	if size := t.Size; size != nil {
 		need(size.Count != "", "Size.Count")
 		need(size.Autoscaled == "" || (size.Min != "" && size.Max != ""), "Size.Min and Size.Max, since it autoscales")

@@ -41,8 +41,10 @@ type Type struct {
 	Marks []string
 	// DefaultLimit is how long an operation may take unless the timeouts block says.
 	DefaultLimit timeouts.Default
-	// Status has the paths of the computed attributes that any update may change.
+	// Status has the paths of the computed attributes that an update may change.
 	Status []string
+	// Reach lists the arguments whose change leaves the machines alone, each with the computed attributes that it can still alter.
+	Reach map[string][]string
 
 	// The rest is optional.
 

@@ -53,6 +53,9 @@ func inheritClassic(prior, config, planned cty.Value) cty.Value {
 // inheritHosted keeps a successor on the version that the pool runs, which may be behind the control plane's.
 func inheritHosted(prior, config, planned cty.Value) cty.Value {
 	planned = withUnknown(planned, zoneKey, currentVersionKey)
+	if attr.Same(prior.GetAttr(subnetKey), planned.GetAttr(subnetKey)) {
+		planned = attr.With(planned, zoneKey, prior.GetAttr(zoneKey))
+	}
 	if version := attr.At(config, versionKey); version.Known() && version.String() == "" {
 		planned = attr.With(planned, versionKey, attr.At(prior, currentVersionKey).Value())
 	}

@@ -48,6 +48,7 @@ func Types() []lifecycle.Type {
 			IDFrom:        []string{clusterKey, nameKey},
 			Marks:         []string{labelsKey}, // Tags are fixed at creation.
 			Size:          classicSize,
+			Reach:         map[string][]string{ignoreDeleteKey: nil},
 			Nodes:         classicNodes(classicSize),
 			Pool:          &lifecycle.Pool{MaxName: classicMaxName, StandIns: standIns(ocm.Classic), Inherit: inheritClassic, ShowsNoReadiness: true},
 		},
@@ -59,6 +60,7 @@ func Types() []lifecycle.Type {
 			ID:            idForm,
 			DefaultLimit:  defaultLimit,
 			Status:        []string{statusKey},
+			Reach:         map[string][]string{labelsKey: nil, taintsKey: nil, autoRepairKey: nil, ignoreDeleteKey: nil},
 			Irreplaceable: irreplaceable(ocm.Hosted),
 			ReplacesNodes: replacesNodes,
 			Warn:          warnHosted,

@@ -44,6 +44,7 @@ func ClassPoolType() lifecycle.Type {
 		Noun:         poolNoun,
 		DefaultLimit: timeouts.Fixed(time.Hour),
 		Status:       []string{phaseKey},
+		Reach:        map[string][]string{descriptionKey: nil, annotationsKey: nil},
 		List:         family.List(family.ClassCluster, listClassPools),
 		ReplacesNodes: func(prior, planned cty.Value) []attr.Config {
 			return classspec.ReplacesNodes(attr.NewConfig(prior).Block(specKey), attr.NewConfig(planned).Block(specKey), false)

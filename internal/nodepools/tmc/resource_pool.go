@@ -54,6 +54,7 @@ func NodePoolType() lifecycle.Type {
 		Noun:         poolNoun,
 		DefaultLimit: poolLimit,
 		Status:       []string{statusKey, objectmeta.ResourceVersionPath},
+		Reach:        objectmeta.Reach(),
 		Resettable:   []string{objectmeta.Key},
 		IDFrom:       poolNameKeys,
 		Marks:        objectmeta.Marks(),

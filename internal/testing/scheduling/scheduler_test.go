@@ -91,7 +91,7 @@ func (c *cluster) build() (probes []*corev1.Pod) {
 	for range 2 + c.IntN(5) {
 		node := c.addNode(c.node())
 		if node.Spec.Unschedulable && c.oneIn(2) {
-			node.Spec.Unschedulable = false
+			node.Spec.Unschedulable, node.Spec.Taints = false, node.Spec.Taints[:len(node.Spec.Taints)-1]
 			c.change.Cordoned = append(c.change.Cordoned, node.Name)
 		}
 		c.objects, c.present = append(c.objects, node), append(c.present, node.Name)
@@ -127,10 +127,13 @@ func (c *cluster) build() (probes []*corev1.Pod) {
 	return probes
 }
 
-// addNode takes off the taint that the API server gives a new Node.
+// addNode sets the taints as the Node controller would: none for a new Node, and one for a cordon.
 func (c *cluster) addNode(node *corev1.Node) *corev1.Node {
 	created := call(c, http.MethodPost, "nodes", node)
 	created.Spec.Taints = node.Spec.Taints
+	if node.Spec.Unschedulable {
+		created.Spec.Taints = append(created.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	}
 	return call(c, http.MethodPut, "nodes/"+node.Name, created)
 }
 
@@ -178,6 +181,7 @@ func (c *cluster) compare(probe *corev1.Pod) (answer placement.Answer, placed bo
 	verdict := placement.New(view, c.change).Fits(pod)
 	refusals := placement.New(view, c.change).Refusals([]*workload.Pod{pod})
 	if placed && (verdict.Answer == placement.No || len(refusals) > 0) || !placed && verdict.Answer == placement.Yes {
+		probe.ManagedFields = nil
 		text, err := yaml.Marshal(probe)
 		require.NoError(c.t, err)
 		c.t.Errorf("seed %d: placed is %t, but the verdict is %v and the refusals are %v, for\n%s", c.seed, placed, verdict, refusals, text)

@@ -28,6 +28,12 @@ const (
 	serverDomain = "tmc.cloud.vmware.com"
 )
 
+// Reach is a [lifecycle.Type.Reach] for an object with the block.
+func Reach() map[string][]string {
+	stamp := []string{ResourceVersionPath}
+	return map[string][]string{Key + "." + descriptionKey: stamp, Key + "." + labelsKey: stamp}
+}
+
 // Schema declares the meta block of any TMC object.
 func Schema() *schema.Schema {
 	return &schema.Schema{
