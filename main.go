@@ -1,5 +1,5 @@
 // Command terraform-provider-fleetpool is the fleetpool provider for Terraform
-// and OpenTofu, and the commands that export existing objects and show their health.
+// and OpenTofu, and the commands that export existing objects, show their health and print a forecast.
 package main
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/plugin"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/export"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/forecast"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/selection"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/cli/status"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/provider"
@@ -34,10 +35,11 @@ const usage = `This program has two uses.
 1. It is a Terraform provider, which Terraform starts by itself. Install it, name
    ` + provider.Address + ` in required_providers, and run "terraform init".
 
-2. It has two commands for the objects that exist, which need no Terraform state.
+2. It has three commands, which need no Terraform state.
 
 ` + status.Usage + `
 ` + export.Usage + `
+` + forecast.Usage + `
 --version prints the version.
 `
 
@@ -76,7 +78,7 @@ func exitWhenOrphaned(terraform int) {
 	os.Exit(1)
 }
 
-// run returns the exit code: 1 for a failure, 2 for a wrong command line, 3 for an object that is not well.
+// run returns the exit code: 1 for a failure, 2 for a wrong command line, 3 for an unwell object or a blocked rollout.
 func run(args []string) int {
 	if len(args) == 0 {
 		fmt.Fprint(os.Stderr, usage)
@@ -89,6 +91,8 @@ func run(args []string) int {
 		fmt.Println("terraform-provider-fleetpool", version)
 	case "export":
 		return runCommand(export.Run, args[1:])
+	case "forecast":
+		return runCommand(forecast.Run, args[1:])
 	case "status":
 		return runCommand(status.Run, args[1:])
 	default:
@@ -108,7 +112,7 @@ func runCommand(do command, args []string) int {
 	if err == nil {
 		return 0
 	}
-	if errors.Is(err, status.ErrUnwell) { // The table has said so.
+	if errors.Is(err, status.ErrUnwell) || errors.Is(err, forecast.ErrBlocked) { // The table has said so.
 		return 3
 	}
 	fmt.Fprintln(os.Stderr, "Error:", oneline.Printable(err.Error()))

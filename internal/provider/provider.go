@@ -3,6 +3,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/protocol"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/forecast"
 )
 
 // Address is the provider's source address.
@@ -70,7 +72,7 @@ func newProvider(all []system, version string) *schema.Provider {
 		meta := configure(all, config, version)
 		var err error
 		meta.AdoptExisting, err = config.Attr(adoptKey).BoolOrEnv("FLEETPOOL_ADOPT_EXISTING")
-		return meta, diag.FromErr(err)
+		return meta, diag.FromErr(errors.Join(err, forecast.FileInEnvironment().Create()))
 	}
 	return p
 }

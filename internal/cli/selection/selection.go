@@ -55,7 +55,10 @@ func (s *Selection) Parse(flags *flag.FlagSet, args []string) error {
 }
 
 // Wrong makes err a [UsageError] of the command.
-func (s *Selection) Wrong(err error) error { return &UsageError{command: s.command, err: err} }
+func (s *Selection) Wrong(err error) error { return Wrong(s.command, err) }
+
+// Wrong makes err a [UsageError] of a command.
+func Wrong(command string, err error) error { return &UsageError{command: command, err: err} }
 
 // Kinds picks the named types, or else those of each system that has credentials.
 func (s *Selection) Kinds(estate *provider.Estate, stderr io.Writer) ([]provider.Kind, error) {

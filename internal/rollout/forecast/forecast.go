@@ -1,0 +1,184 @@
+// Package forecast says what a rollout will do to a cluster's workloads, and what would stop it.
+package forecast
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
+)
+
+// Operation is a kind of rollout.
+type Operation string
+
+// The operations. In a Roll, new machines take the place of old ones under the same object.
+const (
+	Roll    Operation = "roll"
+	Rotate  Operation = "rotate"
+	Shrink  Operation = "shrink"
+	Replace Operation = "replace"
+	Delete  Operation = "delete"
+)
+
+// Forecast is one rollout, and one line of the forecast file. A number that is not known is nil.
+type Forecast struct {
+	Type      string    `json:"type"`
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Operation Operation `json:"operation"`
+
+	Nodes      *int `json:"nodes"`
+	Batches    *int `json:"batches"`
+	ExtraNodes *int `json:"extra_nodes"`
+	Pods       *int `json:"pods"`
+	Workloads  *int `json:"workloads"`
+
+	Blockers []Finding `json:"blockers"`
+	Notes    []Finding `json:"notes"`
+}
+
+// Kind is a kind of [Finding].
+type Kind string
+
+// The first four kinds can be blockers.
+const (
+	NoRoom    Kind = "no_room"
+	Budget    Kind = "budget"
+	Unmanaged Kind = "unmanaged"
+	Held      Kind = "held"
+	Restart   Kind = "restart"
+	Job       Kind = "job"
+	LocalData Kind = "local_data"
+	Unknown   Kind = "unknown"
+)
+
+var worstFirst = []Kind{NoRoom, Budget, Unmanaged, Held, Restart, LocalData, Job, Unknown}
+
+// Finding is a blocker or a note.
+type Finding struct {
+	Kind Kind `json:"kind"`
+	// Object reads like "shop/db-0". ObjectKind is set if it names a workload.
+	Object     string `json:"object"`
+	ObjectKind string `json:"object_kind,omitempty"`
+	// Reason reads like "it has one replica".
+	Reason string `json:"reason"`
+}
+
+const maxSentence = 500
+
+// String is a sentence for one line of a terminal.
+func (f Finding) String() string { return oneline.Head(oneline.Clean(f.sentence()), maxSentence) }
+
+func (f Finding) sentence() string {
+	subject := strings.TrimSpace(f.ObjectKind + " " + f.Object)
+	said := subject + ": " + f.Reason
+	if predicate, aboutIt := strings.CutPrefix(f.Reason, "it "); aboutIt {
+		said = subject + " " + predicate
+	}
+	switch f.Kind {
+	case NoRoom:
+		return subject + " fits no Node: " + f.Reason
+	case Budget:
+		return "budget " + subject + " allows no eviction: " + f.Reason
+	case Unmanaged:
+		return subject + " has no controller: " + f.Reason
+	case Held:
+		return subject + " is not evicted: " + f.Reason
+	case Restart:
+		return said + ", and is down while it restarts"
+	default:
+		return said
+	}
+}
+
+func sorted(findings []Finding) []Finding {
+	findings = append([]Finding{}, findings...)
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(slices.Index(worstFirst, a.Kind), slices.Index(worstFirst, b.Kind)), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Reason, b.Reason))
+	})
+	return slices.Compact(findings)
+}
+
+// linesOfAKind keeps a warning or a comment short.
+const linesOfAKind = 10
+
+// Brief gives the findings worst first, and at most ten of each kind. Line words one, and a count stands for the rest.
+func Brief(findings []Finding, line func(Finding) string) (lines []string) {
+	for rest := sorted(findings); len(rest) > 0; {
+		same := 1
+		for same < len(rest) && rest[same].Kind == rest[0].Kind {
+			same++
+		}
+		for _, f := range rest[:min(same, linesOfAKind)] {
+			lines = append(lines, line(f))
+		}
+		if same > linesOfAKind {
+			lines = append(lines, fmt.Sprintf("and %d more of that kind", same-linesOfAKind))
+		}
+		rest = rest[same:]
+	}
+	return lines
+}
+
+// Section is a list of findings with its heading.
+type Section struct {
+	Heading  string
+	Findings []Finding
+}
+
+// Sections leaves out an empty one.
+func (f Forecast) Sections() []Section {
+	all := []Section{{"Would stop it", sorted(f.Blockers)}, {"Worth knowing", sorted(f.Notes)}}
+	return slices.DeleteFunc(all, func(s Section) bool { return len(s.Findings) == 0 })
+}
+
+// Count reads like "1 Node" or "4 batches".
+func Count(n int, noun string) string {
+	switch {
+	case n == 1:
+	case strings.HasSuffix(noun, "ch"):
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Deed reads like "replace 12 Nodes in 4 batches, with 3 extra".
+func (f Forecast) Deed() string {
+	text := "replace "
+	if f.Operation == Shrink || f.Operation == Delete {
+		text = "remove "
+	}
+	if f.Nodes == nil {
+		text += "Nodes"
+	} else {
+		text += Count(*f.Nodes, "Node")
+	}
+	if f.Batches != nil && *f.Batches > 1 {
+		text += " in " + Count(*f.Batches, "batch")
+	}
+	if f.ExtraNodes != nil && *f.ExtraNodes > 0 {
+		text += fmt.Sprintf(", with %d extra", *f.ExtraNodes)
+	}
+	return text
+}
+
+// Paragraphs are the body of the plan's warning.
+func (f Forecast) Paragraphs() (paragraphs []string) {
+	switch {
+	case f.Pods == nil:
+	case *f.Pods == 0:
+		paragraphs = append(paragraphs, "It moves no pod.")
+	case f.Workloads == nil || *f.Workloads == 0:
+		paragraphs = append(paragraphs, "It moves "+Count(*f.Pods, "pod")+".")
+	default:
+		paragraphs = append(paragraphs, "It moves "+Count(*f.Pods, "pod")+" of "+Count(*f.Workloads, "workload")+".")
+	}
+	for _, s := range f.Sections() {
+		paragraphs = append(paragraphs, s.Heading+":\n  "+strings.Join(Brief(s.Findings, Finding.String), "\n  "))
+	}
+	return paragraphs
+}
