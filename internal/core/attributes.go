@@ -35,7 +35,7 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 		"Random value that ties this entry in state to an object that it took over, as with `adopt_existing`; otherwise empty. An entry with another value never deletes that object.")
 	if r.Schema[lifecycle.ReadyKey] != nil {
 		r.Schema[rolloutsKey] = attr.Computed(schema.TypeInt,
-			"Starts at 0, and rises by one in the plan of each update that replaces nodes, such as a rotation. It is unknown while that depends on an unknown value.")
+			"Starts at 0, and rises by one in the plan of each update that replaces or restarts nodes, such as a rotation or an upgrade. It is unknown while that depends on an unknown value.")
 	}
 	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(timeouts.Check), attr.Check(attr.CheckMapKeys))
 	if t.Size != nil {

@@ -116,19 +116,30 @@ func (r *Resource) planUpdate(plan tfvalue.Change) (tfvalue.Change, tfvalue.Diag
 			plan.Planned = attr.With(plan.Planned, path, cty.UnknownVal(attr.At(plan.Planned, path).Value().Type()))
 		}
 	}
-	if r.t.ReplacesNodes == nil {
-		return plan, nil
+	if refusal := r.refuseToDestroyParts(plan); refusal.Failed() {
+		return plan, refusal
 	}
-	var causes tfvalue.Causes
-	for _, changed := range r.t.ReplacesNodes(plan.Prior, plan.Planned) {
-		causes = append(causes, tfvalue.Cause{Name: changed.Name(), Known: changed.Value().IsWhollyKnown()})
+	replacing, restarting := causesOf(r.t.ReplacesNodes, plan), causesOf(r.t.RestartsNodes, plan)
+	causes, verb, means := replacing, "replace", "replacing nodes"
+	if len(replacing) == 0 || (!replacing.Certain() && restarting.Certain()) {
+		causes, verb, means = restarting, "restart", "draining and restarting nodes"
 	}
 	if len(causes) == 0 {
 		return plan, nil
 	}
 	return withRollout(plan, lifecycle.Roll, causes.Certain()), tfvalue.Warning(
-		fmt.Sprintf("%s the nodes of %s", changeVerb(causes, "replace"), r.subject(plan.Prior)),
-		"The plan shows an update, but it is carried out by replacing nodes. "+rolloutsKey+" counts such updates.")
+		fmt.Sprintf("%s the nodes of %s", changeVerb(causes, verb), r.subject(plan.Prior)),
+		"The plan shows an update, but it is carried out by "+means+". "+rolloutsKey+" counts such updates.")
+}
+
+func causesOf(changes func(prior, planned cty.Value) []attr.Config, plan tfvalue.Change) (causes tfvalue.Causes) {
+	if changes == nil {
+		return nil
+	}
+	for _, changed := range changes(plan.Prior, plan.Planned) {
+		causes = append(causes, tfvalue.Cause{Name: changed.Name(), Known: changed.Value().IsWhollyKnown()})
+	}
+	return causes
 }
 
 // planReplacement checks a plan that deletes the object and makes another.

@@ -48,3 +48,15 @@ func (r *Resource) refuseToReplace(state cty.Value, causes tfvalue.Causes) tfval
 	}
 	return r.refuseIfProtected(state, "be replaced for the change of "+causes.String())
 }
+
+// refuseToDestroyParts refuses an update that would destroy what a delete of the protected object would.
+func (r *Resource) refuseToDestroyParts(plan tfvalue.Change) tfvalue.Diags {
+	if r.t.Destroys == nil {
+		return nil
+	}
+	lost := r.t.Destroys(plan.Prior, plan.Planned)
+	if len(lost) == 0 {
+		return nil
+	}
+	return r.refuseIfProtected(plan.Prior, "lose "+strings.Join(lost, ", "))
+}

@@ -3,6 +3,7 @@ package claudie
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -20,7 +21,7 @@ func planSpec(prior, proposed, planned cty.Value) (cty.Value, error) {
 	case spec.IsWhollyKnown() && sameSpec(expandManifest(before).Spec, expandManifest(after).Spec):
 		values[specKey] = prior.GetAttr(specKey)
 	default:
-		if err := immutableEdits(before, after); err != nil && validates(after) {
+		if err := errors.Join(immutableEdits(before, after), refuseImpossibleUpgrades(prior, proposed)); err != nil && validates(after) {
 			return planned, err
 		}
 		values[specKey] = asWritten(spec, prior.GetAttr(specKey)) // State's zeros are no change.
@@ -28,13 +29,18 @@ func planSpec(prior, proposed, planned cty.Value) (cty.Value, error) {
 	return cty.ObjectVal(values), nil
 }
 
+// isRenamed reports whether the object is replaced.
+func isRenamed(before, after attr.Config) bool {
+	return slices.ContainsFunc([]string{"name", "namespace"}, func(key string) bool {
+		return before.Block(metadataKey).Attr(key).String() != after.Block(metadataKey).Attr(key).String()
+	})
+}
+
 // immutableEdits stops a change that Claudie would refuse, or before v0.11.0
 // would accept and then be stuck on, even for a delete.
 func immutableEdits(before, after attr.Config) error {
-	for _, key := range []string{"name", "namespace"} {
-		if before.Block(metadataKey).Attr(key).String() != after.Block(metadataKey).Attr(key).String() {
-			return nil // The object is replaced.
-		}
+	if isRenamed(before, after) {
+		return nil
 	}
 	pools := func(c attr.Config) []attr.Config {
 		return c.Block(specKey).Block("node_pools").Attr("dynamic_pool").Items()

@@ -19,20 +19,11 @@ func warnOfDestroyedClusters(prior, planned cty.Value, operation lifecycle.Opera
 	if planned.IsNull() {
 		return nil
 	}
-	kept, replaces := newIndex(), operation == lifecycle.Replace
-	if !replaces {
-		clusters := clustersIn(planned)
-		kept.open = !clusters.Known()
-		for _, cluster := range clusters.Items() {
-			kept.add(cluster.Attr("name"), cluster)
-		}
+	replaces := operation == lifecycle.Replace
+	if replaces {
+		planned = cty.NullVal(planned.Type())
 	}
-	var lost []string
-	for _, cluster := range clustersIn(prior).Items() {
-		if name := cluster.Attr("name"); kept.lacks(name) {
-			lost = append(lost, name.String())
-		}
-	}
+	lost := droppedClusters(prior, planned)
 	if len(lost) == 0 {
 		return nil
 	}
@@ -42,9 +33,24 @@ func warnOfDestroyedClusters(prior, planned cty.Value, operation lifecycle.Opera
 	}
 	return diag.Diagnostics{{
 		Severity: diag.Warning,
-		Summary:  fmt.Sprintf("this change destroys cluster %s of %s", strings.Join(lost, ", "), objectWithID(attr.At(prior, "id").String())),
+		Summary:  fmt.Sprintf("this change destroys %s of %s", strings.Join(lost, ", "), objectWithID(attr.At(prior, "id").String())),
 		Detail:   cause,
 	}}
+}
+
+// droppedClusters names those that leave the spec. While a name is unknown, none is known to.
+func droppedClusters(prior, planned cty.Value) (lost []string) {
+	kept, clusters := newIndex(), clustersIn(planned)
+	kept.open = !clusters.Known()
+	for _, cluster := range clusters.Items() {
+		kept.add(cluster.Attr("name"), cluster)
+	}
+	for _, cluster := range clustersIn(prior).Items() {
+		if name := cluster.Attr("name"); kept.lacks(name) {
+			lost = append(lost, "cluster "+name.String())
+		}
+	}
+	return lost
 }
 
 // swappedPools gives the pool lists in which one pool takes another's place, as when it is renamed

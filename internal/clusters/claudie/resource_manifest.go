@@ -40,6 +40,8 @@ func ManifestType() lifecycle.Type {
 		DefaultLimit:  defaultLimit,
 		Status:        []string{statusKey},
 		ReplacesNodes: swappedPools,
+		RestartsNodes: upgradedVersions,
+		Destroys:      droppedClusters,
 		Warn:          warnOfDestroyedClusters,
 		Indivisible:   []string{specKey},
 		LargeBlock:    &lifecycle.LargeBlock{Block: specKey, Complete: planSpec},

@@ -37,12 +37,13 @@ var clusterIDForm = importid.Form{Parts: []string{"UUID"}}
 func Types() []lifecycle.Type {
 	return []lifecycle.Type{
 		{
-			Name:         ResourceName,
-			Resource:     resourceCluster,
-			DataSource:   dataSourceCluster,
-			Noun:         noun,
-			DefaultLimit: timeouts.Fixed(90 * time.Minute),
-			Status:       []string{statusKey, nodeStatusKey, addonStatusKey, nextVersionKey, etcdKey + ".version"},
+			Name:          ResourceName,
+			Resource:      resourceCluster,
+			DataSource:    dataSourceCluster,
+			Noun:          noun,
+			DefaultLimit:  timeouts.Fixed(90 * time.Minute),
+			Status:        []string{statusKey, nodeStatusKey, addonStatusKey, nextVersionKey, etcdKey + ".version"},
+			RestartsNodes: lifecycle.ChangeOf(versionKey),
 			Reach: map[string][]string{
 				tagsKey: {statusKey}, backupKey: {statusKey}, percentKey: nil, addonsKey: {statusKey, addonStatusKey},
 			},

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/upgrade"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/classrules"
@@ -34,6 +35,13 @@ func checkClassCluster(config attr.Config) diag.Diagnostics {
 		diags = append(diags, description.Warnf("has no effect: TMC's API has no description for a control plane")...)
 	}
 	return diags
+}
+
+func checkClassUpgrade(_ context.Context, d *schema.ResourceDiff, _ any) error {
+	if d.Id() == "" || d.HasChanges(nameKeys...) {
+		return nil
+	}
+	return checkVersion(d, specKey+"."+topologyKey+"."+versionKey, upgrade.Check)
 }
 
 // checkAgainstClass checks what is known of a new or changed topology.

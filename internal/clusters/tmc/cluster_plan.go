@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/upgrade"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
@@ -76,7 +77,7 @@ func planCluster(ctx context.Context, d *schema.ResourceDiff, call *lifecycle.Ca
 	if planReplacement(call, d) {
 		return nil
 	}
-	if err := errors.Join(refuseFixed(d, config), refuseFixedInPools(d, config)); err != nil {
+	if err := errors.Join(refuseImpossibleUpgrade(d, config), refuseFixed(d, config), refuseFixedInPools(d, config)); err != nil {
 		return err
 	}
 	return planAfterImport(ctx, d, call)
@@ -113,6 +114,23 @@ func planReplacement(call *lifecycle.Call, d *schema.ResourceDiff) bool {
 		}
 	}
 	return false
+}
+
+func refuseImpossibleUpgrade(d *schema.ResourceDiff, config attr.Config) error {
+	kind, _ := poolConfigs(config)
+	if kind == "" {
+		return nil
+	}
+	return checkVersion(d, specKey+"."+kind+"."+distributionKey+"."+versionKey, upgrade.CheckMinor)
+}
+
+// checkVersion reads the plan, not the configuration, in which some CLIs keep what ignore_changes hides.
+func checkVersion(d *schema.ResourceDiff, path string, check func(from, to string) error) error {
+	to := attr.At(d.GetRawPlan(), path)
+	if err := check(attr.At(d.GetRawState(), path).String(), to.String()); err != nil {
+		return fmt.Errorf("%s %w", to.Name(), err)
+	}
+	return nil
 }
 
 // refuseFixed refuses a change that TMC is not known to take. What is still

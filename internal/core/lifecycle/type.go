@@ -61,7 +61,11 @@ type Type struct {
 	Irreplaceable func(state cty.Value) string
 	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
-	// RollsInSteps says that its own update replaces those nodes, in batches that each have a [Call.StepLimit].
+	// RestartsNodes is the same for an upgrade that drains and restarts the nodes, and keeps them.
+	RestartsNodes func(prior, planned cty.Value) []attr.Config
+	// Destroys names what an update would destroy of all that the object Holds, such as "cluster prod".
+	Destroys func(prior, planned cty.Value) []string
+	// RollsInSteps says that its own update replaces the nodes, in batches that each have a [Call.StepLimit].
 	RollsInSteps bool
 	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.
 	NullWithout map[string]string

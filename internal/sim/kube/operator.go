@@ -195,3 +195,17 @@ func rewritten(spec Spec) Spec {
 	}
 	return spec
 }
+
+// checkUpgrades plays KubeOne, which Claudie runs only after it has accepted the spec.
+func checkUpgrades(built, wanted Spec) error {
+	running := map[string]string{}
+	for _, c := range built.Kubernetes.Clusters {
+		running[c.Name] = c.Version
+	}
+	for _, c := range wanted.Kubernetes.Clusters {
+		if err := sim.CheckUpgrade(running[c.Name], c.Version, 3); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -135,6 +135,9 @@ func (a *API) store(r *http.Request, m Manifest, missing []string) reply {
 	if created || !reflect.DeepEqual(rewritten(current.Spec), rewritten(m.Spec)) {
 		current.work, current.retry = &work{since: time.Now()}, nil
 		current.work.failure, current.work.fails = a.server.TakeFailure(System, current.Metadata.Name)
+		if err := checkUpgrades(current.builtSpec, m.Spec); err != nil {
+			current.work.failure, current.work.fails = err.Error(), true
+		}
 	}
 	if current.work != nil {
 		current.work.warned = false // A write starts a new Event.

@@ -147,6 +147,9 @@ func (a *API) replaceCluster(c *cluster, sent Meta, spec ClusterSpec, topology T
 	if f := cmp.Or(a.limitUpdate(before.doc, &next), a.limitUpdate(before.topology, &topology)); f != nil {
 		return f
 	}
+	if err := cmp.Or(sim.CheckUpgrade(before.doc.Spec.release().Version, next.Spec.release().Version, 2), sim.CheckUpgrade(before.topology.Version, topology.Version, 3)); err != nil {
+		return fail(invalidArgument, "%s", err)
+	}
 
 	c.doc, c.topology, c.before = next, topology, before
 	c.staleUntil, c.staleStatusUntil = fromNow(a.switches.StaleReads), fromNow(a.switches.StaleReady)

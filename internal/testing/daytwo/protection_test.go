@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	simkube "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -121,4 +122,36 @@ func (o outcome) allowDeleteAsAdvised(g group) {
 		ids = append(ids, id[1])
 	}
 	o.e.workspace.Env[allowDelete] = strings.Join(ids, " ")
+}
+
+func TestProtectedManifestKeepsItsClusters(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		renamed, hidden, shortened := e.add("renamed", manifest), e.add("hidden", manifest), e.add("shorter", manifest)
+		all := e.resources.set(with(protected))
+		e.apply().green()
+		clusters := func(r *resource) (names []string) {
+			for _, c := range e.Kube.Manifest(simkube.Namespace, r.name).Spec.Kubernetes.Clusters {
+				names = append(names, c.Name)
+			}
+			return names
+		}
+
+		const cluster = "clusters {\n      name    = "
+		hidden.set(edit(cluster+"$name", cluster+untilApply("other")))
+		e.apply().red().fails(hidden, "would lose cluster im-hidden, but it has deletion_protection")
+		e.wroteNothing(all)
+
+		hidden.set(func(r *resource) { r.edits = nil })
+		renamed.set(edit(cluster+"$name", cluster+`"other"`))
+		addClusterToManifest(e.World, shortened[0].name)
+		refusal := e.apply().red().fails(renamed, "would lose cluster im-renamed").fails(shortened, "would lose cluster theirs")
+		e.wroteNothing(all)
+		assert.Equal(t, []string{"im-renamed"}, clusters(renamed[0]))
+		assert.Equal(t, []string{"im-shorter", theirTeam}, clusters(shortened[0]))
+
+		refusal.allowDeleteAsAdvised(join(renamed, shortened))
+		e.apply().green()
+		assert.Equal(t, []string{"other"}, clusters(renamed[0]))
+		assert.Equal(t, []string{"im-shorter"}, clusters(shortened[0]))
+	})
 }

@@ -34,11 +34,11 @@ func TestPlanShowsEachReplacementOfNodesInRollouts(t *testing.T) {
 		refitted.of(tmcClassPool).set(edit(`"node-pool"`, `"node-pool"`+"\n"+`failure_domain = "zone-b"`))
 		refitted.of(tmcClassCluster).set(edit("best-effort-small", "best-effort-medium"))
 		refitted.of(manifest).set(edit(`"control"`, `"larger"`))
-		// Platform9 and Claudie upgrade the machines that they have.
+		restarted := upgraded.of(pf9Cluster, manifest) // They upgrade the machines that they have.
 		rotated, renewed := join(reshaped, triggered), join(refitted, upgraded.but(pf9Cluster, manifest))
 		planned := e.plan().green().does(acctest.Update, e.resources)
-		e.savedRollouts().move(join(rotated, renewed), "0 to 1").move(join(armed, untriggered, relabelled, upgraded.of(pf9Cluster, manifest)), "0 to 0")
-		planned.warnsAtPlan(renewed, "will replace the nodes of")
+		e.savedRollouts().move(join(rotated, renewed, restarted), "0 to 1").move(join(armed, untriggered, relabelled), "0 to 0")
+		planned.warnsAtPlan(renewed, "will replace the nodes of").warnsAtPlan(restarted, "version will restart the nodes of")
 		applied := e.apply(planFile).green().warns(renewed, "will replace the nodes of").warns(upgraded.but(pf9Cluster, manifest), "version will replace")
 		for _, r := range rotated {
 			cause := "rotation_trigger"
@@ -51,7 +51,7 @@ func TestPlanShowsEachReplacementOfNodesInRollouts(t *testing.T) {
 		e.wrote(rotated, rotation...)
 		e.wroteNothing(join(armed, untriggered))
 		e.serves(e.resources)
-		e.stores(join(rotated, renewed), "rollouts", 1)
+		e.stores(join(rotated, renewed, restarted), "rollouts", 1)
 		e.plansNothing()
 	})
 }
