@@ -49,14 +49,21 @@ func (c *Client) DeletePool(ctx context.Context, ref PoolRef) error {
 	case errors.Is(err, client.ErrNotFound):
 		return nil
 	// The text of a refused delete is not always known, so the other pools decide too.
-	case saysNeeded(err), refused(err) && c.Indispensable(ctx, ref):
+	case saysNeeded(err), refused(err) && c.isIndispensable(ctx, ref):
 		return fmt.Errorf("%w: %w", ErrNeeded, err)
 	}
 	return err
 }
 
-// Indispensable reports whether a list shows that OCM will keep the pool for as long as it keeps the cluster.
-func (c *Client) Indispensable(ctx context.Context, ref PoolRef) bool {
+// IsOnlyPool reports whether a list shows the pool, and no other that is staying.
+func (c *Client) IsOnlyPool(ctx context.Context, ref PoolRef) bool {
+	pools, err := c.ListPools(ctx, ref.Kind, ref.Cluster)
+	listed := slices.ContainsFunc(pools, func(p *Pool) bool { return p.PoolRef == ref })
+	return err == nil && listed && !slices.ContainsFunc(pools, func(p *Pool) bool { return p.PoolRef != ref && !p.Deleting() })
+}
+
+// isIndispensable reports whether a list shows that OCM will keep the pool for as long as it keeps the cluster.
+func (c *Client) isIndispensable(ctx context.Context, ref PoolRef) bool {
 	pools, err := c.ListPools(ctx, ref.Kind, ref.Cluster)
 	return err == nil && indispensable(ref, pools)
 }

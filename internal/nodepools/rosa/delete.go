@@ -40,8 +40,8 @@ func (t poolType) delete(ctx context.Context, d *schema.ResourceData, call *life
 	needed, mayLetGo := errors.Is(err, ocm.ErrNeeded), !call.Replacing && !errors.Is(context.Cause(ctx), context.Canceled)
 	var diags diag.Diagnostics
 	switch {
-	case mayLetGo && needed && !c.Siblings(ref.Cluster).Any() && c.Indispensable(ctx, ref):
-		diags = letGo(object, err, "It goes when the cluster does.")
+	case mayLetGo && needed && !c.Siblings(ref.Cluster).Any() && c.IsOnlyPool(ctx, ref):
+		diags = letGo(object, err, "It is the cluster's only pool, and goes when the cluster does.")
 	case mayLetGo && attr.Values(d, ignoreDeleteKey).Bool(ignoreDeleteKey):
 		diags = letGo(object, err, "This is only a warning because "+ignoreDeleteKey+" is set.")
 	case needed:
@@ -67,8 +67,8 @@ func neededAdvice(replacing bool) string {
 		return "The pool still runs and stays in state. If this run has added or replaced another pool of the cluster, run the same command again. " + remedy +
 			"\n\nTo replace a pool that the cluster cannot spare, set temporary_name_for_rotation, or give the new pool another name and create_before_destroy."
 	}
-	return "The pool still runs and stays in state. If you are destroying the whole cluster, run the same command again. " + remedy +
-		"\n\nA later run that adds no nodes to the cluster is taken for such a destroy, and may drop the pool from state while it still runs."
+	return "The pool still runs and stays in state. If this run has deleted the cluster's other pools, run the same command again: the only pool leaves state, and goes with the cluster. " + remedy +
+		"\n\nIf the whole cluster is to go, apply " + ignoreDeleteKey + " = true before the destroy, or let the pool run on outside state with:" + advice.Command("state rm")
 }
 
 func letGo(object advice.Object, cause error, why string) diag.Diagnostics {

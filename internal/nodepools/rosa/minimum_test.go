@@ -83,7 +83,7 @@ func TestPoolThatTheClusterNeedsStaysInStateUntilItRotates(t *testing.T) {
 	})
 }
 
-func TestNodesMoveBetweenPoolsInOneApplyAndADestroyFinishes(t *testing.T) {
+func TestNodesMoveBetweenPoolsInOneApplyAndADestroyCanFinish(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		const brief = `timeouts.delete = "8s"`
 		f.addCluster(simocm.Cluster{ID: "other", Hosted: true})
@@ -106,9 +106,12 @@ func TestNodesMoveBetweenPoolsInOneApplyAndADestroyFinishes(t *testing.T) {
 		assert.Equal(t, []string{"added"}, f.ocm.Pools("other"))
 
 		// Neither of two pools with one node each can be deleted.
-		text := f.Destroy().Text
+		text := f.StartDestroy().Fails("hosted,old: the cluster cannot spare", "hosted,grown: the cluster cannot spare", "apply ignore_deletion_error = true").Text
+		assert.Len(t, f.State(), 2)
+		assert.Equal(t, 1, strings.Count(text, "still runs, but is no longer in state"))
+		f.use(old.with("replicas = 1", "ignore_deletion_error = true"), grown.with("replicas = 1", "ignore_deletion_error = true")).Apply()
+		f.Destroy()
 		assert.Empty(t, f.State())
-		assert.Equal(t, 3, strings.Count(text, "still runs, but is no longer in state"))
 		for _, p := range []pool{old, grown, added} {
 			assert.Empty(t, f.ocm.NodePool(p.cluster, p.name).Labels, p.name)
 		}
@@ -122,5 +125,21 @@ func TestOldPoolStaysInStateWhenItsSuccessorCannotTakeItsPlace(t *testing.T) {
 		f.use(old.with(`name = "next"`, "replicas = 1")).ApplyFails("deleting machine pool hosted,old: the cluster cannot spare", "first give the cluster enough other nodes")
 		f.use(old.with(`name = "next"`, "replicas = 2")).Apply()
 		assert.Equal(t, []string{"next"}, f.ocm.Pools("hosted"))
+	})
+}
+
+func TestNeededPoolStaysInStateBesideATaintedOne(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		const brief = `timeouts.delete = "6s"`
+		web, gpu := hosted("web", "replicas = 5", brief), hosted("gpu", `taints = [{ key = "gpu", value = "yes", schedule_type = "NoSchedule" }]`)
+		f.applyAlone(web, gpu)
+		for range 2 {
+			f.use(gpu).ApplyFails("hosted,web: the cluster cannot spare", "stays in state")
+			assert.Contains(t, f.State(), web.address())
+			assert.Equal(t, 5, f.ocm.NodePool("hosted", "web").Status.Nodes)
+			assert.Empty(t, f.ocm.NodePool("hosted", "web").Labels)
+		}
+		f.Must("state", "rm", web.address())
+		f.PlansNothing()
 	})
 }
