@@ -79,5 +79,6 @@ resource "fleetpool_tmc_cluster" "edge" {
 }
 
 output "connect_edge" {
-  value = fleetpool_tmc_cluster.edge.status["execution_cmd"]
+  value     = fleetpool_tmc_cluster.edge.execution_cmd
+  sensitive = true
 }

@@ -20,7 +20,7 @@ func TestAPlanNamesWhatItDestroys(t *testing.T) {
 		"one more pool":     {edits: []string{clusters + "1.pools.compute=[batch]"}},
 		"a removed cluster": {edits: []string{clusters + "0="}, destroyed: "dev"},
 		"a renamed cluster": {edits: []string{clusters + "1.name=other"}, destroyed: "test"},
-		"a replacement":     {replaces: true, destroyed: "dev, test"},
+		"a replacement":     {replaces: true, destroyed: "dev, cluster test"},
 		"a renamed pool":    {edits: []string{clusters + "0.pools.compute=[other, rack]"}, swapped: path + "[0].pools[0].compute"},
 		"an unknown pool":   {unknown: []string{path + "[1].pools[0].control[0]"}, swapped: path + "[1].pools[0].control"},
 		"an unknown name":   {unknown: []string{path + "[1].name"}, swapped: path + "[1].name"},

@@ -82,7 +82,7 @@ func TestAttachWithoutKubeconfigGivesTheCommand(t *testing.T) {
 		state, link := f.State()[address], f.tmc.Cluster(edge).Status.InstallerLink
 		require.Contains(t, link, "&")
 		assert.Equal(t, []any{"PENDING", false, link, "kubectl create -f '" + link + "'"},
-			[]any{state.Get("status.phase"), state.Get("ready"), state.Get("status.installer_link"), state.Get("status.execution_cmd")})
+			[]any{state.Get("status.phase"), state.Get("ready"), state.Get("installer_link"), state.Get("execution_cmd")})
 		f.PlansNothing()
 		f.Config(attached(`spec { cluster_group = "default" }`)).PlansNothing()
 
@@ -91,5 +91,18 @@ func TestAttachWithoutKubeconfigGivesTheCommand(t *testing.T) {
 		assert.Equal(t, []string{"PUT edge"}, f.writes(attached(`spec { cluster_group = "default" }`)))
 		assert.Equal(t, "default", f.tmc.Cluster(edge).Spec.Group)
 		f.Config(attached("")).PlansNothing()
+	})
+}
+
+func TestNoPlanPrintsTheInstallerLink(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		const lookup = `data "fleetpool_tmc_cluster" "read" { name = fleetpool_tmc_cluster.this.name }`
+		printed := f.Config(attached("") + lookup).Apply().Text
+		link := f.tmc.Cluster(edge).Status.InstallerLink
+		assert.Equal(t, link, f.State()["data.fleetpool_tmc_cluster.read"].Get("installer_link"))
+		f.Config(attached(`meta { description = "changed" }`) + lookup)
+		printed += f.Must("plan").Text + f.Must("plan", "-destroy").Text + f.Must("show").Text
+		assert.Contains(t, printed, "installer_link")
+		assert.NotContains(t, printed, "/installer?")
 	})
 }

@@ -6,7 +6,6 @@ import (
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )
@@ -225,9 +224,6 @@ func flattenStatus(cluster *api.Cluster) map[string]any {
 		"k8s_provider_version":  s.Provider.Version,
 		"infra_provider":        s.Infrastructure,
 		"infra_provider_region": s.Region,
-	}
-	if cluster.Attached() && s.InstallerLink != "" {
-		flat["installer_link"], flat["execution_cmd"] = s.InstallerLink, "kubectl create -f "+advice.ShellQuote(s.InstallerLink)
 	}
 	return attr.Map(flat)
 }

@@ -75,12 +75,13 @@ func clusterSchema() map[string]*schema.Schema {
 			Default:     false,
 		},
 		statusKey: {
-			Type: schema.TypeMap,
-			Description: "The cluster's `type`, `phase`, `health`, `k8s_version`, `node_count`, `k8s_provider_type`, `k8s_provider_version`, `infra_provider` and `infra_provider_region`. " +
-				"An attached cluster also has `installer_link`, and in `execution_cmd` the shell command that connects it.",
-			Computed: true,
-			Elem:     attr.StringElem(),
+			Type:        schema.TypeMap,
+			Description: "The cluster's `type`, `phase`, `health`, `k8s_version`, `node_count`, `k8s_provider_type`, `k8s_provider_version`, `infra_provider` and `infra_provider_region`.",
+			Computed:    true,
+			Elem:        attr.StringElem(),
 		},
+		installerLinkKey:          installerSchema("Address of the manifest that connects the cluster. It gives the agent's credentials to anyone, with no login."),
+		executionCmdKey:           installerSchema("Shell command that connects the cluster."),
 		importedPoolsKey:          importedPoolsSchema(),
 		lifecycle.WaitForReadyKey: lifecycle.WaitForReadySchema(),
 		lifecycle.ReadyKey:        lifecycle.ReadySchema(),

@@ -66,7 +66,7 @@ func TestSubnetsAreShownAsWritten(t *testing.T) {
 }
 
 func TestInstallCommandKeepsTheLinkOneWord(t *testing.T) {
-	status := flattenStatus(&api.Cluster{Status: api.ClusterStatus{Type: "ATTACHED", InstallerLink: "https://tmc.invalid/i?a='b'&c=$d e"}})
+	status := withInstaller(attr.Block{}, &api.Cluster{Status: api.ClusterStatus{Type: "ATTACHED", InstallerLink: "https://tmc.invalid/i?a='b'&c=$d e"}})
 	assert.Equal(t, `kubectl create -f 'https://tmc.invalid/i?a='\''b'\''&c=$d e'`, status["execution_cmd"])
 }
 

@@ -71,12 +71,12 @@ func dataSourceClusterRead(ctx context.Context, d *schema.ResourceData, meta any
 	}
 
 	d.SetId(object.ID)
-	return diag.FromErr(attr.Block{
+	return diag.FromErr(withInstaller(attr.Block{
 		metaKey:            attr.List(objectmeta.Flatten(cluster.Meta)),
 		specKey:            attr.List(flattenSpec(cluster.Spec, members)),
 		statusKey:          flattenStatus(cluster),
 		lifecycle.ReadyKey: seen.Health.State == health.Ready,
-	}.Store(d))
+	}, cluster).Store(d))
 }
 
 func dataSourceClassCluster() *schema.Resource {

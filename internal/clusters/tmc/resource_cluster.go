@@ -38,8 +38,8 @@ func ClusterType() lifecycle.Type {
 		Vendor:           lifecycle.Vendor{Type: "tanzu-mission-control_cluster", Adapt: adaptCluster},
 		Noun:             clusterNoun,
 		DefaultLimit:     clusterLimit,
-		Status:           []string{statusKey, objectmeta.ResourceVersionPath},
 		Reach:            objectmeta.Reach(),
+		Status:           []string{statusKey, installerLinkKey, executionCmdKey, objectmeta.ResourceVersionPath},
 		NothingToWaitFor: func(cluster cty.Value) bool { return connectedByUser(cluster) || readyWait(cluster) == 0 },
 		ReplacesNodes:    clusterReplacesNodes,
 		Resettable:       []string{metaKey},
@@ -53,6 +53,8 @@ func resourceCluster() *schema.Resource {
 			"Create and update return when the cluster is `READY` and healthy and its inline pools are `READY`; delete returns when it is gone. " +
 			"The version, group, metadata and pools change in place. Any other change under `spec` is refused at plan.",
 		Schema:                         attributes,
+		SchemaVersion:                  1,
+		StateUpgraders:                 clusterUpgraders(),
 		CreateWithoutTimeout:           lifecycle.WithCall(resourceClusterCreate),
 		ReadWithoutTimeout:             lifecycle.WithCall(resourceClusterRead),
 		UpdateWithoutTimeout:           lifecycle.WithCall(resourceClusterUpdate),
@@ -68,6 +70,7 @@ func resourceCluster() *schema.Resource {
 // storage block that it stores for a configuration with none.
 func adaptCluster(state attr.Block) {
 	objectmeta.AdaptVendorState(state, expandName(state).String())
+	takeInstallerOutOfStatus(state)
 	settings := state.Block(specKey).Block(serviceVsphereKey).Block(settingsKey)
 	if storage := settings.Block(storageKey); len(storage.Strings(classesKey)) == 0 && storage.String(defaultClassKey) == "" && settings != nil {
 		settings[storageKey] = attr.List()
@@ -235,7 +238,7 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, call *li
 func flattenClusterAsWritten(cluster *api.Cluster, members []*inlinePool[api.Pool], user attr.Block) attr.Block {
 	values := flattenName(cluster.FullName)
 	values[metaKey], values[specKey], values[statusKey] = objectmeta.FlattenAsWritten(cluster.Meta, user), flattenSpecAsWritten(cluster.Spec, members, user), flattenStatus(cluster)
-	return values
+	return withInstaller(values, cluster)
 }
 
 // storeCluster ends a create or an update.

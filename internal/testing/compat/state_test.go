@@ -111,6 +111,12 @@ func addLeaves(leaves map[string]any, path string, value any) map[string]any {
 	return leaves
 }
 
+// migrated gives the new path of each value that a state upgrader moves.
+var migrated = map[string]string{
+	"fleetpool_tmc_cluster.status.installer_link": ".installer_link",
+	"fleetpool_tmc_cluster.status.execution_cmd":  ".execution_cmd",
+}
+
 // lostOnOpening returns the stored values that the provider drops or changes
 // as it opens an instance. The SDK drops an unknown attribute without a word.
 func lostOnOpening(t *testing.T, typeName string, stored instance) map[string]any {
@@ -128,7 +134,9 @@ func lostOnOpening(t *testing.T, typeName string, stored instance) map[string]an
 
 	kept := addLeaves(map[string]any{}, "", decode[any](t, text))
 	lost := addLeaves(map[string]any{}, "", decode[any](t, stored.Attributes))
-	maps.DeleteFunc(lost, func(path string, value any) bool { return kept[path] == value })
+	maps.DeleteFunc(lost, func(path string, value any) bool {
+		return kept[path] == value || kept[migrated[typeName+path]] == value
+	})
 	return lost
 }
 
@@ -149,6 +157,30 @@ func TestAValueThatIsDroppedOnOpeningIsNoticed(t *testing.T) {
 	require.Equal(t, map[string]any{".meta[0].retired": "gone"}, lostOnOpening(t, "fleetpool_tmc_cluster_group", stored))
 }
 
+// plansNothingUnrefreshed allows for Terraform's own record of which attributes are sensitive.
+// Only a refresh adds a new one to it, so until then a TMC cluster shows as an update in which no value changes.
+func plansNothingUnrefreshed(t *testing.T, w *acctest.Workspace) {
+	t.Helper()
+	w.Must("plan", "-refresh=false", "-out=unrefreshed")
+	type change struct {
+		Actions       []string
+		Before, After any
+	}
+	plan := decode[struct {
+		Changes []struct {
+			Address, Type string
+			Change        change
+		} `json:"resource_changes"`
+	}](t, []byte(w.Must("show", "-json", "unrefreshed").Stdout))
+	require.NotEmpty(t, plan.Changes)
+	for _, c := range plan.Changes {
+		assert.Equal(t, c.Change.Before, c.Change.After, c.Address)
+		if c.Type != "fleetpool_tmc_cluster" || c.Change.Actions[0] != "update" {
+			assert.Equal(t, []string{"no-op"}, c.Change.Actions, c.Address)
+		}
+	}
+}
+
 func TestStoredStatesPlanNothing(t *testing.T) {
 	eachRelease(t, func(t *testing.T, dir string) {
 		w, server := newWorkspace(t)
@@ -158,7 +190,7 @@ func TestStoredStatesPlanNothing(t *testing.T) {
 		text := encode(t, storedState(t, dir))
 		w.WriteFile("terraform.tfstate", text)
 		stored := w.State()
-		w.PlansNothing("-refresh=false")
+		plansNothingUnrefreshed(t, w)
 
 		// For a refresh, the same objects are built anew, and the old state is given the IDs that a server chose.
 		w.Forget()
