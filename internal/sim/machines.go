@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -168,6 +169,24 @@ func (s *Server) Strikes(kind Kind, m Machine) (Fault, bool) {
 // AnswersTo reports whether a fault with that Name covers the machine.
 func (m Machine) AnswersTo(name string) bool {
 	return name == "" || slices.Contains(m.Names(), name)
+}
+
+// NodeLabels are its Labels, and the well-known ones but for the hostname.
+func (m Machine) NodeLabels() map[string]string {
+	known := map[string]string{"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+	if m.Size.Arm {
+		known["kubernetes.io/arch"] = "arm64"
+	}
+	if m.Type != "" {
+		known["node.kubernetes.io/instance-type"] = m.Type
+	}
+	if m.Zone != "" {
+		known["topology.kubernetes.io/zone"] = m.Zone
+	}
+	if strings.HasPrefix(m.ProviderID, "aws:") {
+		known["topology.kubernetes.io/region"] = strings.TrimRight(m.Zone, "abcdef")
+	}
+	return Merged(m.Labels, known)
 }
 
 // Names are all that a fault may call the machine.

@@ -22,7 +22,7 @@ func (a *API) reconcile(now time.Time) {
 		}
 	}
 	for _, p := range a.apps {
-		p.runPods(now)
+		p.runPods(now, a.departed)
 		a.replacePods(p, nodes, now)
 	}
 	a.schedule(nodes, now)

@@ -106,6 +106,9 @@ func (a *API) evict(r *http.Request) reply {
 		}
 		pod.endsAt = time.Now().Add(grace)
 		p.report.Evicted++
+		if pod.ready {
+			a.departed(Departure{App: p.Name, Pod: pod.name, Left: p.readyPods()})
+		}
 		a.reconcile(time.Now())
 		a.publish()
 	}

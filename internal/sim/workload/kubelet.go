@@ -49,8 +49,23 @@ func (p *pod) setReady(ready bool, now time.Time) {
 	}
 }
 
+// Departure is a Ready pod that has been evicted, or has ended with its machine.
+type Departure struct {
+	App, Pod string
+	Lost     bool
+	// Left is how many Ready pods its app has without it.
+	Left int
+}
+
+// OnDeparture has a function told of each, as it happens. It must not call the cluster.
+func (a *API) OnDeparture(tell func(Departure)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.departed = tell
+}
+
 // runPods starts and ends pods. On a Node that is not Ready they are unready, and on a dead one they never end.
-func (p *app) runPods(now time.Time) {
+func (p *app) runPods(now time.Time, departed func(Departure)) {
 	// A pod that crashed or lost its Node while nobody looked was Ready before that.
 	started := func(pod *pod) bool { return pod.host != nil && p.hasStarted(pod, now) }
 	if p.report.FewestReady < 0 && len(p.pods) > 0 && count(p.pods, started) == len(p.pods) {
@@ -61,6 +76,7 @@ func (p *app) runPods(now time.Time) {
 			p.runPod(pod, now)
 		}
 	}
+	left := p.readyPods()
 	p.pods = slices.DeleteFunc(p.pods, func(pod *pod) bool {
 		switch {
 		case pod.host == nil:
@@ -68,6 +84,10 @@ func (p *app) runPods(now time.Time) {
 		case !pod.host.running:
 			if pod.active() {
 				p.report.Lost++
+			}
+			if pod.serving() {
+				left--
+				departed(Departure{App: p.Name, Pod: pod.name, Lost: true, Left: left})
 			}
 			return true
 		}

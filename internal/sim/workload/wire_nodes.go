@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -100,20 +99,7 @@ func runsOnLabel(name string) string {
 }
 
 func (m *member) labels() map[string]string {
-	known := map[string]string{hostnameLabel: m.NodeName[:min(len(m.NodeName), 63)], "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-	if m.Size.Arm {
-		known["kubernetes.io/arch"] = "arm64"
-	}
-	if m.Type != "" {
-		known["node.kubernetes.io/instance-type"] = m.Type
-	}
-	if m.Zone != "" {
-		known[zoneLabel] = m.Zone
-	}
-	if strings.HasPrefix(m.ProviderID, "aws:") {
-		known["topology.kubernetes.io/region"] = strings.TrimRight(m.Zone, "abcdef")
-	}
-	return m.labelEdits.applyTo(sim.Merged(m.Labels, known))
+	return m.labelEdits.applyTo(sim.Merged(m.NodeLabels(), map[string]string{hostnameLabel: m.NodeName[:min(len(m.NodeName), 63)]}))
 }
 
 func (m *member) conditions() []Condition {

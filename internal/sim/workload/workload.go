@@ -47,12 +47,13 @@ type API struct {
 	switches Switches
 	token    string
 	// members are by machine ID, and nil until someone takes an interest in the cluster.
-	members map[string]*member
-	apps    []*app
-	leases  map[string]Lease
-	serial  int
-	store   store
-	watches watches
+	members  map[string]*member
+	apps     []*app
+	leases   map[string]Lease
+	serial   int
+	store    store
+	watches  watches
+	departed func(Departure)
 }
 
 // Mount serves the cluster on a port of its own, and writes its files beside the server's CA file.
@@ -86,6 +87,7 @@ func mount(server *sim.Server, name string, machines func() []sim.Machine) (*API
 		switches:       Switches{PageSize: 500},
 		leases:         map[string]Lease{},
 		store:          newStore(),
+		departed:       func(Departure) {},
 	}
 	err := a.issueToken()
 	if err != nil {

@@ -35,7 +35,7 @@ type Options struct {
 }
 
 // Cluster is one test's share of a control plane: the Nodes of one simulator, and one namespace.
-// The provider reaches it at an address that hides the Nodes of other tests.
+// The provider reaches it at an address that hides the objects of other tests, and gives it a Lease of its own.
 type Cluster struct {
 	// Name is also that of its namespace.
 	Name string
@@ -59,6 +59,7 @@ func (p *Plane) Join(tb testing.TB, server *sim.Server, opts Options) *Cluster {
 	c := &Cluster{tb: tb, plane: p, number: p.clusters.Add(1)}
 	c.Name = fmt.Sprint("c", c.number)
 	p.Apply(tb, fmt.Sprintf(namespaceForm, c.Name))
+	p.grantLease(tb, c.Name)
 	tb.Cleanup(c.remove)
 
 	c.front = startFront(tb, p, c.Name)
@@ -94,17 +95,12 @@ func (c *Cluster) remove() {
 		return
 	}
 	ctx := context.WithoutCancel(c.tb.Context())
-	var paths []string
-	for _, kind := range []string{"Deployment", "ReplicaSet", "DaemonSet", "StatefulSet"} {
-		paths = append(paths, collection("apps/v1", c.Name, kind))
-	}
-	for _, path := range append(paths, collection("v1", c.Name, "Pod")+"?gracePeriodSeconds=0", c.nodesPath()) {
-		assert.NoError(c.tb, c.plane.send(ctx, http.MethodDelete, path, nil, nil))
-	}
+	c.deleteApps(ctx, "")
+	assert.NoError(c.tb, c.plane.send(ctx, http.MethodDelete, nodesPath(c.Name), nil, nil))
 }
 
-func (c *Cluster) nodesPath() string {
-	return collection("v1", "", "Node") + "?labelSelector=" + ClusterLabel + "=" + c.Name
+func nodesPath(cluster string) string {
+	return collection("v1", "", "Node") + "?labelSelector=" + ClusterLabel + "=" + cluster
 }
 
 // Freeze stops the fake kubelets for good, so that they take no time from a measurement.
@@ -129,6 +125,7 @@ func (c *Cluster) AddHosts(api *simpf9.API, count int) []string {
 type Node struct {
 	Name, UID, ProviderID string
 	Labels, Annotations   map[string]string
+	Taints                []sim.Taint
 	Ready, Unschedulable  bool
 }
 
@@ -136,12 +133,12 @@ type Node struct {
 func (c *Cluster) Nodes() []Node {
 	c.tb.Helper()
 	var listed list[wireNode]
-	require.NoError(c.tb, c.plane.send(c.tb.Context(), http.MethodGet, c.nodesPath(), nil, &listed))
+	require.NoError(c.tb, c.plane.send(c.tb.Context(), http.MethodGet, nodesPath(c.Name), nil, &listed))
 	nodes := make([]Node, len(listed.Items))
 	for i, n := range listed.Items {
 		nodes[i] = Node{
 			Name: n.Metadata.Name, UID: n.Metadata.UID, ProviderID: n.Spec.ProviderID, Labels: n.Metadata.Labels, Annotations: n.Metadata.Annotations,
-			Ready: isReady(n.Status.Conditions), Unschedulable: n.Spec.Unschedulable,
+			Ready: isReady(n.Status.Conditions), Unschedulable: n.Spec.Unschedulable, Taints: n.Spec.Taints,
 		}
 	}
 	return nodes

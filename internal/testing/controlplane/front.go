@@ -27,7 +27,7 @@ import (
 )
 
 // front passes requests on to the API server with the caller's own credentials, and logs them.
-// Its one change is a label selector on lists of Nodes, Machines and MachineSets.
+// It changes them only to keep the tests that share a control plane apart.
 type front struct {
 	*httptest.Server
 	plane   *Plane
@@ -48,6 +48,7 @@ func startFront(tb testing.TB, p *Plane, cluster string) *front {
 	f.Config.ErrorLog, f.EnableHTTP2 = log.New(io.Discard, "", 0), true // Killed clients are expected.
 	f.StartTLS()
 	tb.Cleanup(f.Close)
+	tb.Cleanup(f.CloseClientConnections) // Or Close would wait for open watches.
 	return f
 }
 
@@ -57,16 +58,11 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
 	entry := sim.Request{System: sim.Workload, Method: r.Method, Path: r.URL.Path, Query: map[string]string{}, Body: body, At: time.Now()}
-	query := r.URL.Query()
-	for key := range query {
-		entry.Query[key] = query.Get(key)
+	for key, values := range r.URL.Query() {
+		entry.Query[key] = values[0]
 	}
-	if slices.Contains([]string{"nodes", "machines", "machinesets"}, path.Base(r.URL.Path)) {
-		query.Set("labelSelector", strings.TrimPrefix(query.Get("labelSelector")+","+ClusterLabel+"="+f.cluster, ","))
-		r.URL.RawQuery = query.Encode()
-	}
+	f.confine(r, body)
 	proxy := httputil.ReverseProxy{
 		Transport: f.plane.Transport(),
 		ErrorLog:  f.Config.ErrorLog,
@@ -84,6 +80,26 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r = r.WithContext(ctx)
 	}
 	proxy.ServeHTTP(w, r)
+}
+
+// confine hides the objects of other tests from lists and watches, and moves the Leases of the namespace default to the cluster's own.
+func (f *front) confine(r *http.Request, body []byte) {
+	query := r.URL.Query()
+	narrow := func(selector, term string) {
+		query.Set(selector, strings.TrimPrefix(query.Get(selector)+","+term, ","))
+	}
+	switch path.Base(r.URL.Path) {
+	case "nodes", "machines", "machinesets":
+		narrow("labelSelector", ClusterLabel+"="+f.cluster)
+	case "pods", "services", "persistentvolumeclaims", "deployments", "replicasets", "statefulsets", "daemonsets", "poddisruptionbudgets":
+		narrow("fieldSelector", "metadata.namespace="+f.cluster)
+	}
+	r.URL.RawQuery = query.Encode()
+	if name, isLease := strings.CutPrefix(r.URL.Path, collection(leaseAPI, "default", "Lease")); isLease {
+		r.URL.Path = collection(leaseAPI, f.cluster, "Lease") + name
+		body = bytes.Replace(body, []byte(`"namespace":"default"`), fmt.Appendf(nil, `"namespace":%q`, f.cluster), 1)
+	}
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 }
 
 func (f *front) record(entry sim.Request) {

@@ -55,6 +55,8 @@ type kubelet struct {
 	sets    map[string]owner
 	// actedOn has the revision of each pod that we last wrote to, since the watch shows a write only later.
 	actedOn map[string]int
+	// apps are those of [Cluster.Run], by name.
+	apps map[string]*app
 }
 
 // member is a running machine.
@@ -62,13 +64,14 @@ type member struct {
 	sim.Machine
 	seenAt time.Time
 	joined bool
-	// trouble is why its Node is not Ready. It and labels are as the Node has them.
+	// trouble is why its Node is not Ready. It, labels and taints are as the Node has them.
 	trouble string
 	labels  map[string]string
+	taints  []sim.Taint
 }
 
 func newKubelet(p *Plane, cluster string, server *census, opts Options, pods *podWatch) *kubelet {
-	return &kubelet{Options: opts, plane: p, cluster: cluster, server: server, pods: pods, members: map[string]*member{}, sets: map[string]owner{}}
+	return &kubelet{Options: opts, plane: p, cluster: cluster, server: server, pods: pods, members: map[string]*member{}, sets: map[string]owner{}, apps: map[string]*app{}}
 }
 
 func (k *kubelet) run(ctx context.Context) error {
@@ -95,6 +98,9 @@ func (k *kubelet) pass(ctx context.Context, age time.Duration) error {
 	if err := k.runPods(ctx); err != nil {
 		return err
 	}
+	if err := k.operate(ctx); err != nil {
+		return err
+	}
 	if err := k.syncMachineSets(ctx); err != nil {
 		return err
 	}
@@ -110,7 +116,7 @@ func (k *kubelet) observe(machines []sim.Machine) (gone []*member) {
 		}
 		m := cmp.Or(k.members[machine.ID], &member{seenAt: time.Now()})
 		if m.KeepsLabels {
-			machine.Labels = m.Labels
+			machine.Labels, machine.Taints = m.Labels, m.Taints
 		}
 		if f, struck := k.server.Strikes(sim.NodeNotReady, machine); struck {
 			machine.Trouble = cmp.Or(f.Message, "container runtime network not ready")
@@ -130,7 +136,7 @@ func (k *kubelet) observe(machines []sim.Machine) (gone []*member) {
 func (k *kubelet) behind() []*member {
 	return slices.DeleteFunc(slices.Collect(maps.Values(k.members)), func(m *member) bool {
 		if m.joined {
-			return m.trouble == m.Trouble && maps.Equal(m.labels, m.Labels)
+			return m.trouble == m.Trouble && maps.Equal(m.labels, m.Labels) && slices.Equal(m.taints, m.Taints)
 		}
 		_, struck := k.server.Strikes(sim.NodeNeverJoins, m.Machine)
 		return struck || time.Since(m.seenAt) < k.JoinDelay
@@ -143,6 +149,7 @@ const (
 	leavePod podAction = iota
 	startPod
 	markPodUnready
+	finishPod
 	endPod
 )
 
@@ -150,14 +157,20 @@ const (
 func (k *kubelet) actionFor(pod Pod, node *member) podAction {
 	switch {
 	case pod.Node == "":
-	case node == nil:
+		return leavePod
+	case node == nil, pod.Terminating && node.trouble != sim.KubeletSilent:
 		return endPod
-	case node.trouble != "" && pod.Ready:
+	case pod.Finished:
+		return leavePod
+	}
+	runs, done := k.apps[pod.App].course(node, time.Since(pod.boundAt)-k.PodStart)
+	runs = runs && node.trouble == ""
+	switch {
+	case done && node.trouble != sim.KubeletSilent:
+		return finishPod
+	case pod.Ready && !runs:
 		return markPodUnready
-	case node.trouble != "":
-	case pod.Terminating:
-		return endPod
-	case !pod.Ready && !pod.Finished && !k.held.Load() && time.Since(pod.boundAt) >= k.PodStart:
+	case !pod.Ready && runs && !k.held.Load():
 		return startPod
 	}
 	return leavePod
@@ -178,13 +191,17 @@ func (k *kubelet) runPods(ctx context.Context) error {
 	due, actedOn := map[podAction][]Pod{}, map[string]int{}
 	for _, pod := range pods {
 		if action := k.actionFor(pod, nodes[pod.Node]); action != leavePod {
-			if actedOn[pod.UID] = pod.revision; k.actedOn[pod.UID] != pod.revision {
+			if action == endPod && !pod.Terminating {
+				k.pods.noteLost(pod.UID)
+			}
+			actedOn[pod.UID] = pod.revision
+			if k.actedOn[pod.UID] != pod.revision {
 				due[action] = append(due[action], pod)
 			}
 		}
 	}
 	k.actedOn = actedOn
-	for _, action := range []podAction{endPod, markPodUnready, startPod} {
+	for _, action := range []podAction{endPod, markPodUnready, finishPod, startPod} {
 		if err := each(due[action], func(pod Pod) error { return k.act(ctx, pod, action) }); err != nil {
 			return err
 		}
@@ -205,11 +222,15 @@ func (k *kubelet) act(ctx context.Context, pod Pod, action podAction) error {
 		return k.plane.send(ctx, http.MethodDelete, path, options, nil, overtaken...)
 	}
 	ready := condition{Type: "Ready", Status: "True", TransitionAt: timestamp()}
-	if action == markPodUnready {
+	if action != startPod {
 		ready.Status = "False"
 	}
 	var patch wirePod
 	patch.Metadata.UID, patch.Status.Phase = pod.UID, "Running"
+	patch.Status.Started = pod.boundAt.UTC().Format(time.RFC3339)
+	if action == finishPod {
+		patch.Status.Phase = "Succeeded"
+	}
 	patch.Status.Conditions = []condition{{Type: "PodScheduled", Status: "True"}, ready}
 	return k.plane.send(ctx, http.MethodPatch, path+"/status", patch, nil, overtaken...)
 }

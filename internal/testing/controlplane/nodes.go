@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
@@ -33,8 +34,8 @@ func (k *kubelet) machineName(m *member) string { return m.Set.Machine + "." + k
 
 // report registers a machine's Node, or brings it up to date. A Node that someone has deleted stays so, as with a real kubelet.
 func (k *kubelet) report(ctx context.Context, m *member) error {
-	trouble, labels := m.trouble, m.labels
-	m.trouble, m.labels = m.Trouble, m.Labels
+	trouble, labels, taints := m.trouble, m.labels, m.taints
+	m.trouble, m.labels, m.taints = m.Trouble, m.Labels, m.Taints
 	if !m.joined {
 		m.joined = true
 		return k.register(ctx, m)
@@ -53,10 +54,30 @@ func (k *kubelet) report(ctx context.Context, m *member) error {
 			return err
 		}
 	}
+	if !slices.Equal(taints, m.Taints) {
+		if err := k.replaceTaints(ctx, path, taints, m.Taints); err != nil {
+			return err
+		}
+	}
 	if trouble == m.Trouble {
 		return nil
 	}
 	return k.plane.send(ctx, http.MethodPatch, path+"/status", wireNode{Status: nodeStatus{Conditions: conditions(m.Trouble)}}, nil, http.StatusNotFound)
+}
+
+// replaceTaints keeps the taints that others have set.
+func (k *kubelet) replaceTaints(ctx context.Context, path string, old, next []sim.Taint) error {
+	for {
+		var node, written wireNode
+		if err := k.plane.send(ctx, http.MethodGet, path, nil, &node, http.StatusNotFound); err != nil || node.Metadata.UID == "" {
+			return err
+		}
+		others := slices.DeleteFunc(node.Spec.Taints, func(t sim.Taint) bool { return slices.Contains(old, t) || slices.Contains(next, t) })
+		patch := tree{"metadata": metadata{Version: node.Metadata.Version}, "spec": tree{"taints": append(others, next...)}}
+		if err := k.plane.send(ctx, http.MethodPatch, path, patch, &written, http.StatusNotFound, http.StatusConflict); err != nil || written.Metadata.UID != "" {
+			return err
+		}
+	}
 }
 
 func conditions(trouble string) []condition {
@@ -83,13 +104,13 @@ func (k *kubelet) register(ctx context.Context, m *member) error {
 	node := wireNode{
 		object: object{APIVersion: "v1", Kind: "Node", Metadata: metadata{
 			Name: name, Annotations: sim.Merged(m.Annotations),
-			Labels: sim.Merged(m.Labels, map[string]string{ClusterLabel: k.cluster, "kubernetes.io/hostname": sim.Suffix(16, name)}),
+			Labels: sim.Merged(m.NodeLabels(), map[string]string{ClusterLabel: k.cluster, "kubernetes.io/hostname": sim.Suffix(16, name)}),
 		}},
 		Status: nodeStatus{Capacity: room, Allocatable: room, Conditions: conditions(m.Trouble)},
 	}
-	node.Spec.ProviderID = m.ProviderID
+	node.Spec.ProviderID, node.Spec.Taints = m.ProviderID, slices.Clone(m.Taints)
 	if m.ControlPlane {
-		node.Spec.Taints = []map[string]string{{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}}
+		node.Spec.Taints = append(node.Spec.Taints, sim.Taint{Key: "node-role.kubernetes.io/control-plane", Effect: "NoSchedule"})
 	}
 	if k.Labels != nil {
 		maps.Copy(node.Metadata.Labels, k.Labels(m.Machine))

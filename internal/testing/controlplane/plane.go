@@ -39,6 +39,7 @@ const (
 var roleNames = []string{"fleetpool-nodes", "fleetpool-drain", "fleetpool-rosa-classic"}
 
 const (
+	leaseAPI         = "coordination.k8s.io/v1"
 	machineAPI       = "machine.openshift.io/v1beta1"
 	machineNamespace = "openshift-machine-api"
 
@@ -47,6 +48,12 @@ kind: ClusterRoleBinding
 metadata: {name: %[1]s}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[1]s}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: %[1]s}]`
+
+	roleBindingForm = `apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: %[1]s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: fleetpool-drain}]`
 
 	namespaceForm = "{apiVersion: v1, kind: Namespace, metadata: {name: %s}}"
 
@@ -70,6 +77,9 @@ type Plane struct {
 	clusters atomic.Int32
 	// censuses has a [*census] for each simulator.
 	censuses sync.Map
+	// leaseRoles are the documented Roles of the namespace default, and their bindings, in no namespace.
+	leaseRoles []string
+	policies   sync.Once
 }
 
 // User is the name of the login that has these roles.
@@ -102,7 +112,7 @@ func StartWithoutControllers(tb testing.TB) *Plane {
 
 	documented, err := os.ReadFile(filepath.Join(acctest.Root(), "examples", "nodes", "rbac.yaml"))
 	require.NoError(tb, err)
-	p.Apply(tb, string(documented))
+	p.applyRoles(tb, string(documented))
 	for _, name := range roleNames {
 		p.Apply(tb, fmt.Sprintf(bindingForm, name))
 	}
@@ -114,6 +124,29 @@ func StartWithoutControllers(tb testing.TB) *Plane {
 		})
 	}
 	return p
+}
+
+// applyRoles gives each Role, which is for the Lease, to the logins that may drain.
+func (p *Plane) applyRoles(tb testing.TB, text string) {
+	tb.Helper()
+	for document := range strings.SplitSeq(text, "\n---\n") {
+		var o object
+		require.NoError(tb, yaml.Unmarshal([]byte(document), &o))
+		if o.Kind != "Role" {
+			p.Apply(tb, document)
+			continue
+		}
+		require.Equal(tb, "default", o.Metadata.Namespace)
+		p.leaseRoles = append(p.leaseRoles, strings.Replace(document, "  namespace: default\n", "", 1), fmt.Sprintf(roleBindingForm, o.Metadata.Name))
+	}
+	p.grantLease(tb, "default")
+}
+
+func (p *Plane) grantLease(tb testing.TB, namespace string) {
+	tb.Helper()
+	for _, document := range p.leaseRoles {
+		p.apply(tb, namespace, document)
+	}
 }
 
 // Apply creates or updates the objects of a YAML text, none of which is in a namespace.

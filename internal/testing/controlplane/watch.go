@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -36,6 +37,7 @@ type Pod struct {
 
 	revision int
 	boundAt  time.Time
+	role     string
 }
 
 func (p Pod) serves() bool { return p.Ready && !p.Terminating }
@@ -50,11 +52,15 @@ type podWatch struct {
 	pods     map[string]Pod
 	// serving and fewest are by app.
 	serving, fewest map[string]int
+	// lost has the UID of each pod whose machine has ended.
+	lost     map[string]bool
+	departed func(workload.Departure)
 }
 
 func newPodWatch(tb testing.TB, p *Plane, namespace string) *podWatch {
 	tb.Helper()
 	w := &podWatch{plane: p, path: collection("v1", namespace, "Pod"), pods: map[string]Pod{}, serving: map[string]int{}, fewest: map[string]int{}}
+	w.lost, w.departed = map[string]bool{}, func(workload.Departure) {}
 	var empty list[wirePod]
 	require.NoError(tb, p.send(tb.Context(), http.MethodGet, w.path, nil, &empty))
 	w.revision = empty.Metadata.revision()
@@ -110,7 +116,7 @@ func (w *podWatch) record(wire wirePod, deleted bool) {
 	}
 	before := w.pods[m.UID]
 	now := Pod{
-		Name: m.Name, UID: m.UID, Node: wire.Spec.NodeName, App: m.Labels[appLabel], revision: w.revision, boundAt: before.boundAt,
+		Name: m.Name, UID: m.UID, Node: wire.Spec.NodeName, App: m.Labels[appLabel], role: m.Labels[roleLabel], revision: w.revision, boundAt: before.boundAt,
 		Ready: isReady(wire.Status.Conditions), Terminating: m.Deleted != "" || deleted,
 		Finished: wire.Status.Phase == "Succeeded" || wire.Status.Phase == "Failed",
 	}
@@ -127,6 +133,15 @@ func (w *podWatch) record(wire wirePod, deleted bool) {
 		w.serving[now.App]++
 	}
 	w.fewest[before.App] = min(w.fewest[before.App], w.serving[before.App])
+	if before.serves() && now.Terminating {
+		w.departed(workload.Departure{App: now.App, Pod: now.Name, Lost: w.lost[now.UID], Left: w.serving[now.App]})
+	}
+}
+
+func (w *podWatch) noteLost(uid string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lost[uid] = true
 }
 
 func (w *podWatch) seen() int {

@@ -3,9 +3,14 @@ package controlplane
 import (
 	"slices"
 	"strconv"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 )
 
 // These types are not the provider's, so that a wrong JSON tag there fails a test.
+
+// tree is a part of an object that is only written.
+type tree = map[string]any
 
 type object struct {
 	APIVersion string   `json:"apiVersion,omitempty"`
@@ -15,6 +20,7 @@ type object struct {
 
 type metadata struct {
 	Name        string            `json:"name,omitempty"`
+	Namespace   string            `json:"namespace,omitempty"`
 	UID         string            `json:"uid,omitempty"`
 	Version     string            `json:"resourceVersion,omitempty"`
 	Deleted     string            `json:"deletionTimestamp,omitempty"`
@@ -53,9 +59,9 @@ func isReady(conditions []condition) bool {
 type wireNode struct {
 	object
 	Spec struct {
-		ProviderID    string              `json:"providerID,omitempty"`
-		Unschedulable bool                `json:"unschedulable,omitempty"`
-		Taints        []map[string]string `json:"taints,omitempty"`
+		ProviderID    string      `json:"providerID,omitempty"`
+		Unschedulable bool        `json:"unschedulable,omitempty"`
+		Taints        []sim.Taint `json:"taints,omitempty"`
 	} `json:"spec,omitzero"`
 	Status nodeStatus `json:"status,omitzero"`
 }
@@ -81,6 +87,7 @@ type wirePod struct {
 	} `json:"spec,omitzero"`
 	Status struct {
 		Phase      string      `json:"phase,omitempty"`
+		Started    string      `json:"startTime,omitempty"`
 		Conditions []condition `json:"conditions,omitempty"`
 	} `json:"status,omitzero"`
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -19,11 +21,19 @@ const (
 	pollsToLift, hurriedPollsToLift = 4, 12
 	// pollsToDoubt start the clock of a user who gives up and interrupts.
 	pollsToDoubt = 6
+	// leaseCallsToFree come before another job lets go of the Lease.
+	leaseCallsToFree = 6
 )
 
 // patience is longer than any work, and than the 30 s for which a Platform9 create with no reply is looked for.
 // The short one is for a command that may be red anyway.
 const patience, shortPatience = 35 * time.Second, 2 * time.Second
+
+// hazardPatience lets a rollout reach its hazard. refusalPatience outlasts the 10 s after which release 0.2.0 stops waiting for a pod.
+const hazardPatience, refusalPatience = 4 * time.Second, 12 * time.Second
+
+// A provider that watches the cluster waits with no request, so there time stands in for polls.
+const tick, ticksToFinishJobs = 500 * time.Millisecond, 3
 
 // budgetPatience outlasts the 2 minutes for which Kubernetes charges a budget for an eviction that was cut off.
 const budgetPatience = 3 * time.Minute
@@ -51,7 +61,13 @@ type attempt struct {
 	sent    syscall.Signal
 	gaveUp  bool
 	meddled meddled
-	log     []string
+	// watching says that the provider has opened a watch of Nodes, and draining that it has begun to move pods.
+	watching, draining bool
+	// quietTicks have passed since the last write.
+	quietTicks, leaseCalls int
+	// wroteLease is not among the accepted writes, since a holder renews all the time.
+	wroteLease, jumpedTurn bool
+	log                    []string
 }
 
 type polls struct {
@@ -74,12 +90,14 @@ func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest
 		s.inject(a)
 		s.attempt, a.running = a, start()
 	}()
+	stopTicking := s.tickDuring(a)
 	result := a.running.Wait()
+	stopTicking()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attempt = nil
-	s.roster.spoil("")
+	s.roster.spoil("", false)
 	if a.blocksDrains {
 		s.cluster.blockDrains(false)
 	}
@@ -89,6 +107,44 @@ func (s *stage) run(t trouble, start func() *acctest.Running) (*attempt, acctest
 		s.back.ClearFaults()
 	}
 	return a, result
+}
+
+func (s *stage) tickDuring(a *attempt) (stop func()) {
+	done := make(chan struct{})
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(tick):
+				s.tick(a)
+			}
+		}
+	})
+	return func() {
+		close(done)
+		ticking.Wait()
+	}
+}
+
+func (s *stage) tick(a *attempt) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !a.watching && !a.draining {
+		return
+	}
+	a.quietTicks++
+	if a.draining && a.quietTicks == ticksToFinishJobs {
+		s.finishJobs()
+	}
+	if !a.watching {
+		return
+	}
+	s.roster.noteLook()
+	if a.sent == 0 && a.quietTicks >= pollsToDoubt {
+		a.doubt(a.polls[clusterKind])
+	}
 }
 
 func (s *stage) inject(a *attempt) {
@@ -130,6 +186,26 @@ func (s *stage) lift() {
 }
 
 func (s *stage) served(a *attempt, r request) {
+	switch {
+	case strings.HasPrefix(r.call, "WATCH "), strings.HasSuffix(r.call, accessReviews):
+		a.watching = a.watching || r.call == "WATCH /api/v1/nodes"
+	case r.isLease():
+		a.leaseCalls++
+		if r.writes && !a.wroteLease {
+			a.wroteLease, a.draining, a.quietTicks = true, true, 0
+		}
+		r.writes = false
+		s.meetHazard(a, r)
+	default:
+		s.servedWork(a, r)
+		if r.kind == clusterKind {
+			s.meetHazard(a, r)
+		}
+	}
+}
+
+// servedWork follows a request that reads or changes objects, machines, Nodes or pods.
+func (s *stage) servedWork(a *attempt, r request) {
 	if r.writes && r.status != http.StatusTooManyRequests {
 		a.log = append(a.log, fmt.Sprintf("%s %d", r.call, r.status))
 	}
@@ -166,8 +242,9 @@ func (s *stage) served(a *attempt, r request) {
 
 // noteProgress follows a write. A wait for Nodes or pods may be any resource's, and a drain holds up the waits that follow it.
 func (a *attempt) noteProgress(written *kind) {
-	*a.polls[clusterKind] = polls{repeats: map[string]int{}}
+	*a.polls[clusterKind], a.quietTicks = polls{repeats: map[string]int{}}, 0
 	if written == clusterKind {
+		a.draining = a.draining || a.accepted[len(a.accepted)-1].isEviction()
 		for _, p := range a.polls {
 			p.doubtSince = time.Time{}
 		}
@@ -177,9 +254,9 @@ func (a *attempt) noteProgress(written *kind) {
 func (s *stage) followMachines(a *attempt, r request) {
 	switch {
 	case r.call == "GET /api/v1/nodes":
-		s.roster.noteList()
+		s.roster.noteLook()
 	case a.spoils && r.writes && r.kind == a.target && len(a.writesTo(a.target)) == a.writes:
-		s.roster.spoil(a.target.system)
+		s.roster.spoil(a.target.system, a.taints)
 	}
 	if r.kind == rollingFleet {
 		a.noteExtremes(s.ours(r.kind))
@@ -209,9 +286,14 @@ func (a *attempt) writesTo(k *kind) []request {
 // doubt interrupts a wait that leads nowhere, which spares the sequence a whole timeout.
 func (a *attempt) doubt(p *polls) {
 	limit := patience * time.Duration(max(len(a.faults), 1)) // Each fault may cost a create its reply.
-	if a.endsNoWait() {
+	switch {
+	case a.hazard == podsRefused:
+		limit = refusalPatience
+	case a.hazard.lasts():
+		limit = hazardPatience
+	case a.endsNoWait():
 		limit = shortPatience
-	} else if realPlane && p == a.polls[clusterKind] {
+	case realPlane && (p == a.polls[clusterKind] || a.draining):
 		limit = budgetPatience
 	}
 	if p.doubtSince.IsZero() {

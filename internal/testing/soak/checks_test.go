@@ -64,6 +64,10 @@ func (q *sequence) checkRed(o outcome) (excuses []string) {
 			q.tally.add("red for "+excuse, 1)
 		}
 	}
+	if q.removeTolerations(o) {
+		excuses = append(excuses, podsReturn)
+		q.tally.add("red for "+podsReturn, 1)
+	}
 	if len(excuses) == 0 && !o.lasts() {
 		q.check(!o.gaveUp, "a wait that nothing could end", "%s", o.failure())
 		q.check(o.sent != 0, "red with no lasting cause", "%s", o.failure())

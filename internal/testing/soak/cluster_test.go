@@ -1,10 +1,9 @@
 package soak
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
-	"time"
+	"slices"
 
 	"github.com/stretchr/testify/require"
 
@@ -14,83 +13,102 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/controlplane"
 )
 
-// Every app has this many pods, and this budget.
-const replicas, minAvailable = 3, 2
-
-const podStart = 200 * time.Millisecond
+const leaseName = "fleetpool"
 
 // clusterKind stands for the workload cluster where a request or a trouble needs a kind.
 var clusterKind = &kind{system: sim.Workload}
 
 // cluster is the Kubernetes cluster that the machines join: the simulator's, or a share of a real control plane.
 type cluster interface {
-	kubeconfig() string
+	Run(...workload.App) error
+	Change(app string, change func(*workload.App)) error
+	Stop(app string)
+	Ready(app string) int
+	OnDeparture(func(workload.Departure))
+	RefuseCordons(refused bool)
+	HoldLease(name, holder string)
+	LeaseAnnotations(name string) map[string]string
+
+	// settle returns when the cluster shows the machines as they are now.
+	settle()
 	nodes() []node
-	// deploy returns when all of the app's pods are Ready, and fewestReady counts from then.
-	deploy(app string)
-	fewestReady(app string) int
 	// blockDrains keeps every drain that has pods to move from finishing.
 	blockDrains(blocked bool)
+	// disturbWatches makes the open ones expire, and later ones lag or not.
+	disturbWatches(lagging bool)
 }
 
 type node struct {
 	sim.Machine
+	// ready is false for one that still has its startup taint.
 	ready bool
-	// drained says that it has any of what a drain puts on a Node.
+	// drained says that it has any of what a rollout puts on a Node.
 	drained bool
 }
 
-func showsDrain(unschedulable bool, labels, annotations map[string]string) bool {
+func newNode(ready, unschedulable bool, labels, annotations map[string]string, taints []sim.Taint) node {
+	tainted := func(key string) bool {
+		return slices.ContainsFunc(taints, func(t sim.Taint) bool { return t.Key == key })
+	}
 	_, excluded := labels["node.kubernetes.io/exclude-from-external-load-balancers"]
 	_, marked := annotations["fleetpool-drain"]
-	return unschedulable || excluded || marked
+	_, kept := annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"]
+	return node{ready: ready && !tainted(startupTaint.Key), drained: unschedulable || excluded || marked || kept || tainted("fleetpool-leaving")}
+}
+
+func simulatedNode(n workload.Node) node {
+	return newNode(n.Ready(), n.Spec.Unschedulable, n.Metadata.Labels, n.Metadata.Annotations, n.Spec.Taints)
 }
 
 // joinCluster makes the roster's machines the Nodes of a cluster. Without a control plane it is a simulated one.
 func (s *stage) joinCluster(plane *controlplane.Plane) {
 	side := acctest.StartSim(s.t, sim.Options{})
 	side.Mount(s.roster)
+	var err error
+	s.other, err = workload.MountOther(side.Server)
+	require.NoError(s.t, err)
+	s.kinds[s.other.Name()], s.otherKubeconfig = clusterKind, s.serveCluster(s.other)
 	if plane == nil {
-		s.cluster = newSimulatedCluster(s, side)
-		return
+		api, err := workload.Mount(side.Server)
+		require.NoError(s.t, err)
+		s.cluster, s.ownKubeconfig = simulatedCluster{API: api, roster: s.roster, side: side}, s.serveCluster(api)
+	} else {
+		s.joinPlane(plane, side)
 	}
+	s.cluster.OnDeparture(s.judge.hear)
+	s.kubeconfig = filepath.Join(s.t.TempDir(), "kubeconfig")
+	s.pointAtOtherCluster(false)
+}
+
+// serveCluster returns a kubeconfig that reaches it through the stage.
+func (s *stage) serveCluster(api *workload.API) []byte {
+	url, err := s.front.MountApart(watched{System: api, stage: s})
+	require.NoError(s.t, err)
+	return s.front.Kubeconfig(sim.Workload, url, "token", api.Token())
+}
+
+func (s *stage) pointAtOtherCluster(wrong bool) {
+	text := s.ownKubeconfig
+	if wrong {
+		text = s.otherKubeconfig
+	}
+	require.NoError(s.t, os.WriteFile(s.kubeconfig, text, 0o600))
+}
+
+func (s *stage) joinPlane(plane *controlplane.Plane, side acctest.Sim) {
 	joined := plane.Join(s.t, side.Server, controlplane.Options{PodStart: podStart})
 	joined.OnReply(func(r sim.Request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.attempt != nil {
-			writes := r.Method != http.MethodGet && r.Query["dryRun"] == ""
-			s.served(s.attempt, request{kind: clusterKind, call: r.Method + " " + r.Path, writes: writes, status: r.Status})
+			call, writes := describeCall(r.Method, r.Path, r.Query["dryRun"] != "", r.Query["watch"] != "")
+			s.served(s.attempt, request{kind: clusterKind, call: call, writes: writes, status: r.Status})
 		}
 	})
-	s.cluster = realCluster{Cluster: joined, roster: s.roster, file: joined.Kubeconfig(controlplane.AllRoles)}
-}
-
-type simulatedCluster struct {
-	*workload.API
-	stage *stage
-	side  acctest.Sim
-	file  string
-}
-
-func newSimulatedCluster(s *stage, side acctest.Sim) simulatedCluster {
-	api, err := workload.Mount(side.Server)
+	var err error
+	s.ownKubeconfig, err = os.ReadFile(joined.Kubeconfig(controlplane.AllRoles))
 	require.NoError(s.t, err)
-	url, err := s.front.MountApart(watched{System: api, stage: s})
-	require.NoError(s.t, err)
-	file := filepath.Join(s.t.TempDir(), "kubeconfig")
-	require.NoError(s.t, os.WriteFile(file, s.front.Kubeconfig(sim.Workload, url, "token", api.Token()), 0o600))
-	return simulatedCluster{API: api, stage: s, side: side, file: file}
-}
-
-func (c simulatedCluster) kubeconfig() string { return c.file }
-
-func (c simulatedCluster) nodes() []node {
-	byName := map[string]node{}
-	for _, n := range c.Nodes("") {
-		byName[n.Metadata.Name] = node{ready: n.Ready(), drained: showsDrain(n.Spec.Unschedulable, n.Metadata.Labels, n.Metadata.Annotations)}
-	}
-	return withMachines(c.stage.roster, byName, func(m sim.Machine) string { return m.NodeName })
+	s.cluster = realCluster{Cluster: joined, roster: s.roster}
 }
 
 func withMachines(r *roster, byName map[string]node, nameOf func(sim.Machine) string) (nodes []node) {
@@ -103,42 +121,73 @@ func withMachines(r *roster, byName map[string]node, nameOf func(sim.Machine) st
 	return nodes
 }
 
-func (c simulatedCluster) deploy(app string) {
-	require.NoError(c.stage.t, c.Run(workload.App{
-		Name: app, Replicas: replicas, MinAvailable: minAvailable, On: []string{appLabel + "=" + app}, Start: sim.Duration(podStart), Stop: sim.Duration(podStart / 2),
-	}))
-	acctest.Await(c.stage.t, "the pods of "+app, func() bool { return c.fewestReady(app) == replicas })
+type simulatedCluster struct {
+	*workload.API
+	roster *roster
+	side   acctest.Sim
 }
 
-func (c simulatedCluster) fewestReady(app string) int { return c.Reports()[app].FewestReady }
+func (c simulatedCluster) Run(apps ...workload.App) error {
+	for i := range apps {
+		apps[i].Start, apps[i].Stop = apps[i].Start+sim.Duration(podStart), sim.Duration(podStart/2)
+	}
+	return c.API.Run(apps...)
+}
+
+func (c simulatedCluster) Ready(app string) int { return c.Reports()[app].Ready }
+
+func (c simulatedCluster) RefuseCordons(refused bool) {
+	c.Switch(func(s *workload.Switches) { s.RefuseCordons = refused })
+}
+
+func (c simulatedCluster) HoldLease(name, holder string) {
+	c.EditLease(name, func(l *workload.Lease) { l.Spec.Holder, l.Spec.Seconds = holder, new(3600) })
+}
+
+func (c simulatedCluster) LeaseAnnotations(name string) map[string]string {
+	lease, _ := c.Lease(name)
+	return lease.Metadata.Annotations
+}
+
+func (c simulatedCluster) settle() { c.Observe() }
+
+func (c simulatedCluster) nodes() []node {
+	byName := map[string]node{}
+	for _, n := range c.Nodes("") {
+		byName[n.Metadata.Name] = simulatedNode(n)
+	}
+	return withMachines(c.roster, byName, func(m sim.Machine) string { return m.NodeName })
+}
 
 func (c simulatedCluster) blockDrains(blocked bool) {
-	if c.side.ClearFaults(); blocked {
+	c.side.ClearFaults()
+	if blocked {
 		c.side.Fault(sim.Fault{Kind: sim.EvictionBlocked, System: sim.Workload})
 	}
+}
+
+func (c simulatedCluster) disturbWatches(lagging bool) {
+	c.Switch(func(s *workload.Switches) { s.WatchLag = map[bool]sim.Duration{true: sim.Duration(watchLag)}[lagging] })
+	c.ExpireWatches()
 }
 
 type realCluster struct {
 	*controlplane.Cluster
 	roster *roster
-	file   string
 }
 
-func (c realCluster) kubeconfig() string { return c.file }
+func (c realCluster) settle() { c.Settle() }
 
 func (c realCluster) nodes() []node {
 	c.Settle()
 	byName := map[string]node{}
 	for _, n := range c.Nodes() {
-		byName[n.Name] = node{ready: n.Ready, drained: showsDrain(n.Unschedulable, n.Labels, n.Annotations)}
+		byName[n.Name] = newNode(n.Ready, n.Unschedulable, n.Labels, n.Annotations, n.Taints)
 	}
 	return withMachines(c.roster, byName, c.NodeName)
 }
 
-func (c realCluster) deploy(app string) {
-	c.Deploy(controlplane.Workload{Name: app, Replicas: replicas, MinAvailable: minAvailable, On: map[string]string{appLabel: app}})
-}
-
-func (c realCluster) fewestReady(app string) int { return c.Fewest(app) }
-
 func (c realCluster) blockDrains(blocked bool) { c.HoldPods(blocked) }
+
+// disturbWatches does nothing, since no fault reaches a real control plane's wire.
+func (realCluster) disturbWatches(bool) {}

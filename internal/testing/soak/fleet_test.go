@@ -24,7 +24,6 @@ var fleet = &kind{
 	paths:  map[field]string{size: "target_capacity_specification[0].total_target_capacity", note: "tags", shape: "replace_unhealthy_instances"},
 	writes: map[action]sim.Fault{create: {Body: "Action=CreateFleet"}, change: {Body: "Action=ModifyFleet"}, destroy: {Body: "Action=DeleteFleets"}},
 	body: `
-terminate_instances         = true
 replace_unhealthy_instances = $shape
 tags                        = { note = $note }
 launch_template_config {
@@ -81,7 +80,7 @@ var rollWrites = []string{"CreateTags", "ModifyFleet", "TerminateInstances", "De
 
 func fleets(s *stage, versioned bool) (all []object) {
 	for _, f := range s.EC2.Fleets() {
-		if f.State == "deleted" {
+		if f.State == "deleted" || f.State == "deleted_running" {
 			continue
 		}
 		o := object{

@@ -112,7 +112,7 @@ func (s *stage) meddle(m meddling, victim object) meddled {
 	before := m.kind.list(s)
 	s.roster.admitting(func() { m.kind.deeds[m.deed](s, victim) })
 	if m.field() == "" {
-		s.waiveBudget(m.kind)
+		s.waive(m.kind)
 	}
 	if m.deed == scales {
 		s.restingSize[victim.uid] = theirSize

@@ -3,6 +3,7 @@ package soak
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 )
@@ -62,6 +63,21 @@ func (q *sequence) mend(s situation) {
 	}
 }
 
+// removeTolerations stops the tolerant apps that an error names, since their pods may return for ever, and reports whether there were any.
+func (q *sequence) removeTolerations(o outcome) (named bool) {
+	_, failure, _ := strings.Cut(o.Text, "Error: ")
+	for _, s := range o.situations {
+		for _, w := range q.judge.wardsOf(s.kind) {
+			if w.species == tolerant && strings.Contains(failure, w.name) && strings.Contains(failure, "return") {
+				q.judge.forget(w)
+				q.cluster.Stop(w.name)
+				named = true
+			}
+		}
+	}
+	return named
+}
+
 // settleOrphans deals with what a killed job left out of state, and reports whether that takes adoption.
 func (q *sequence) settleOrphans(s situation, imports bool, way remedies) (adopts bool) {
 	for _, o := range s.orphans() {
@@ -70,7 +86,7 @@ func (q *sequence) settleOrphans(s situation, imports bool, way remedies) (adopt
 			q.tell("  the user deletes %s by hand", o.key)
 			q.tally.add("orphans of a kill deleted by hand", 1)
 			s.deeds[deletes](q.stage, o)
-			q.waiveBudget(s.kind)
+			q.waive(s.kind)
 		case !way.forName:
 		// An imported entry has no drain block, so its delete would not drain.
 		case imports && len(s.entries) == 0 && !s.drains:

@@ -49,16 +49,21 @@ type resource struct {
 	startsRotating bool
 	// extraSeconds lengthen the delete timeout: a change that only state holds.
 	extraSeconds int
-	// nodes, drains and grouped say that it has a nodes block, a drain block and the rollout group.
-	nodes, drains, grouped bool
+	// nodes, drains and grouped say that it has a nodes block, a drain and the rollout group. impliesDrain leaves the drain block out.
+	nodes, drains, grouped, impliesDrain bool
+	apps                                 []*species
+	// shrinks says that the step lowers its size.
+	shrinks bool
+	// terminates is a fleet's terminate_instances, or "" to leave it out.
+	terminates string
 	// batch is a rolling fleet's batch size.
 	batch int
 }
 
 func (r resource) String() string {
-	return fmt.Sprintf("%s %s %s %s (%s, size %d, note %s, shape %q, version %q, ignoring %q, unknown %q, protected %t, nodes %t, drain %t, grouped %t, batch %d)",
+	return fmt.Sprintf("%s %s %s %s (%s, size %d, note %s, shape %q, version %q, ignoring %q, unknown %q, protected %t, nodes %t, drain %t, apps %v, grouped %t, batch %d, terminates %q)",
 		r.action, r.style, r.scaling, r.address(), r.name(), r.size, r.note, r.value(shape), r.value(version), r.ignored, r.unknown, r.protected,
-		r.nodes, r.drains, r.grouped, r.batch)
+		r.nodes, r.drains, r.apps, r.grouped, r.batch, r.terminates)
 }
 
 func (r resource) address() string { return fmt.Sprint(r.typeName, ".at", r.moves) }
@@ -138,10 +143,11 @@ func (r resource) hcl(hurried bool) string {
 	if r.protected {
 		lines = append(lines, "deletion_protection = true")
 	}
-	if r.drains {
-		lines = append(lines, "nodes {\ncluster = \"prod\"\ndrain {}\n}")
-	} else if r.nodes {
-		lines = append(lines, `nodes { cluster = "prod" }`)
+	if r.nodes {
+		lines = append(lines, "nodes {\ncluster = \"prod\"\n"+r.drainBlock()+"\n}")
+	}
+	if r.terminates != "" {
+		lines = append(lines, "terminate_instances = "+r.terminates)
 	}
 	if r.grouped {
 		lines = append(lines, `rollout_group = "all"`)
@@ -157,6 +163,18 @@ func (r resource) hcl(hurried bool) string {
 		fill = append(fill, "$"+string(f), r.expression(f))
 	}
 	return fmt.Sprintf("resource %q \"at%d\" {%s\n}\n", r.typeName, r.moves, strings.NewReplacer(fill...).Replace(strings.Join(lines, "\n")))
+}
+
+// drainBlock allows for the releases, in which only a block turns the drain on.
+func (r resource) drainBlock() string {
+	implied := release == "" && (r.system == fleet.system || r.kind == pf9Cluster)
+	switch {
+	case r.drains && (!implied || !r.impliesDrain):
+		return "drain {}"
+	case !r.drains && implied:
+		return "drain { enabled = false }"
+	}
+	return ""
 }
 
 func (r resource) lifecycle() string {

@@ -40,7 +40,7 @@ type step struct {
 	drift []meddling
 	// troubles are for the first attempts. The attempts after them have none.
 	troubles []trouble
-	// movesOn leaves a red apply as it is, for the next step to deal with.
+	// movesOn leaves a red apply as it is after the last of them, for the next step to deal with.
 	movesOn bool
 	// imports says that what a killed job left is imported, and not adopted.
 	imports bool
@@ -89,7 +89,7 @@ func (d dice) resources() (all []resource) {
 		r.protected = len(all) == 0 && (r.style == plain || r.style == rotating) && d.chance(25)
 		all = append(all, r)
 	}
-	if !oldProvider {
+	if !firstRelease {
 		d.equip(all)
 	}
 	return all
@@ -97,7 +97,7 @@ func (d dice) resources() (all []resource) {
 
 // equip adds Nodes, drains, rolls and the rollout group.
 func (d dice) equip(all []resource) {
-	hasCluster := d.chance(65) || realPlane
+	hasCluster := d.chance(75) || realPlane
 	var members []*resource
 	for i := range all {
 		r := &all[i]
@@ -106,7 +106,16 @@ func (d dice) equip(all []resource) {
 			r.kind, r.batch = rollingFleet, pick(d, 1, 1, 4)
 		}
 		r.nodes = hasCluster && !r.lacksNodes && (d.chance(85) || realPlane)
-		r.drains = r.nodes && r.kind != claudieManifest && (d.chance(75) || realPlane)
+		r.drains = r.nodes && r.kind != claudieManifest && (d.chance(85) || realPlane)
+		if r.drains {
+			r.apps, r.impliesDrain = d.apps(), !r.isPool && d.chance(50)
+		}
+		if r.system == fleet.system {
+			r.terminates = pick(d, "true", "", "")
+			if !r.nodes && d.chance(40) {
+				r.terminates = "false"
+			}
+		}
 		if r.kind == rollingFleet || r.style == rotating {
 			members = append(members, r)
 		}
@@ -147,6 +156,7 @@ func (d dice) edit(last step) step {
 			// OCM refuses an upgrade while another one runs.
 			d.changeInPlace(r, !last.movesOn)
 		}
+		r.shrinks = r.size < last.resources[i].size && r.owns(size)
 		if r.action == change || r.action == replace {
 			if r.startsRotating {
 				r.style = rotating
@@ -243,6 +253,10 @@ func (d dice) complete(s, last step, odds int) step {
 	// The first step mostly finishes, so that the second has objects at rest to change.
 	s.movesOn = d.chance(60) && (last.resources != nil || d.chance(40))
 	switch {
+	case first.hazard.recurs() && d.chance(60):
+		for range 1 + d.IntN(3) {
+			s.troubles = append(s.troubles, trouble{hazard: first.hazard, target: first.target, unmended: true})
+		}
 	case s.movesOn:
 	case first.failsAnObject() && d.chance(40):
 		s.troubles = append(s.troubles, trouble{unmended: true})

@@ -31,6 +31,8 @@ type sequence struct {
 	hurried    string
 	// stillborn has the uid of each object that was made under a failure, since the last green command.
 	stillborn map[string]bool
+	// deployed counts the apps so far.
+	deployed int
 	// story is what has happened so far, for the report of a failure.
 	story []string
 }
@@ -88,36 +90,50 @@ func (q *sequence) take(next step, destroys bool) {
 	q.prepare(next)
 	way := remedies{forName: next.forewarned, forProtection: next.forewarned}
 	for n := 0; ; n++ {
-		var t trouble
-		if n < len(next.troubles) {
-			t = next.troubles[n]
-		}
+		t := next.troubleAt(n)
 		if !destroys {
 			q.configure(next.resources, t.hurried)
 		}
+		q.befall(t)
 		o := q.try(t, q.recover(next, t, way), destroys)
 		q.checkAlways(o)
 		if o.green {
 			for _, s := range o.situations {
 				q.checkGreen(s)
+				q.checkNoMachineIsAstray(s)
+				q.checkAppsAreWhole(s, o)
 			}
 		} else {
 			way.learn(q.checkRed(o))
 		}
+		q.converged = o.green && o.meddled.kind == nil
+		if q.converged || t.hazard != next.troubleAt(n+1).hazard {
+			q.passHazard(t)
+		}
 		q.tidy(o)
 		q.catchUp()
-		q.converged = o.green && o.meddled.kind == nil
-		if q.converged || (next.movesOn && !destroys && !o.uncertain()) {
+		if q.converged || (next.movesOn && !destroys && !o.uncertain() && n+1 >= len(next.troubles)) {
 			return
 		}
 	}
+}
+
+func (s step) troubleAt(attempt int) trouble {
+	if attempt < len(s.troubles) {
+		return s.troubles[attempt]
+	}
+	return trouble{}
 }
 
 // prepare does what comes before a step's first plan.
 func (q *sequence) prepare(next step) {
 	for _, r := range next.resources {
 		s := q.observe(r)
-		q.deployApp(s)
+		q.deployApps(s)
+		// Only the revert of a rotation or a roll knows to keep pods off the machines that made them fail.
+		if !next.reverts || (r.style != rotating && r.kind != rollingFleet) {
+			q.roster.each(func(a *arrival) { a.sickly = a.sickly && a.System != r.system })
+		}
 		for _, m := range next.drift {
 			if victim, found := s.atRest(); found && m.kind == r.kind {
 				q.tell("  %s", m)
@@ -134,10 +150,10 @@ func (q *sequence) configure(resources []resource, hurried string) {
 	q.configured, q.hurried = resources, hurried
 	var hcl strings.Builder
 	if q.cluster != nil {
-		fmt.Fprintf(&hcl, "provider \"fleetpool\" {\nworkload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n}\n", q.cluster.kubeconfig())
+		fmt.Fprintf(&hcl, "provider \"fleetpool\" {\nworkload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n}\n", q.kubeconfig)
 	}
 	for _, r := range resources {
-		if r.protected = r.protected && !oldProvider; r.present {
+		if r.protected = r.protected && !firstRelease; r.present {
 			hcl.WriteString(r.hcl(hurried == r.typeName))
 		}
 	}
@@ -192,6 +208,7 @@ func (q *sequence) try(t trouble, situations []situation, destroys bool) outcome
 		if s.plan = readPlan(shown, s.typeName); o.meddled.kind == s.kind {
 			s.meddled = o.meddled
 		}
+		s.struck = t.target == s.kind && (t.hazard == nodeBlips || t.hazard == nodeDies)
 		q.tell("    %s had %v; planned create %t, update %t, delete %t", s.system, s.objects, s.plan.creates, s.plan.updates, s.plan.deletes)
 	}
 	q.tell("      %s\n    %s", strings.Join(o.log, "\n      "), o.failure())
@@ -214,7 +231,7 @@ func (q *sequence) runQuiet(args ...string) acctest.Result {
 	a, result := q.run(trouble{}, func() *acctest.Running { return q.workspace.Start(args...) })
 	q.tell("  %s: exit %d", strings.Join(args, " "), result.Code)
 	q.tally.add("commands", 1)
-	q.check(len(a.accepted) == 0, "a write outside an apply", "%v", a.log)
+	q.check(len(a.accepted) == 0 && !a.wroteLease, "a write outside an apply", "%v", a.log)
 	return result
 }
 

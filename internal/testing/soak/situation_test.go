@@ -18,6 +18,8 @@ type situation struct {
 	plan                plan
 	// meddled is what someone else did to it after the plan.
 	meddled meddled
+	// struck says that one of its Nodes failed before the plan.
+	struck bool
 }
 
 func (s situation) anyEntry(is func(address string, entry acctest.Instance) bool) bool {
@@ -75,7 +77,7 @@ func (s situation) deleteIsDue() bool {
 
 // rotationShown says that the plan showed a rotation, and that one was due.
 func (s situation) rotationShown() bool {
-	shown := s.plan.changes("rollouts") || (oldProvider && s.plan.updates)
+	shown := s.plan.changes("rollouts") || (firstRelease && s.plan.updates)
 	return shown && s.deleteIsDue() && (s.style == rotating || s.midRotation())
 }
 
@@ -160,5 +162,6 @@ func (s situation) excuse(output string) string {
 const (
 	refusedByProtection = "deletion_protection"
 	refusedForName      = "a name that is taken"
+	podsReturn          = "pods that return to a cordoned Node"
 	detachUnderWay      = "a detach that an earlier job sent"
 )

@@ -14,8 +14,10 @@ import (
 )
 
 var (
-	// oldProvider leaves out all that release 0.1.0 lacks.
-	oldProvider = os.Getenv("FLEETPOOL_SOAK_OLD_PROVIDER") != ""
+	// release, if set, leaves out the arguments that this release of the provider lacks.
+	release = os.Getenv("FLEETPOOL_SOAK_RELEASE")
+	// firstRelease has no Nodes, rolls or deletion protection.
+	firstRelease = release == "0.1.0"
 	// realPlane puts the Nodes and pods on a real control plane, and has every resource that can use them do so.
 	realPlane = os.Getenv("FLEETPOOL_SOAK_CONTROL_PLANE") != ""
 )
@@ -25,6 +27,7 @@ func TestMain(m *testing.M) { acctest.Main(m) }
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	first, count := setting(t, "FLEETPOOL_SOAK_SEED", "1"), setting(t, "FLEETPOOL_SOAK_COUNT", "4")
+	require.Contains(t, []string{"", "0.1.0", "0.2.0"}, release, "FLEETPOOL_SOAK_RELEASE")
 	counts := newTally()
 	t.Cleanup(func() { t.Log(counts) })
 	var plane *controlplane.Plane

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/controlplane"
@@ -31,14 +32,22 @@ type stage struct {
 	roster *roster
 	// cluster is nil if no resource has a nodes block.
 	cluster cluster
+	judge   *judge
+	// The file kubeconfig holds the cluster's own, or by mistake that of the other cluster.
+	other                          *workload.API
+	kubeconfig                     string
+	ownKubeconfig, otherKubeconfig []byte
+	// firstMachines has the ID of each that was there first.
+	firstMachines map[string]bool
 
 	mu sync.Mutex
 	// theirs is every object that was there first, by uid.
 	theirs map[*kind]map[string]string
 	// namesakes has the uid of what someone else made in the place of our object, after the plan.
 	namesakes map[string]bool
-	// budgeted has the kinds whose app runs, and has lost no machine to anyone but the provider.
-	budgeted map[*kind]bool
+	// disturbed says that someone other than the provider has ended machines.
+	disturbed     bool
+	otherJobHolds bool
 	// restingSize has each object's size by uid, as it was before any unfinished roll raised it.
 	restingSize map[string]int
 	// held is the system whose work a never_ready fault keeps from finishing. It can outlast a command.
@@ -50,7 +59,7 @@ type stage struct {
 func newStage(t *testing.T, resources []resource, plane *controlplane.Plane) *stage {
 	s := &stage{
 		t: t, kinds: map[string]*kind{sim.Workload: clusterKind}, theirs: map[*kind]map[string]string{},
-		namesakes: map[string]bool{}, budgeted: map[*kind]bool{}, restingSize: map[string]int{},
+		namesakes: map[string]bool{}, restingSize: map[string]int{}, firstMachines: map[string]bool{}, judge: &judge{harms: map[*kind][]harm{}},
 	}
 	s.front, s.back = acctest.StartSim(t, sim.Options{}), acctest.StartSim(t, sim.Options{Settle: settle})
 	s.back.Host, s.back.URL, s.back.PlainURL, s.back.CAFile = s.front.Host, s.front.URL, s.front.PlainURL, s.front.CAFile
@@ -77,7 +86,11 @@ func newStage(t *testing.T, resources []resource, plane *controlplane.Plane) *st
 			s.theirs[r.kind][o.uid] = o.whole
 		}
 	}
-	if s.roster = newRoster(s, joining); joining != nil {
+	for _, m := range s.back.Machines() {
+		s.firstMachines[m.ID] = true
+	}
+	s.roster = newRoster(s, joining)
+	if joining != nil {
 		s.joinCluster(plane)
 	}
 	return s
@@ -154,13 +167,27 @@ type request struct {
 
 func describe(system string, r *http.Request) (call string, writes bool) {
 	if system != ec2.System {
-		return r.Method + " " + r.URL.Path, r.Method != http.MethodGet && !r.URL.Query().Has("dryRun")
+		return describeCall(r.Method, r.URL.Path, r.URL.Query().Has("dryRun"), r.URL.Query().Has("watch"))
 	}
 	body, _ := io.ReadAll(r.Body) // The server has already buffered it.
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	call = ec2.ParseParams(string(body))["Action"]
-	return call, !strings.HasPrefix(call, "Describe")
+	params := ec2.ParseParams(string(body))
+	call = params["Action"]
+	return call, !strings.HasPrefix(call, "Describe") && !strings.HasPrefix(call, "Get") && params["DryRun"] != "true"
 }
+
+func describeCall(method, path string, dryRun, watches bool) (call string, writes bool) {
+	if watches {
+		return "WATCH " + path, false
+	}
+	return method + " " + path, method != http.MethodGet && !dryRun && !strings.HasSuffix(path, accessReviews)
+}
+
+const accessReviews = "/selfsubjectaccessreviews"
+
+func (r request) isEviction() bool { return r.writes && strings.HasSuffix(r.call, "/eviction") }
+
+func (r request) isLease() bool { return strings.Contains(r.call, "/leases") }
 
 type statusOf struct {
 	http.ResponseWriter

@@ -54,7 +54,7 @@ func (q *sequence) countOutcome(o outcome) {
 	q.tally.add("commands", 1)
 	q.tally.add("faults set", len(o.faults))
 	q.tally.add("writes checked", len(o.accepted)-len(o.writesTo(clusterKind)))
-	q.tally.add("evictions", len(where(o.accepted, func(w request) bool { return strings.HasSuffix(w.call, "/eviction") })))
+	q.tally.add("evictions", len(where(o.accepted, request.isEviction)))
 	q.tally.addIf(o.sent != 0 && o.target == clusterKind, "signals during a drain")
 	q.tally.add("objects adopted", strings.Count(strings.ToLower(o.Text), "warning: adopted"))
 	q.tally.addIf(o.saved, "saved plans")

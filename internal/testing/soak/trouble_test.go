@@ -25,8 +25,10 @@ type trouble struct {
 	losesState bool
 	// unmended leaves failed objects as they are. Otherwise their cause is fixed first.
 	unmended bool
-	// spoils keeps the machines that the target gets after that many writes from joining the cluster.
-	spoils bool
+	// spoils keeps the machines that the target gets after that many writes from joining the cluster or, with taints, from losing a startup taint.
+	spoils, taints bool
+	// hazard is for the target. One that changes during the drain does so after that many writes to the cluster.
+	hazard hazard
 	// blocksDrains keeps pods from moving.
 	blocksDrains bool
 	meddling     meddling
@@ -40,7 +42,7 @@ func (t trouble) failsAnObject() bool {
 
 // endsNoWait says that a wait may go on until the user gives up.
 func (t trouble) endsNoWait() bool {
-	return t.unmended || t.failsAnObject() || t.spoils || t.blocksDrains
+	return t.unmended || t.failsAnObject() || t.spoils || t.blocksDrains || t.hazard.lasts()
 }
 
 // lasts says that a provider cannot ride it out.
@@ -55,7 +57,7 @@ func (t trouble) String() string {
 		parts = append(parts, "a saved plan")
 	}
 	for _, f := range t.faults {
-		parts = append(parts, fmt.Sprintf("%s on %s (method %q, body %q, status %d, skip %d)", f.Kind, f.System, f.Method, f.Body, f.Status, f.Skip))
+		parts = append(parts, fmt.Sprintf("%s on %s (method %q, path %q, body %q, status %d, skip %d)", f.Kind, f.System, f.Method, f.Path, f.Body, f.Status, f.Skip))
 	}
 	if t.hurried != "" {
 		parts = append(parts, "short timeouts on "+t.hurried)
@@ -64,7 +66,10 @@ func (t trouble) String() string {
 		parts = append(parts, fmt.Sprintf("signal %q at write %d to %s + %d requests, state lost: %t", t.signal, t.writes, t.target.system, t.lag, t.losesState))
 	}
 	if t.spoils {
-		parts = append(parts, fmt.Sprintf("no Node joins after write %d to %s", t.writes, t.target.system))
+		parts = append(parts, fmt.Sprintf("new Nodes are stuck after write %d to %s, with a taint: %t", t.writes, t.target.system, t.taints))
+	}
+	if t.hazard != "" {
+		parts = append(parts, fmt.Sprintf("%s, for %s (write %d)", t.hazard, t.target.system, t.writes))
 	}
 	if t.blocksDrains {
 		parts = append(parts, "pods cannot move")
@@ -86,6 +91,11 @@ func (d dice) trouble(resources []resource, atRest bool) (t trouble) {
 	}
 	for range d.IntN(3) {
 		t.faults = append(t.faults, d.passingFault(pick(d, busy...)))
+	}
+	if drained := where(busy, resource.isDrained); drained != nil && atRest && d.chance(55) {
+		target := pick(d, drained...)
+		t.hazard, t.target, t.writes = d.hazard(target), target.kind, 1+d.IntN(4)
+		return t
 	}
 	target := pick(d, busy...)
 	// What Terraform sees as an update has the most ways to go wrong.
@@ -138,19 +148,18 @@ func (d dice) troubleCluster(t *trouble, target resource) {
 	case drains && (throw < 65 || !target.present):
 		t.blocksDrains = true
 	case target.present:
-		t.spoils, t.target, t.writes = true, target.kind, 1+d.IntN(writesOf(target))
+		t.spoils, t.taints, t.target, t.writes = true, d.chance(50), target.kind, 1+d.IntN(writesOf(target))
 		if d.chance(50) {
 			t.hurried = target.typeName
 		}
 	}
 }
 
-// passingClusterFault strikes a list, a cordon or an eviction.
+// passingClusterFault strikes a list or a watch, a cordon, an eviction or the Lease.
 func (d dice) passingClusterFault() sim.Fault {
-	return sim.Fault{
-		Kind: pick(d, sim.Throttle, sim.Error, sim.HTMLError, sim.Drop, sim.LostReply), System: sim.Workload,
-		Method: pick(d, http.MethodGet, http.MethodPatch, http.MethodPost), Skip: d.IntN(6),
-	}
+	f := pick(d, sim.Fault{Method: http.MethodGet}, sim.Fault{Method: http.MethodPatch, Path: "/nodes/"}, sim.Fault{Path: "/eviction"}, sim.Fault{Path: "/leases"})
+	f.Kind, f.System, f.Skip = pick(d, sim.Throttle, sim.Error, sim.HTMLError, sim.Drop, sim.LostReply), sim.Workload, d.IntN(6)
+	return f
 }
 
 // writesOf is the least number of writes that the resource's action takes.
@@ -177,6 +186,19 @@ func (r resource) replaces() bool {
 }
 
 func (r resource) rotates() bool { return r.replaces() && r.action == replace && r.style == rotating }
+
+// isDrained says that the action has the provider move pods.
+func (r resource) isDrained() bool {
+	if r.kind == pf9Cluster {
+		return r.drains && r.action == change && r.shrinks
+	}
+	return r.drains && (r.replaces() || r.action == roll || r.action == destroy || (r.action == change && r.shrinks && !r.isPool))
+}
+
+// getsSuccessors says that they move to machines that the action makes.
+func (r resource) getsSuccessors() bool {
+	return r.rotates() || r.action == roll || (r.action == replace && r.replaces() && (r.style == prefixed || r.style == overlapping))
+}
 
 // passingFault is one that the provider must ride out.
 func (d dice) passingFault(r resource) sim.Fault {
