@@ -73,6 +73,8 @@ func TestKubeconfigErrorsQuoteNoSecret(t *testing.T) {
 		"two users of one name":   {good + "- {name: u, user: {token: hunter2}}\n", `two users named "u"`},
 		"broken YAML":             {good + "token: hunter2: x\n", "near line 8"},
 		"an unknown anchor":       {kubeconfigText(server, "password: *hunter2"), "not the YAML or JSON of a kubeconfig"},
+		"an alias of itself":      {"a: &a [*a]\n" + good, "aliases written out"},
+		"aliases of a long text":  {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [*a, *a, *a, *a]\n" + good, "aliases written out, it is larger than the limit"},
 		"another kind":            {"kind: hunter2\n" + good, "not the YAML or JSON of a kubeconfig"},
 		"base64":                  {packed, "decode it first"},
 		"a key that is no base64": {kubeconfigText(server, "client-key-data: hunter2!"), "is not base64"},

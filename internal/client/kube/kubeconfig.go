@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -82,6 +84,9 @@ func parseKubeconfig(text []byte) (*api.Config, error) {
 	if len(text) > client.MaxFileBytes {
 		return nil, client.ErrFileTooLarge
 	}
+	if growsPastLimit(text) {
+		return nil, fmt.Errorf("with its YAML aliases written out, %w", client.ErrFileTooLarge)
+	}
 	file, err := clientcmd.Load(text)
 	if err == nil {
 		return file, nil
@@ -97,6 +102,24 @@ func parseKubeconfig(text []byte) (*api.Config, error) {
 		return nil, errors.New("one of its fields that end in -data is not base64")
 	}
 	return nil, errors.New("it is not the YAML or JSON of a kubeconfig, or a field has the wrong type; if it is base64, decode it first")
+}
+
+// growsPastLimit comes before clientcmd, which copies out each alias. That also reports a text that is not YAML.
+func growsPastLimit(text []byte) bool {
+	var document yaml.Node
+	if !bytes.ContainsRune(text, '&') || yaml.Unmarshal(text, &document) != nil {
+		return false
+	}
+	left := client.MaxFileBytes
+	for pending := []*yaml.Node{&document}; len(pending) > 0 && left >= 0; {
+		node := pending[len(pending)-1]
+		pending = append(pending[:len(pending)-1], node.Content...)
+		if node.Alias != nil {
+			pending = append(pending, node.Alias)
+		}
+		left -= len(node.Value) + len(node.Content)
+	}
+	return left < 0
 }
 
 // chosen names the cluster and the user that will be used.
