@@ -13,6 +13,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_node_pool" "gpu" {
     replicas     = 2
 
     # While this is enabled, replicas is only the size to start with.
+    # It needs Kubernetes 1.27 or later, and the autoscaler package in the cluster.
     auto_scaling {
       enabled   = true
       min_count = 0
@@ -36,7 +37,7 @@ resource "fleetpool_tmc_tanzu_kubernetes_cluster" "research" {
 
   spec {
     topology {
-      version           = "v1.26.5+vmware.2-fips.1-tkg.1"
+      version           = "v1.27.11+vmware.1-fips.1-tkg.2"
       cluster_class     = "tanzukubernetescluster"
       cluster_variables = jsonencode({ vmClass = "best-effort-small", storageClass = "standard" })
 

@@ -33,7 +33,7 @@ func autoScalingSchema() *schema.Schema {
 	bound := func(description string) *schema.Schema {
 		return &schema.Schema{Type: schema.TypeInt, Description: description, Optional: true, ValidateFunc: validation.IntBetween(0, math.MaxInt32)}
 	}
-	return attr.OptionalBlock("Lets the cluster's autoscaler size the pool. It needs vSphere 8.0 U3 and TKG Service 3.0 or later. "+
+	return attr.OptionalBlock("Lets the cluster's autoscaler size the pool. It needs vSphere 8.0 U3, TKG Service 3.0 and Kubernetes 1.27 or later, and the autoscaler package in the cluster. "+
 		"Deleting the block turns that off; a pool that never had it keeps what was set elsewhere.", map[string]*schema.Schema{
 		enabledKey:  {Type: schema.TypeBool, Description: "Whether the scaler owns the count. With `false` the bounds are not sent.", Required: true},
 		minCountKey: bound("Fewest nodes. It must be given when `enabled` is `true`."),
