@@ -49,12 +49,6 @@ func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run fun
 	return state, diags
 }
 
-// goesInSteps reports whether each step of an update has the usual limit, and the whole has none.
-func (r *Resource) goesInSteps(c tfvalue.Change) bool {
-	operation := operationOf(c)
-	return (operation == lifecycle.Rotate || (operation == lifecycle.Roll && r.t.RollsInSteps)) && !timeouts.Update.Setting(c.Planned).IsSet()
-}
-
 // applyInTime sets the one deadline of an operation.
 func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
 	operation := operationOf(c)
@@ -69,11 +63,8 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 	case lifecycle.Update, lifecycle.Roll:
 	}
 	ctx = progress.WithStep(progress.WithObject(ctx, r.subject(settings)), string(limit))
-	if !r.goesInSteps(c) {
-		var cancel context.CancelFunc
-		ctx, cancel = r.withTimeout(ctx, limit, settings)
-		defer cancel()
-	}
+	ctx, cancel := r.withTimeout(ctx, limit, settings)
+	defer cancel()
 	writtenSize := notesIn(c.Private).WrittenSize
 	c.Prior = r.completed(c.Prior)
 	if !c.Deletes() {
@@ -81,7 +72,7 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 		c = r.sdk.ConfigAsPlanned(c)
 	}
 	if !c.Creates() {
-		c.Planned = copied(c.Planned, c.Prior, nodes.ReadyKey) // Hide ready_nodes from the SDK's diff; the core sets it afterwards.
+		c.Planned = copied(c.Planned, c.Prior, nodes.ReadyKey, nodes.HadKey) // Hide these from the SDK's diff; the core sets them afterwards.
 	}
 
 	turn, err := r.turns.take(ctx, r.turnKey(settings), c.Deletes())
@@ -135,11 +126,6 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
 	call.PlanReplacesNodes, call.PlannedFrom = operationOf(c).ReplacesNodes(), c.Prior
-	if r.goesInSteps(c) {
-		call.StepLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
-			return r.withTimeout(ctx, timeouts.Update, c.Planned)
-		}
-	}
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
 	if diags = append(diags, more...); !diags.Failed() && written.wasRecreated(live.fingerprint) {
 		return c.Unchanged(), append(diags, tfvalue.Errorf("%s was deleted and created again during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)

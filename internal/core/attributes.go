@@ -88,6 +88,7 @@ func (r *Resource) completed(state cty.Value) cty.Value {
 	missing := values{
 		fingerprintKey: cty.StringVal(""), markerKey: cty.StringVal(""), rolloutsKey: cty.Zero,
 		lifecycle.ReadyKey: cty.False, nodepools.LiveCountKey: cty.Zero, nodepools.PendingKey: cty.False, nodes.ReadyKey: cty.Zero,
+		nodes.HadKey: cty.BoolVal(storedReadyNodes(state) > 0),
 	}
 	maps.DeleteFunc(missing, func(key string, _ cty.Value) bool {
 		return !r.has(key) || state.IsNull() || !state.GetAttr(key).IsNull()

@@ -37,7 +37,21 @@ func readyNodesOf(value, count cty.Value) cty.Value {
 }
 
 func withReadyNodes(value, count cty.Value) cty.Value {
-	return with(value, values{nodes.ReadyKey: readyNodesOf(value, count)})
+	had := attr.At(value, nodes.HadKey)
+	set := values{nodes.ReadyKey: readyNodesOf(value, count)}
+	if attr.NewConfig(value).Block(nodes.BlockKey).IsUnset() {
+		set[nodes.HadKey] = cty.NullVal(cty.Bool)
+	} else if !count.IsKnown() && !had.Bool() {
+		set[nodes.HadKey] = cty.UnknownVal(cty.Bool)
+	}
+	return with(value, set)
+}
+
+// hadNodes reports whether the entry in state has seen Nodes of this very object, and the vendor does not say that its machines have ended since.
+func hadNodes(o object, entry cty.Value) bool {
+	size := o.vendorHealth.Size
+	isEntrys := o.ID() == attr.At(entry, "id").String() && !o.wasRecreated(fingerprintIn(entry))
+	return attr.At(entry, nodes.HadKey).Bool() && isEntrys && (size == nil || size.Running > 0)
 }
 
 func (r *Resource) clusters() (*nodes.Clusters, error) {
@@ -54,12 +68,18 @@ func (r *Resource) census(ctx context.Context, o object, settings cty.Value, fre
 	if err != nil {
 		return nodes.Census{}, err
 	}
-	s := nodes.Subject{Source: *r.t.Nodes, Name: r.subject(o.Value), Meta: r.meta(), State: o.Value}
-	s.Settings, _ = nodes.SettingsIn(settings)
+	return clusters.Take(ctx, r.nodesSubject(o, settings), fresh)
+}
+
+func (r *Resource) nodesSubject(o object, settings cty.Value) nodes.Subject {
+	s := nodes.Subject{
+		Source: *r.t.Nodes, Settings: r.t.Nodes.SettingsIn(settings), Name: r.subject(o.Value), Meta: r.meta(), State: o.Value,
+		HadNodes: hadNodes(o, o.Value), Creates: o.isNew,
+	}
 	if seconds, err := strconv.ParseInt(o.marks.nodesAfter, 10, 64); err == nil {
 		s.After = time.Unix(seconds, 0)
 	}
-	return clusters.Take(ctx, s, fresh)
+	return s
 }
 
 // judgedByNodes combines the vendor's health with the Nodes' health. After an error the health is unchanged.
@@ -103,26 +123,31 @@ func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c tfvalue
 }
 
 // writeAndAwaitNodes is [Resource.write] for an object with a nodes block.
-func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
+func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, call *lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
 	nodesAfter, diags := r.checkWorkloadCluster(ctx, c)
 	if diags.Failed() {
 		return object{Object: c.Unchanged()}, diags
 	}
-	d := r.newDrainer(object{Object: c.Unchanged(), marks: before}, c.Planned)
 	if c.Creates() {
 		after.nodesAfter = nodesAfter
 	} else {
-		call.Nodes = d
+		call.Nodes = func(ctx context.Context, listed nodes.Group, fresh client.Freshness) (nodes.Census, error) {
+			clusters, err := r.clusters()
+			if err != nil {
+				return nodes.Census{}, err
+			}
+			return clusters.TakeOf(ctx, r.nodesSubject(object{Object: c.Unchanged()}, c.Planned), []nodes.Group{listed}, fresh)
+		}
 	}
-	written, diags := r.writeToVendor(ctx, c, &call, before, after)
-	if diags = d.finish(ctx, diags, diags.Failed()); diags.Failed() || !written.Exists() || written.cutShort {
+	written, diags := r.writeToVendor(ctx, c, call, before, after)
+	if diags.Failed() || !written.Exists() || written.cutShort {
 		return written, diags
 	}
-
-	if call.StepLimit != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = call.StepLimit(ctx)
-		defer cancel()
+	written.isNew = c.Creates()
+	if !c.Creates() && notesIn(c.Private).Cordoned && call.Rollout.Drains() && !call.Rollout.Ran {
+		if diags = append(diags, r.finishLeftover(ctx, call.Rollout, written)...); diags.Failed() {
+			return written, diags
+		}
 	}
 	written, err := r.awaitNodes(ctx, written, call.LastGoal())
 	if err != nil {
@@ -134,7 +159,7 @@ func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, cal
 // checkWorkloadCluster refuses a write whose Nodes could never be judged. A cluster that only cannot be reached
 // is left to the wait. For a new pool it also gives the mark that keeps a predecessor's Nodes from counting.
 func (r *Resource) checkWorkloadCluster(ctx context.Context, c tfvalue.Change) (nodesAfter string, _ tfvalue.Diags) {
-	settings, _ := nodes.SettingsIn(c.Planned)
+	settings := r.t.Nodes.SettingsIn(c.Planned)
 	planned := object{Object: tfvalue.Object{Value: c.Planned}}
 	var census nodes.Census
 	var err error
@@ -234,10 +259,10 @@ func (r *Resource) nodesNotReady(c tfvalue.Change, o object, err error) tfvalue.
 	return tfvalue.FromSDK(about.UpdateUnsettled(err))
 }
 
-// liveSize is [nodepools.Size.Live]. For an autoscaled pool whose API shows no size, it is the number of Ready Nodes.
+// liveSize is [nodepools.Size.Live]. An autoscaled pool has at least its Ready Nodes, since its API may show no size.
 func (r *Resource) liveSize(state cty.Value, readyNodes int) int64 {
-	if size := r.size(); size.Autoscales(state) && size.Running == "" {
-		return int64(readyNodes)
+	if r.size().Autoscales(state) {
+		return max(r.size().Live(state), int64(readyNodes))
 	}
 	return r.size().Live(state)
 }

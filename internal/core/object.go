@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
@@ -40,6 +41,8 @@ type object struct {
 	vendorHealth health.Health
 	nodes        *nodes.Census
 	nodesUnread  bool
+	// isNew says that this operation has created it.
+	isNew bool
 }
 
 func (o object) is(state health.State) bool { return o.Exists() && o.health.State == state }
@@ -82,16 +85,26 @@ func (r *Resource) readAllowingLag(ctx context.Context, known tfvalue.Object) (o
 // write sends a create or an update, after which the object has the new marks in place of the old.
 func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
 	call.ExternallyScaled = attr.At(c.Planned, nodepools.ExternallyScaledKey).Bool()
+	write := r.writeToVendor
 	if hasNodesBlock(c.Planned) {
-		return r.writeAndAwaitNodes(ctx, c, call, before, after)
+		write = r.writeAndAwaitNodes
 	}
-	return r.writeToVendor(ctx, c, &call, before, after)
+	if c.Creates() {
+		return write(ctx, c, &call, before, after)
+	}
+	runner, diags := r.newRunner(object{Object: c.Unchanged()}, c.Planned, timeouts.Update)
+	if diags.Failed() {
+		return object{Object: c.Unchanged()}, diags
+	}
+	call.Rollout = runner
+	written, diags := write(ctx, c, &call, before, after)
+	return written, withOutcome(runner, diags)
 }
 
 func (r *Resource) writeToVendor(ctx context.Context, c tfvalue.Change, call *lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
 	planned := c.Planned
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
-	call.SkipsDrains, _ = skipsDrains() // An invalid value is reported by the drain.
+	call.SkipsDrains, _ = skipsDrains() // The runner has refused an invalid value.
 	applied, diags := r.sdk.Apply(ctx, call, c)
 	return r.reported(applied, planned, *call), diags
 }
@@ -158,5 +171,9 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) tfvalue.Obje
 		noted.Cordoned = notesIn(o.Private).Cordoned
 	}
 	own[nodes.ReadyKey] = readyNodesOf(o.Value, cty.NumberIntVal(int64(count)))
+	own[nodes.HadKey] = cty.NullVal(cty.Bool)
+	if hasNodesBlock(o.Value) {
+		own[nodes.HadKey] = cty.BoolVal((o.nodes != nil && len(o.nodes.Members) > 0) || hadNodes(o, entry))
+	}
 	return tfvalue.Object{Value: with(o.Value, own), Private: o.Private.With(notesKey, noted)}
 }

@@ -26,7 +26,7 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 
 	written, stored, noted := c.Config, c.Prior, notesIn(c.Private)
 	if c.Prior = r.completed(stored); !c.Prior.RawEquals(stored) {
-		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey, nodes.ReadyKey)
+		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey, nodes.ReadyKey, nodes.HadKey)
 	}
 	c = r.sdk.ConfigAsPlanned(c)
 	if r.t.Size != nil {
@@ -49,7 +49,7 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	case !plan.Planned.RawEquals(plan.Prior), noted.Cordoned, r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
 		plan, more = r.planUpdate(plan)
 		if noted.Cordoned {
-			more = append(more, tfvalue.Warning("an unfinished drain has left Nodes of "+r.subject(plan.Prior)+" cordoned", "This update lifts those cordons from the Nodes that stay.")...)
+			more = append(more, tfvalue.Warning("an unfinished rollout has left Nodes of "+r.subject(plan.Prior)+" cordoned or marked", "This update lifts that from the Nodes that stay.")...)
 		}
 	default:
 		plan.Planned, plan.Private = stored, c.Private

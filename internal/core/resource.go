@@ -73,11 +73,14 @@ func (r *Resource) size() nodepools.Size { return nodepools.Size(*r.t.Size) }
 
 func (r *Resource) has(key string) bool { return r.attributes[key] != nil }
 
-// withTimeout puts an operation's time limit on ctx. A default limit does not count drains.
+// withTimeout puts an operation's time limit on ctx. A default limit stands still during a rollout, whose stages have their own.
 func (r *Resource) withTimeout(ctx context.Context, operation timeouts.Operation, value cty.Value) (context.Context, context.CancelFunc) {
 	limit := operation.Limit(value, r.t.DefaultLimit)
-	if hasDrainBlock(value) && !operation.Setting(value).IsSet() {
-		return limit.ApplyPausable(ctx)
+	switch {
+	case r.t.Nodes == nil:
+		return limit.Apply(ctx)
+	case operation.Setting(value).IsSet():
+		return limit.ApplyExceptTurns(ctx)
 	}
-	return limit.Apply(ctx)
+	return limit.ApplyPausable(ctx)
 }

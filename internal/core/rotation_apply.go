@@ -11,12 +11,10 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/rotation"
 )
-
-// errReported ends a rotation whose failure is in its diagnostics already.
-var errReported = errors.New("see the diagnostics")
 
 // rotate carries out a plan of [Resource.planRotation].
 func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfvalue.Object, tfvalue.Diags) {
@@ -24,7 +22,8 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 		r: r, base: c.Prior, want: r.successorArguments(c), expected: fingerprintIn(c.Prior), made: map[rotation.Role]bool{},
 		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: markSet{adopted: marker(c.Prior)},
 	}
-	if p.standInMarks.standInFor = r.standInMark(c.Prior); hasDrainBlock(c.Planned) && !hasNodesBlock(c.Prior) {
+	p.standInMarks.standInFor = r.standInMark(c.Prior)
+	if r.drainIn(c.Planned) != nil && !hasNodesBlock(c.Prior) {
 		p.standInMarks.drains = "true"
 	}
 	if isTriggered(c) {
@@ -32,19 +31,29 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
 	}
 	soak, _ := attr.ParseDuration(attr.At(c.Planned, nodepools.SoakKey).String())
-	run := rotation.Rotation{Subject: r.subject(c.Prior), Pools: p, Soak: soak, Patience: timeouts.Update.Limit(c.Planned, r.t.DefaultLimit)}
+	strategy := &rotation.Rotation{
+		Pools: p, Soak: soak, CreateLimit: timeouts.Create.Limit(c.Planned, r.t.DefaultLimit), DeleteLimit: timeouts.Delete.Limit(c.Planned, r.t.DefaultLimit),
+	}
+	runner, diags := r.newRunner(p.last, c.Planned, timeouts.Update)
+	if diags.Failed() {
+		return c.Unchanged(), diags
+	}
+	strategy.Drains = runner.Drains()
+	p.drains, p.hadNodes = runner.Drains(), attr.At(c.Prior, nodes.HadKey).Bool()
 
 	err := p.useExistingStandIn(ctx)
 	if err == nil && !hasNodesBlock(c.Planned) {
 		err = p.report(r.liftCordonsOfKilledRotation(ctx, c, p.standIn))
 	}
 	if err == nil {
-		err = run.Run(ctx)
+		err = runner.Run(ctx, strategy)
 	}
 	if err == nil {
-		p.endDrain(ctx)
+		if p.last.nodes != nil { // The count is from before the runner lifted its marks.
+			p.last.nodes.ForgetMarks()
+		}
 		entry := with(c.Prior, values{rolloutsKey: cty.NumberIntVal(rollouts(c.Prior) + 1)})
-		return r.stored(p.last, entry, true), p.diags
+		return r.stored(p.last, entry, true), withOutcome(runner, p.diags)
 	}
 
 	switch {
@@ -53,18 +62,17 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	case !errors.Is(err, errReported):
 		p.diags = append(p.diags, tfvalue.Errorf("rotating %s: %s", r.subject(c.Prior), err)...)
 	}
-	if !p.wrote {
-		return c.Unchanged(), p.diags
+	if !runner.Wrote {
+		return c.Unchanged(), withOutcome(runner, p.diags)
 	}
 	p.diags.Advise("The rotation of %s through %q is unfinished. A pool that has nodes is deleted only once the other is ready. "+
 		"Fix the cause and apply again to go on from here, or revert the change and apply that. Plan again first if you saved the plan.", r.t.ImportID(c.Prior), p.standInName)
-	p.endDrain(ctx)
 	// State keeps the old trigger and protection, so that the next plan is this one again.
 	p.last.Value = copied(copied(p.last.Value, c.Planned, rotationSettings...), c.Prior, nodepools.TriggerKey, protectionKey)
 	p.last.fingerprint = p.expected
 	state := r.stored(p.last, c.Prior, isFinished(c.Unchanged()) && !p.touchedPool)
 	state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})
-	return state, p.diags
+	return state, withOutcome(runner, p.diags)
 }
 
 // liftCordonsOfKilledRotation is for a plan that has no nodes block. Going on would otherwise
@@ -76,7 +84,7 @@ func (r *Resource) liftCordonsOfKilledRotation(ctx context.Context, c tfvalue.Ch
 	if !hasNodesBlock(c.Prior) && standIn.marks.drains != "" {
 		return tfvalue.Errorf("the unfinished rotation of %s may have left Nodes cordoned, and there is no nodes block to reach them", r.subject(c.Prior)).Advise(advice.CordonsOutOfReach)
 	}
-	if !hasDrainBlock(c.Prior) && standIn.marks.drains == "" && !notesIn(c.Private).Cordoned {
+	if r.drainIn(c.Prior) == nil && standIn.marks.drains == "" && !notesIn(c.Private).Cordoned {
 		return nil
 	}
 	for _, o := range []object{{Object: c.Unchanged()}, standIn} {

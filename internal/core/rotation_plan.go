@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -50,7 +51,7 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 		certain = false
 	}
 	if certain {
-		if refusal := r.refuseToReplace(plan.Prior, causes); refusal.Failed() {
+		if refusal := append(r.refuseToReplace(plan.Prior, causes), r.refuseUnknownSize(plan)...); refusal.Failed() {
 			return plan, refusal
 		}
 	}
@@ -67,11 +68,23 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 	}
 	warnings := tfvalue.Warning(summary, "The plan shows an update, but a rotation replaces every node: it creates a stand-in, deletes the pool, creates it again and deletes the stand-in. "+
 		"prevent_destroy does not stop that; "+protectionKey+" does.")
-	if size := r.size(); certain && size.Autoscales(plan.Planned) && size.Running == "" && !hasNodesBlock(plan.Planned) {
-		warnings = append(warnings, tfvalue.Warning("the stand-in and the successor of "+pool+" start at "+size.Min+", because this API does not show how many nodes the pool runs",
-			"With a "+nodes.BlockKey+" block they start at the number of its Ready Nodes.")...)
-	}
 	return plan, warnings
+}
+
+// refuseUnknownSize refuses to rotate an autoscaled pool whose nodes nothing counts. Its stand-in would start at the minimum.
+func (r *Resource) refuseUnknownSize(plan tfvalue.Change) tfvalue.Diags {
+	size := r.size()
+	if !size.Autoscales(plan.Prior) || !size.Autoscales(plan.Planned) || hasNodesBlock(plan.Planned) || isPending(plan.Prior) || !attr.At(plan.Planned, size.Min).Known() {
+		return nil
+	}
+	// A ready pool has at least its minimum, so less is a count that the API leaves out.
+	hidden := size.Running == "" || (attr.At(plan.Prior, lifecycle.ReadyKey).Bool() && size.Live(plan.Prior) == 0 && size.Start(plan.Prior) > 0)
+	largest := size.Start(size.StartingAt(plan.Prior, math.MaxInt32))
+	if !hidden || size.Start(plan.Planned) >= min(largest, size.Start(size.StartingAt(plan.Planned, math.MaxInt32))) {
+		return nil
+	}
+	return tfvalue.Errorf("%s cannot be rotated, because the API does not show how many nodes its autoscaler runs", r.subject(plan.Prior)).Advise(
+		"Its stand-in would start at %s, and may be too small for its pods. Add a %s block, so that its Nodes are counted, or raise %[1]s to %[3]d for this apply.", size.Min, nodes.BlockKey, largest)
 }
 
 // successorArguments is the configuration of the pool that a planned rotation makes.

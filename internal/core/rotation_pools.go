@@ -11,7 +11,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
@@ -35,11 +34,11 @@ type poolPair struct {
 	// liveSize is the largest that either has been seen to be.
 	liveSize int64
 
-	made               map[rotation.Role]bool
-	wrote, touchedPool bool
-	// drained is the drain of a pool that has yet to be deleted.
-	drained *drainer
-	diags   tfvalue.Diags
+	made        map[rotation.Role]bool
+	touchedPool bool
+	// hadNodes is the state's, and is about the pool that the plan was made for.
+	drains, hadNodes bool
+	diags            tfvalue.Diags
 }
 
 func (p *poolPair) report(diags tfvalue.Diags) error {
@@ -58,12 +57,38 @@ func (p *poolPair) useExistingStandIn(ctx context.Context) error {
 	return p.report(diags)
 }
 
-// Look implements [rotation.Pools].
-func (p *poolPair) Look(ctx context.Context) (pool, standIn rotation.Observed, err error) {
-	if pool, err = p.lookAtPool(ctx); err == nil {
-		standIn, err = p.lookAtStandIn(ctx)
+// Read implements [rotation.Pools].
+func (p *poolPair) Read(ctx context.Context) (pool, standIn rotation.Observed, err error) {
+	if pool, err = p.readPool(ctx); err == nil {
+		standIn, err = p.readStandIn(ctx)
 	}
-	return pool, standIn, err
+	if err != nil {
+		return pool, standIn, err
+	}
+	pool.WrongSize = pool.Exists && p.r.size().Start(p.pool.Value) != p.r.size().Start(p.poolArguments())
+	return withNodes(pool, p.pool), withNodes(standIn, p.standIn), nil
+}
+
+func withNodes(observed rotation.Observed, o object) rotation.Observed {
+	if !observed.Exists || observed.Foreign {
+		return observed
+	}
+	observed.Unread = o.nodesUnread
+	if o.nodes != nil {
+		observed.Usable = o.nodes.MachinesWhere(func(m nodes.Member) bool { return m.Unusable == "" })
+		observed.Unusable = o.nodes.MachinesWhere(func(m nodes.Member) bool { return m.Unusable != "" })
+		observed.Doubt = o.nodes.Unmatched
+	}
+	return observed
+}
+
+// poolArguments keep a raised minimum raised while there is a stand-in. An autoscaler would remove the empty nodes before the pods have moved there.
+func (p *poolPair) poolArguments() cty.Value {
+	size := p.r.size()
+	if p.standIn.Exists() && p.standIn.marks.standInFor == p.standInMarks.standInFor && size.Autoscales(p.want) && size.Autoscales(p.pool.Value) {
+		return size.StartingAt(p.want, size.Start(p.pool.Value))
+	}
+	return p.want
 }
 
 func (p *poolPair) read(ctx context.Context, role rotation.Role, known tfvalue.Object) (object, error) {
@@ -75,6 +100,7 @@ func (p *poolPair) read(ctx context.Context, role rotation.Role, known tfvalue.O
 	if diags.Failed() {
 		return seen, p.report(diags)
 	}
+	seen.Value = with(seen.Value, values{nodes.HadKey: cty.BoolVal(p.hadNodes && role == rotation.Pool && !p.made[role])})
 	seen, err := p.r.judgedByNodes(ctx, seen, p.want, client.Freshness{})
 	switch {
 	case err != nil && !nodes.IsTransient(err):
@@ -93,7 +119,7 @@ func (p *poolPair) sizeOf(o object) int64 {
 	return p.r.liveSize(o.Value, o.nodes.Ready)
 }
 
-func (p *poolPair) lookAtPool(ctx context.Context) (_ rotation.Observed, err error) {
+func (p *poolPair) readPool(ctx context.Context) (_ rotation.Observed, err error) {
 	r := p.r
 	if p.pool, err = p.read(ctx, rotation.Pool, p.last.Object); err != nil || !p.pool.Exists() {
 		return rotation.Observed{}, err
@@ -109,14 +135,13 @@ func (p *poolPair) lookAtPool(ctx context.Context) (_ rotation.Observed, err err
 
 	current, err := p.changesInPlace(ctx, p.pool, p.want)
 	return rotation.Observed{
-		Exists:    true,
-		Current:   current && (p.marks.trigger == "" || p.pool.marks.trigger == p.marks.trigger),
-		WrongSize: r.size().Start(p.pool.Value) != r.size().Start(p.want),
-		Health:    p.pool.health,
+		Exists:  true,
+		Current: current && (p.marks.trigger == "" || p.pool.marks.trigger == p.marks.trigger),
+		Health:  p.pool.health,
 	}, err
 }
 
-func (p *poolPair) lookAtStandIn(ctx context.Context) (_ rotation.Observed, err error) {
+func (p *poolPair) readStandIn(ctx context.Context) (_ rotation.Observed, err error) {
 	size := p.r.size()
 	if p.pool.Exists() && !p.made[rotation.Pool] {
 		p.liveSize = p.sizeOf(p.pool)
@@ -195,7 +220,7 @@ func (p *poolPair) Create(ctx context.Context, role rotation.Role) error {
 // Settle implements [rotation.Pools].
 func (p *poolPair) Settle(ctx context.Context, role rotation.Role) error {
 	if role == rotation.Pool {
-		return p.write(ctx, role, p.pool, p.want, p.pool.marks)
+		return p.write(ctx, role, p.pool, p.poolArguments(), p.pool.marks)
 	}
 	marked := p.standIn.marks
 	marked.drains = cmp.Or(marked.drains, p.standInMarks.drains)
@@ -204,13 +229,6 @@ func (p *poolPair) Settle(ctx context.Context, role rotation.Role) error {
 
 // write creates or updates one of the two, and waits until it is ready.
 func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, want cty.Value, m markSet) error {
-	p.endDrain(ctx)
-	operation := timeouts.Create
-	if from.Exists() {
-		operation = timeouts.Update
-	}
-	ctx, cancel := p.r.withTimeout(ctx, operation, p.want)
-	defer cancel()
 	plan, diags := p.r.sdk.Plan(ctx, proposal(from.Value, want))
 	if diags.Failed() {
 		return p.report(diags)
@@ -219,7 +237,6 @@ func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, w
 		plan, _ = p.r.planUpdate(plan)
 	}
 
-	p.wrote = true
 	written, diags := p.r.write(ctx, plan, lifecycle.Call{Waits: true, Finished: from.Exists() && p.made[role]}, from.marks, m)
 	if role == rotation.Pool {
 		p.touchedPool = true
@@ -241,36 +258,12 @@ func (p *poolPair) seen(role rotation.Role) object {
 	return p.standIn
 }
 
-// Drain implements [rotation.Pools].
-func (p *poolPair) Drain(ctx context.Context, role rotation.Role) (drained bool, _ error) {
-	p.endDrain(ctx)
-	if !p.r.needsDrain(p.seen(role), p.want) {
-		return false, nil
-	}
-	p.drained, p.wrote = p.r.newDrainer(p.seen(role), p.want), true
-	return true, p.drained.Drain(ctx, nil)
-}
-
-// endDrain lifts the cordons of a pool that was drained and is not deleted after all.
-func (p *poolPair) endDrain(ctx context.Context) {
-	if p.drained != nil {
-		p.diags, p.drained = p.drained.finish(ctx, p.diags, true), nil
-	}
-}
-
 // Delete implements [rotation.Pools].
-func (p *poolPair) Delete(ctx context.Context, role rotation.Role) error {
-	ctx, cancel := p.r.withTimeout(ctx, timeouts.Delete, p.want)
-	defer cancel()
-	p.wrote, p.made[role], p.touchedPool = true, false, p.touchedPool || role == rotation.Pool
-	var diags tfvalue.Diags
-	if p.drained != nil {
-		diags, p.drained = p.drained.remove(ctx, true), nil
-	} else {
-		diags = p.r.remove(ctx, p.seen(role), true)
-	}
+func (p *poolPair) Delete(ctx context.Context, role rotation.Role) (going bool, _ error) {
+	p.made[role], p.touchedPool = false, p.touchedPool || role == rotation.Pool
+	going, diags := p.r.removeAndConfirm(ctx, p.seen(role), true, p.drains)
 	if !diags.Failed() && role == rotation.Pool {
-		p.expected = noObject
+		p.expected, p.hadNodes = noObject, false
 	}
-	return p.report(diags)
+	return going, p.report(diags)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -19,9 +20,10 @@ import (
 
 func nodesSource() *nodes.Source {
 	return &nodes.Source{
-		Groups:       fleetNodes,
-		DrainsBefore: "instances are ended by a roll, a shrink, or a delete with `" + terminateKey + "`",
-		DeleteDrains: func(fleet cty.Value) bool { return attr.At(fleet, terminateKey).Bool() },
+		Groups:          fleetNodes,
+		DrainsBefore:    "instances are ended by a roll, a shrink, or a delete with `" + terminateKey + "`",
+		DrainsByDefault: true,
+		DeleteDrains:    func(fleet cty.Value) bool { return attr.At(fleet, terminateKey).Bool() },
 	}
 }
 
@@ -46,15 +48,20 @@ func fleetNodes(ctx context.Context, meta any, fleet cty.Value, fresh client.Fre
 	if err != nil {
 		return nil, fmt.Errorf("listing its instances: %w", err)
 	}
+	ids := slices.Compact(slices.Sorted(slices.Values(instanceIDs(instances))))
+	return []nodes.Group{groupOf(ids, wantedNodes(fleet, len(ids)))}, nil
+}
+
+func groupOf(instances []string, wanted int) nodes.Group {
 	machines := map[string]string{}
-	for _, instance := range instances {
-		machines[instance.ID] = instance.ID
+	for _, id := range instances {
+		machines[id] = id
 	}
-	return []nodes.Group{{Machines: machines, Wanted: wantedNodes(fleet, len(machines)), Tie: nodes.Tie{
+	return nodes.Group{Machines: machines, Wanted: wanted, Tie: nodes.Tie{
 		Text:    "a spec.providerID that ends in the ID of one of its instances",
 		Machine: func(node workload.Node) string { return machines[instanceOf(node)] },
 		Foreign: func(node workload.Node) bool { return node.ProviderID != "" && machines[instanceOf(node)] == "" },
-	}}}, nil
+	}}
 }
 
 func instanceOf(node workload.Node) string {
@@ -63,15 +70,7 @@ func instanceOf(node workload.Node) string {
 
 func instancesOf(ctx context.Context, c *aws.Client, ref aws.Ref, fleet cty.Value, fresh client.Freshness) ([]aws.Instance, error) {
 	if fresh.IsRefresh() && attr.NewConfig(fleet).Block(rollingKey).IsSet() && attr.At(fleet, fulfilledKey).Float() > 0 {
-		// The refresh has just read this list, for all such fleets at once.
-		members, err := c.Members(ctx, ref, fresh)
-		var running []aws.Instance
-		for _, m := range members {
-			if !m.Ending && !m.Stopped {
-				running = append(running, aws.Instance{ID: m.ID})
-			}
-		}
-		return running, err
+		return runningMembers(ctx, c, ref, fresh) // The refresh has just read this list, for all such fleets at once.
 	}
 	live := &aws.Fleet{Spec: aws.Spec{Type: fleetTypes.Clean(attr.At(fleet, typeKey).String())}}
 	if live.Type == aws.Instant {
@@ -80,7 +79,26 @@ func instancesOf(ctx context.Context, c *aws.Client, ref aws.Ref, fleet cty.Valu
 			return nil, err
 		}
 	}
-	return runningInstances(ctx, c, ref, live)
+	instances, err := runningInstances(ctx, c, ref, live)
+	if err != nil || !client.IsDirect(ctx) {
+		return instances, err
+	}
+	// That list is refreshed only now and then, and the last look before a delete must miss no instance.
+	tagged, err := runningMembers(ctx, c, ref, fresh)
+	if aws.HasCode(err, "UnauthorizedOperation") {
+		err = nil
+	}
+	return append(instances, tagged...), err
+}
+
+func runningMembers(ctx context.Context, c *aws.Client, ref aws.Ref, fresh client.Freshness) (running []aws.Instance, _ error) {
+	members, err := c.Members(ctx, ref, fresh)
+	for _, m := range members {
+		if !m.Ending && !m.Stopped {
+			running = append(running, aws.Instance{ID: m.ID})
+		}
+	}
+	return running, err
 }
 
 // wantedNodes is one for each instance, or under min_fulfilled_percent for as many as make up that share of the target.

@@ -17,7 +17,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 // sameMeaning hides every difference in a top-level block while state and plan expand to the same.
@@ -146,7 +145,7 @@ func checkTagCount(count int, fleet attr.Config) error {
 		parts, count = append(parts, "the tag that holds "+nameKey), count+1
 	}
 	isMaintain := fleetTypes.Clean(fleet.Attr(typeKey).String()) != aws.Request && fleetTypes.Clean(fleet.Attr(typeKey).String()) != aws.Instant
-	if fleet.Block(rollingKey).IsSet() || (isMaintain && len(attr.At(fleet.Value(), nodes.DrainPath).Items()) > 0) {
+	if fleet.Block(rollingKey).IsSet() || (isMaintain && nodesSource().SettingsIn(fleet.Value()).Drain != nil) {
 		parts, count = append(parts, "the tag that a roll or a shrink needs"), count+1
 	}
 	if last := len(parts) - 1; count > maxTags {

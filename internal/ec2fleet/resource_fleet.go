@@ -44,7 +44,6 @@ func FleetType() lifecycle.Type {
 		Warn:           warnOfPlan,
 		ReplacesNodes:  causeOfRoll,
 		NullWithout:    map[string]string{outdatedKey: rollingKey, surveyKey: rollingKey},
-		RollsInSteps:   true,
 		ID:             importid.Form{Parts: []string{"FLEET_ID"}, Qualifier: regionKey},
 		List:           listFleets,
 		Vendor:         lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},
@@ -170,8 +169,6 @@ func updateFleet(ctx context.Context, d *schema.ResourceData, call *lifecycle.Ca
 		}
 		rule.removed = append(rule.removed, marks.FleetRoll)
 	}
-	ctx, cancel := call.LimitStep(ctx)
-	defer cancel()
 	needsNodes := change.grows() || rule.percent > prior.Int(minPercentKey) || attr.Prior(d, pendingKey).Bool(pendingKey) || (rolled.Modified && call.PlanReplacesNodes)
 	rule.goal = call.Goal(needsNodes)
 

@@ -19,7 +19,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
 )
 
 var (
@@ -29,7 +31,7 @@ var (
 
 // mayEndInstances reports whether an update may have to pick instances and end them itself.
 func mayEndInstances(call *lifecycle.Call, d *schema.ResourceData, e edit) bool {
-	return e.to.Type == aws.Maintain && (call.PlanReplacesNodes || attr.Prior(d, pendingKey).Bool(pendingKey) || (call.HasDrain() && e.makesSpare()))
+	return e.to.Type == aws.Maintain && (call.PlanReplacesNodes || attr.Prior(d, pendingKey).Bool(pendingKey) || (call.Rollout.Drain != nil && e.makesSpare()))
 }
 
 // rollFleet carries out a roll, the end of an unfinished one, or a shrink with a drain.
@@ -42,9 +44,9 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 		return roll.Outcome{}, notUpdated(d, err)
 	}
 
-	run := roll.Roll{Subject: fleetObject(ref.ID).String(), Server: server, Drains: call.HasDrain(), Limit: call.LimitStep}
+	run := &roll.Roll{Server: server, Drains: call.Rollout.Drains()}
 	if replaces { // The schema has validated both.
-		run.BatchSize, _ = roll.ParseBatchSize(block.Block(rollingKey).String(batchSizeKey))
+		run.BatchSize, _ = share.Parse(block.Block(rollingKey).String(batchSizeKey))
 		run.Pause, _ = attr.ParseDurationOrZero(block.Block(rollingKey).String(pauseKey))
 	}
 	from, to := settingOf(e.from), settingOf(e.to)
@@ -56,7 +58,11 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	}
 
 	atStart := server.fleet
-	outcome, err := run.Run(ctx)
+	err = call.Rollout.Run(ctx, run)
+	if err == nil {
+		err = server.retag(ctx)
+	}
+	outcome := run.Outcome
 	if outcome.Replaced > 0 && replaces {
 		call.ReportNodesReplaced()
 	}
@@ -65,6 +71,7 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	}
 	lookCtx, cancel := client.LastLook(ctx)
 	defer cancel()
+	err = run.Failed(lookCtx, err)
 	if !outcome.Modified {
 		neverBegan := recordOf(atStart) == nil && settingOf(atStart.Spec) == settingOf(server.fleet.Spec) && aws.Refused(err) && !client.Uncertain(err) && !errors.Is(err, roll.ErrBusy)
 		if outcome.Unfinished && neverBegan {
@@ -80,10 +87,8 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	return outcome, append(diags, rollUnfinished(ref, outcome, replaces, err)...)
 }
 
-// prepareRoll resolves the templates once, checks the plan against them, and writes the user's tags.
+// prepareRoll resolves the templates once, and checks the plan against them.
 func prepareRoll(ctx context.Context, call *lifecycle.Call, c *aws.Client, ref aws.Ref, e edit, replaces bool, rule *settle) (*rollServer, error) {
-	ctx, cancel := call.LimitStep(ctx)
-	defer cancel()
 	live, err := c.GetFleet(ctx, ref, client.Freshness{})
 	if err != nil {
 		return nil, err
@@ -92,8 +97,8 @@ func prepareRoll(ctx context.Context, call *lifecycle.Call, c *aws.Client, ref a
 		return nil, errCordonsOutOfReach
 	}
 	s := &rollServer{
-		call: call, c: c, ref: ref, edit: e, replaces: replaces, findsOutdated: replaces || call.HasDrain(), fleet: live, past: history{c: c, ref: ref, readAt: time.Now().Add(-historyEvery)},
-		weights: map[string]float64{}, seen: map[string]bool{}, ended: map[string]bool{}, cordoned: map[string]bool{},
+		call: call, c: c, ref: ref, edit: e, tags: rule, replaces: replaces, findsOutdated: replaces || call.Rollout.Drain != nil, fleet: live, past: history{c: c, ref: ref, readAt: time.Now().Add(-historyEvery)},
+		weights: map[string]float64{}, seen: map[string]bool{}, ended: map[string]bool{},
 		scales: scales{
 			recorded: deref(recordOf(live)).Weights, sizes: map[string]aws.Size{}, guessed: map[string]float64{},
 			sizeOf: func(ctx context.Context, name string) (aws.Size, error) { return c.SizeOf(ctx, ref.Region, name) },
@@ -112,14 +117,13 @@ func prepareRoll(ctx context.Context, call *lifecycle.Call, c *aws.Client, ref a
 			return nil, err
 		}
 	}
-	// Write the user's tags first: removing one may make room for the roll's tag under AWS's limit.
-	return s, c.Retag(ctx, ref, rule.removed, rule.set)
+	return s, nil
 }
 
 // reachesCordons reports whether this update can lift a killed job's cordons, or has been told not to care.
 // A nodes block that this update removes can still be used to lift them.
 func reachesCordons(call *lifecycle.Call) bool {
-	return call.HasNodes() || attr.NewConfig(call.PlannedFrom).Block(nodes.BlockKey).IsSet() || call.SkipsDrains
+	return call.Nodes != nil || attr.NewConfig(call.PlannedFrom).Block(nodes.BlockKey).IsSet() || call.SkipsDrains
 }
 
 // checkPlanStands refuses to roll onto anything that the plan did not show.
@@ -166,6 +170,8 @@ func rollUnfinished(ref aws.Ref, outcome roll.Outcome, replaces bool, err error)
 		detail += " The fleet goes on trying to launch, and the extra instances that it gets still run after this apply."
 	}
 	switch detail += "\n\n"; {
+	case errors.Is(err, rollout.ErrTakenOver):
+		detail += "That job goes on from here. Let it end before you apply again, and keep one job for each fleet."
 	case errors.Is(err, errOverwritten):
 		detail += "Their target stands. " + advice.PlanAgain
 	case errors.Is(err, errLaunchesOutdated):

@@ -14,7 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
 )
 
 const (
@@ -35,11 +35,11 @@ func rollingSchema() *schema.Schema {
 			Description:      "How many instances to replace at a time: a number, or a share such as `25%`, which is rounded up.",
 			Optional:         true,
 			Default:          "1",
-			ValidateDiagFunc: attr.Valid(roll.ParseBatchSize),
+			ValidateDiagFunc: attr.Valid(share.Parse),
 		},
 		pauseKey: {
 			Type:             schema.TypeString,
-			Description:      "How long to wait once a batch's new instances are ready, before old ones go. It is required without `nodes`, where ready means only that they run.",
+			Description:      "How long the old instances of a batch stay, once the new ones are ready and the pods have moved. It is required without `nodes`, where ready means only that they run.",
 			Optional:         true,
 			ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseDurationOrZero),
 		},

@@ -23,7 +23,7 @@ func withoutRoll(f *aws.Fleet) *aws.Fleet {
 	if record == nil {
 		return f
 	}
-	own, shown := record.Behind(settingOf(f.Spec)), *f
+	own, shown := record.UserSetting(settingOf(f.Spec)), *f
 	shown.Target, shown.ExcessCapacityTerminationPolicy, shown.Tags = resized(f.Target, own.Target), policyOf(own), maps.Clone(f.Tags)
 	delete(shown.Tags, marks.FleetRoll)
 	return &shown

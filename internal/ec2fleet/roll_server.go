@@ -5,18 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
+
+const starting = "is starting"
 
 // launchLag is how long after a change of its templates a fleet may still launch from the former ones.
 const launchLag = time.Minute
@@ -38,12 +38,14 @@ type rollServer struct {
 	fleet   *aws.Fleet
 	weights map[string]float64
 	// sentAt is when the plan's changes were sent.
-	sentAt                time.Time
-	seen, ended, cordoned map[string]bool
+	sentAt      time.Time
+	seen, ended map[string]bool
+	// tags has the user's, until they have been written.
+	tags *settle
 }
 
-// Look implements [roll.Server].
-func (s *rollServer) Look(ctx context.Context, fresh client.Freshness) (roll.Fleet, error) {
+// Read implements [roll.Server].
+func (s *rollServer) Read(ctx context.Context, fresh client.Freshness) (roll.Fleet, error) {
 	fleet, err := s.c.GetFleet(ctx, s.ref, fresh)
 	if errors.Is(err, client.ErrNotFound) {
 		err = fmt.Errorf("%w: %w", client.ErrDeletedMeanwhile, err)
@@ -76,10 +78,7 @@ func (s *rollServer) Look(ctx context.Context, fresh client.Freshness) (roll.Fle
 			staying, s.seen[m.ID] = append(staying, m), true
 		}
 	}
-	if err := s.addInstances(ctx, &f, staying); err != nil || f.Busy != "" {
-		return f, err
-	}
-	return f, s.addNodes(ctx, &f, fresh)
+	return f, s.addInstances(ctx, &f, staying)
 }
 
 func (s *rollServer) isOutdated(m aws.Member) bool {
@@ -116,7 +115,7 @@ func (s *rollServer) addInstances(ctx context.Context, f *roll.Fleet, members []
 			i.Weight = weight
 		}
 		if m.Pending {
-			i.Trouble = "is starting"
+			i.Trouble = starting
 		}
 		f.Instances, unexplained[i.Kind] = append(f.Instances, i), unexplained[i.Kind]-i.Weight
 	}
@@ -137,54 +136,59 @@ func (s *rollServer) addInstances(ctx context.Context, f *roll.Fleet, members []
 	return nil
 }
 
-// addNodes lets Kubernetes say which instances are ready.
-func (s *rollServer) addNodes(ctx context.Context, f *roll.Fleet, fresh client.Freshness) error {
-	if !s.call.HasNodes() || len(f.Instances) == 0 {
-		return nil
+// AddNodes implements [roll.Server]. The list that the instances are chosen from also matches them to their Nodes.
+func (s *rollServer) AddNodes(ctx context.Context, f *roll.Fleet, fresh client.Freshness) (bool, error) {
+	if s.call.Nodes == nil || len(f.Instances) == 0 {
+		return false, nil
 	}
-	byInstance, err := s.call.ListNodes(ctx, nil, fresh)
-	if err != nil {
-		return s.withoutNodes(ctx, f, err)
-	}
-	if name := untiedNode(byInstance, f.Instances); name != "" && (s.replaces || !s.call.SkipsDrains) {
-		f.Busy = "Node " + name + " has no spec.providerID, so nothing tells which instance it is on"
-	}
+	ids := make([]string, len(f.Instances))
 	for n, i := range f.Instances {
-		switch node, joined := byInstance[i.ID]; {
-		case i.Trouble != "":
-		case !joined:
-			f.Instances[n].Trouble = "has not joined the cluster"
-		case !node.Ready:
-			f.Instances[n].Trouble = fmt.Sprintf("has a Node that is not Ready (%s)", node.Trouble)
+		ids[n] = i.ID
+	}
+	census, err := s.call.Nodes(ctx, groupOf(ids, len(ids)), fresh)
+	if err != nil {
+		return false, s.withoutNodes(ctx, f, err)
+	}
+	if s.replaces || s.call.Rollout.Drains() {
+		f.Busy = census.Untied // A cloud controller may be about to set it.
+	}
+	f.Doubt = census.Unmatched
+	byInstance := map[string][]*nodes.Member{}
+	for n, m := range census.Members {
+		byInstance[m.Machine] = append(byInstance[m.Machine], &census.Members[n])
+	}
+	for n := range f.Instances {
+		judgeByNodes(&f.Instances[n], byInstance[ids[n]])
+	}
+	return true, nil
+}
+
+// judgeByNodes takes an instance with a usable Node for running, whatever an older read of AWS said.
+func judgeByNodes(i *roll.Instance, own []*nodes.Member) {
+	trouble := cmp.Or(i.Trouble, "has not joined the cluster")
+	for _, m := range own {
+		i.Nodes = append(i.Nodes, &m.Node)
+		if m.Unusable == "" {
+			trouble = ""
+		} else if trouble != "" {
+			trouble = "has a Node that " + m.Unusable
 		}
 	}
-	return nil
+	if i.Trouble == "" || i.Trouble == starting {
+		i.Trouble = trouble
+	}
 }
 
 // withoutNodes says what comes of a cluster that cannot be read.
 func (s *rollServer) withoutNodes(ctx context.Context, f *roll.Fleet, cause error) error {
 	switch {
-	case !s.replaces: // A mere shrink goes on: its drain will report the error, unless drains are skipped.
+	case !s.replaces && !s.call.Rollout.Drains():
 	case nodes.IsTransient(cause) && ctx.Err() == nil:
 		f.Busy = "its Nodes cannot be read: " + cause.Error()
 	default:
-		return fmt.Errorf("reading its Nodes: %w", cause)
+		return rollout.Undrainable(fmt.Errorf("reading its Nodes: %w", cause))
 	}
 	return nil
-}
-
-// untiedNode names a Ready Node that only a selector has found, if it may be that of an instance which seems to have none.
-// Such an instance would end undrained.
-func untiedNode(byInstance map[string]workload.Node, instances []roll.Instance) string {
-	if !slices.ContainsFunc(instances, func(i roll.Instance) bool { _, joined := byInstance[i.ID]; return !joined }) {
-		return ""
-	}
-	for _, key := range slices.Sorted(maps.Keys(byInstance)) {
-		if node := byInstance[key]; node.Ready && node.ProviderID == "" {
-			return node.Name
-		}
-	}
-	return ""
 }
 
 // Explain implements [roll.Server].
@@ -195,8 +199,22 @@ func (s *rollServer) Explain(ctx context.Context) (string, error) {
 	return s.past.latest(), nil
 }
 
+// retag writes the user's tags, once.
+func (s *rollServer) retag(ctx context.Context) error {
+	tags := s.tags
+	if tags == nil {
+		return nil
+	}
+	s.tags = nil
+	return s.c.Retag(ctx, s.ref, tags.removed, tags.set)
+}
+
 // Note implements [roll.Server].
 func (s *rollServer) Note(ctx context.Context, record *roll.Record) error {
+	// The user's tags go first: removing one may make room for the roll's under AWS's limit.
+	if err := s.retag(ctx); err != nil {
+		return err
+	}
 	if record == nil {
 		return s.c.Retag(ctx, s.ref, []string{marks.FleetRoll}, nil)
 	}
@@ -242,25 +260,11 @@ func (s *rollServer) change(setting roll.Setting) (change aws.Change) {
 	return change
 }
 
-// Drain implements [roll.Server].
-func (s *rollServer) Drain(ctx context.Context, victims, leaving []string) error {
-	if slices.ContainsFunc(leaving, func(id string) bool { return !s.cordoned[id] }) {
-		if err := s.call.Cordon(ctx, leaving); err != nil {
-			return err
-		}
-		for _, id := range leaving {
-			s.cordoned[id] = true
-		}
-	}
-	return s.call.Drain(ctx, victims)
-}
-
 // End implements [roll.Server].
 func (s *rollServer) End(ctx context.Context, ids []string) error {
 	if err := s.c.Terminate(ctx, s.ref, ids); err != nil {
 		return err
 	}
-	s.call.Removed(ids)
 	for _, id := range ids {
 		s.ended[id] = true
 	}

@@ -32,10 +32,14 @@ const PoolDeleting = "fleetpool-deleting"
 // ManifestLastWrite is the annotation that says what Claudie has yet to build of a manifest.
 const ManifestLastWrite = "fleetpool-last-write"
 
-// The annotations in a workload cluster.
+// The marks in a workload cluster. All but the taint are annotations.
 const (
 	// NodeDrain says what we did to a Node, so that a rerun can go on from there, or undo that and no more.
 	NodeDrain = "fleetpool-drain"
 	// PodReleased is on a pod that a drain has taken from its ReplicaSet.
 	PodReleased = "fleetpool-released"
+	// LeavingTaint asks the scheduler to avoid a Node that a later batch will drain.
+	LeavingTaint = "fleetpool-leaving"
+	// CountsPrefix, with a rollout's key, is on the Lease default/fleetpool. It holds how many Ready pods each moved workload had.
+	CountsPrefix = "fleetpool/"
 )

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 )
 
@@ -22,6 +22,9 @@ type Census struct {
 	Health  health.Health
 	Ready   int
 	Members []Member
+	// Unmatched is set if an object that has had Nodes has running machines, and no Node.
+	// Untied is set if a machine seems to have no Node, while a Node has no machine.
+	Unmatched, Untied string
 }
 
 // Member is one of the Nodes.
@@ -30,22 +33,52 @@ type Member struct {
 	// Machine is the ID that the tie gives.
 	Machine string
 	Cluster *workload.Client
+	// Unusable says why it does not count, and reads like "has no network".
+	Unusable string
+}
+
+// Machines are all that have a Node.
+func (c Census) Machines() []rollout.Machine {
+	return c.MachinesWhere(func(Member) bool { return true })
+}
+
+// MachinesOf gives the Nodes of the machines with these IDs.
+func (c Census) MachinesOf(ids []string) []rollout.Machine {
+	return c.MachinesWhere(func(m Member) bool { return slices.Contains(ids, m.Machine) })
+}
+
+// MachinesWhere gives the members for which holds does, in the order of their names.
+func (c Census) MachinesWhere(holds func(Member) bool) (machines []rollout.Machine) {
+	for i, m := range c.Members {
+		if holds(m) {
+			machines = append(machines, rollout.Machine{ID: m.Machine, Node: &c.Members[i].Node})
+		}
+	}
+	slices.SortFunc(machines, func(a, b rollout.Machine) int { return cmp.Compare(a.Node.Name, b.Node.Name) })
+	return machines
 }
 
 // Cordoned reports whether a drain of ours has been left on any of them.
 func (c Census) Cordoned() bool {
-	return slices.ContainsFunc(c.Members, func(m Member) bool { return drain.IsMarked(m.Node) })
+	return slices.ContainsFunc(c.Members, func(m Member) bool { return drain.IsMarked(&m.Node) })
 }
 
 // LiftCordons undoes what a killed drain has left.
 func (c *Census) LiftCordons(ctx context.Context) error {
-	for i, m := range c.Members {
-		if err := drain.Lift(ctx, m.Cluster, []workload.Node{m.Node}); err != nil {
+	for _, m := range c.Members {
+		if err := drain.Lift(ctx, m.Cluster, []*workload.Node{&m.Node}); err != nil {
 			return err
 		}
+	}
+	c.ForgetMarks()
+	return nil
+}
+
+// ForgetMarks is for a census whose Nodes have had their marks lifted since.
+func (c *Census) ForgetMarks() {
+	for i := range c.Members {
 		c.Members[i].Annotations = nil
 	}
-	return nil
 }
 
 // Newest is when the youngest of them was created.
@@ -58,25 +91,31 @@ func (c Census) Newest() (newest time.Time) {
 	return newest
 }
 
-// count judges one group. Nodes that were not created after that time are a predecessor's.
-func count(g Group, all []workload.Node, after time.Time) (c Census) {
+// count judges one group.
+func count(g Group, all []workload.Node, s Subject) (c Census) {
 	ready, joined, predecessors := map[string]bool{}, map[string]bool{}, 0
 	var sick []string
 	for _, node := range all {
-		machine := g.Tie.Machine(node)
-		switch {
-		case machine == "":
+		m := Member{Node: node, Machine: g.Tie.Machine(node)}
+		if m.Machine == "" {
 			continue
-		case !after.IsZero() && !node.Created.After(after):
+		}
+		if !s.After.IsZero() && !node.Created.After(s.After) {
 			predecessors++
 			continue
-		case node.Ready:
-			ready[machine] = true
-		default:
-			sick = append(sick, fmt.Sprintf("%s (%s)", node.Name, node.Trouble))
 		}
-		joined[machine], c.Members = true, append(c.Members, Member{Node: node, Machine: machine})
+		m.Unusable = node.Unfit(s.StartupTaints)
+		if s.Creates && !drain.IsCordonedByUs(&node) {
+			m.Unusable = node.Unusable(s.StartupTaints)
+		}
+		if m.Unusable == "" {
+			ready[m.Machine] = true
+		} else {
+			sick = append(sick, node.Name+" "+m.Unusable)
+		}
+		joined[m.Machine], c.Members = true, append(c.Members, m)
 	}
+	c.Unmatched, c.Untied = unmatched(g, c.Members, s), untied(g, c.Members, joined)
 	c.Ready = len(ready)
 	c.Health = health.Of(health.Size{Wanted: float64(g.Wanted), Running: float64(c.Ready), Unit: "Nodes Ready"}, "")
 	if c.Health.State == health.Ready {
@@ -95,7 +134,7 @@ func count(g Group, all []workload.Node, after time.Time) (c Census) {
 		reasons = append(reasons, fmt.Sprintf("%d never joined", missing))
 	}
 	if len(sick) > 0 {
-		reasons = append(reasons, "not Ready: "+some(sick))
+		reasons = append(reasons, some(sick))
 	}
 	if predecessors > 0 {
 		reasons = append(reasons, fmt.Sprintf("%d older Nodes are from before this pool was made, and do not count", predecessors))
@@ -108,13 +147,44 @@ func count(g Group, all []workload.Node, after time.Time) (c Census) {
 	return c
 }
 
-// HealthOf judges some machines by their Nodes, which are by machine.
-func HealthOf(machines []string, byMachine map[string]workload.Node) health.Health {
-	g := Group{Wanted: len(machines), Machines: map[string]string{}, Tie: TieWhere("joined for them", func(workload.Node) bool { return true })}
-	for _, machine := range machines {
-		g.Machines[cmp.Or(byMachine[machine].Name, machine)] = machine
+func unmatched(g Group, members []Member, s Subject) string {
+	if len(members) > 0 || !s.HadNodes || (g.Wanted == 0 && len(g.Machines) == 0) {
+		return ""
 	}
-	return count(g, slices.Collect(maps.Values(byMachine)), time.Time{}).Health
+	return fmt.Sprintf("it has had Nodes and its machines run, but no Node of the cluster has %s. Check that the kubeconfig is the right cluster's", g.Tie.Text)
+}
+
+func untied(g Group, members []Member, joined map[string]bool) string {
+	for machine := range g.Machines {
+		if joined[machine] {
+			continue
+		}
+		if i := slices.IndexFunc(members, func(m Member) bool { return !m.Dead && g.Machines[m.Machine] == "" }); i >= 0 {
+			return fmt.Sprintf("nothing tells which machine Node %s is on, since it does not have %s", members[i].Name, cmp.Or(g.Tie.replaced, g.Tie.Text))
+		}
+		break
+	}
+	return ""
+}
+
+// HealthOf judges some machines by their Nodes.
+func (c Census) HealthOf(machines []string) health.Health {
+	var troubles []string
+	for _, machine := range machines {
+		trouble := machine + " has not joined"
+		for _, m := range c.Members {
+			if m.Machine == machine && m.Unusable == "" {
+				trouble = ""
+				break
+			} else if m.Machine == machine {
+				trouble = m.Name + " " + m.Unusable
+			}
+		}
+		if trouble != "" {
+			troubles = append(troubles, trouble)
+		}
+	}
+	return health.Of(health.Size{Wanted: float64(len(machines)), Running: float64(len(machines) - len(troubles)), Unit: "Nodes Ready"}, some(troubles))
 }
 
 func some(names []string) string {

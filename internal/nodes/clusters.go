@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,10 @@ type Subject struct {
 	State cty.Value
 	// After, if set, is when the youngest Node of a predecessor was created.
 	After time.Time
+	// HadNodes says that it has been seen with Nodes, and has machines that run.
+	HadNodes bool
+	// Creates says that its create is being waited for, in which a Node that someone has cordoned does not count.
+	Creates bool
 }
 
 // Take counts an object's Nodes, from lists no older than fresh allows.
@@ -57,6 +62,11 @@ func (c *Clusters) Take(ctx context.Context, s Subject, fresh client.Freshness) 
 	if err != nil {
 		return Census{}, err
 	}
+	return c.TakeOf(ctx, s, groups, fresh)
+}
+
+// TakeOf is [Clusters.Take] for a caller that has listed the machines itself.
+func (c *Clusters) TakeOf(ctx context.Context, s Subject, groups []Group, fresh client.Freshness) (Census, error) {
 	var whole Census
 	var parts []health.Health
 	for _, g := range withSelector(groups, s.Selector) {
@@ -64,11 +74,12 @@ func (c *Clusters) Take(ctx context.Context, s Subject, fresh client.Freshness) 
 		if err != nil {
 			return Census{}, err
 		}
-		part := count(g, all, s.After)
+		part := count(g, all, s)
 		for _, m := range part.Members {
 			m.Cluster = cluster
 			whole.Members = append(whole.Members, m)
 		}
+		whole.Unmatched, whole.Untied = cmp.Or(whole.Unmatched, part.Unmatched), cmp.Or(whole.Untied, part.Untied)
 		whole.Ready, parts = whole.Ready+part.Ready, append(parts, part.Health)
 	}
 	if whole.Health = health.Worst(parts...); len(parts) == 1 {
@@ -94,6 +105,11 @@ func (c *Clusters) list(ctx context.Context, s Subject, g Group, fresh client.Fr
 		}
 		c.fetched.Delete(key) // Its token may have expired, or the cluster may have been built anew.
 	}
+}
+
+// Connect gives the cluster of an object that has only one.
+func (c *Clusters) Connect(ctx context.Context, s Subject) (*workload.Client, error) {
+	return c.connect(ctx, s, Group{}, s.Name)
 }
 
 func (c *Clusters) connect(ctx context.Context, s Subject, g Group, key string) (*workload.Client, error) {

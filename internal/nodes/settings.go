@@ -2,12 +2,13 @@ package nodes
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
@@ -17,16 +18,14 @@ import (
 const (
 	BlockKey = "nodes"
 	ReadyKey = "ready_nodes"
+	HadKey   = "had_nodes"
 )
 
 const (
-	clusterKey   = "cluster"
-	selectorKey  = "selector"
-	drainKey     = "drain"
-	timeoutKey   = "timeout"
-	onTimeoutKey = "on_timeout"
-	batchSizeKey = "batch_size"
-	unmanagedKey = "evict_unmanaged_pods"
+	clusterKey       = "cluster"
+	selectorKey      = "selector"
+	startupTaintsKey = "startup_taints"
+	drainKey         = "drain"
 )
 
 // Paths for [attr.At].
@@ -36,31 +35,38 @@ const (
 	SelectorPath = BlockKey + "." + selectorKey
 )
 
-var onTimeout = attr.Choice{"fail", "continue"}
-
 // Settings are a nodes block.
 type Settings struct {
 	// Cluster names a workload_cluster block, or is "" for the object's own kubeconfig.
-	Cluster  string
-	Selector map[string]string
-	// Drain is nil without a drain block.
+	Cluster       string
+	Selector      map[string]string
+	StartupTaints []string
+	// Drain is nil if no pods are moved.
 	Drain *drain.Settings
 }
 
-// SettingsIn reads the nodes block of a state or a plan, if it has one.
-func SettingsIn(object cty.Value) (s Settings, present bool) {
+// SettingsIn reads the nodes block of a state or a plan.
+func (s Source) SettingsIn(object cty.Value) Settings {
 	block := attr.NewConfig(object).Block(BlockKey)
-	s = Settings{Cluster: strings.TrimSpace(block.Attr(clusterKey).String()), Selector: block.Attr(selectorKey).StringMap()}
-	if d := block.Block(drainKey); d.IsSet() {
-		timeout, _ := attr.ParseDuration(d.Attr(timeoutKey).String()) // The schema has validated it.
-		s.Drain = &drain.Settings{
-			Timeout:           timeout,
-			ContinueOnTimeout: onTimeout.Clean(d.Attr(onTimeoutKey).String()) == "continue",
-			BatchSize:         max(int(d.Attr(batchSizeKey).Float()), 1),
-			EvictUnmanaged:    d.Attr(unmanagedKey).Bool(),
-		}
+	return Settings{
+		Cluster: strings.TrimSpace(block.Attr(clusterKey).String()), Selector: block.Attr(selectorKey).StringMap(),
+		StartupTaints: startupTaintsIn(block), Drain: s.drainSettings(block),
 	}
-	return s, block.IsSet()
+}
+
+func startupTaintsIn(block attr.Config) (keys []string) {
+	for _, key := range block.Attr(startupTaintsKey).Items() {
+		keys = append(keys, strings.TrimSpace(key.String()))
+	}
+	return keys
+}
+
+func parseTaintKey(text string) (string, error) {
+	key := strings.TrimSpace(text)
+	if len(content.IsLabelKey(key)) > 0 {
+		return "", fmt.Errorf(`must be a taint's key, such as "example.com/booting", with no value or effect, not %q`, text)
+	}
+	return key, nil
 }
 
 // Declare adds the nodes block and ready_nodes to a resource.
@@ -80,13 +86,20 @@ func Declare(source Source, r *schema.Resource) {
 		clusterKey: cluster,
 		selectorKey: {
 			Type:        schema.TypeMap,
-			Description: "Labels that this object's Nodes have, and no others. They replace the system's own way of telling whose a Node is.",
+			Description: "Labels that this object's Nodes have, and no others. They replace the system's own way of telling whose a Node is, except where the vendor lists its machines.",
 			Optional:    true,
 			Elem:        attr.StringElem(),
 		},
+		startupTaintsKey: {
+			Type:        schema.TypeList,
+			Description: "Keys of taints that something lifts once a new Node is set up. A Node does not count while it has one. The well-known ones, such as Cilium's, need not be listed.",
+			Optional:    true,
+			Elem:        &schema.Schema{Type: schema.TypeString, ValidateDiagFunc: attr.Valid(parseTaintKey)},
+		},
 		drainKey: drainSchema(source),
 	})
-	r.Schema[ReadyKey] = attr.Computed(schema.TypeInt, "How many of its Nodes are Ready. It is null without `nodes`, and keeps its value while the cluster cannot be read.")
+	r.Schema[ReadyKey] = attr.Computed(schema.TypeInt, "How many of its Nodes are Ready and have no startup taint. It is null without `nodes`, and keeps its value while the cluster cannot be read.")
+	r.Schema[HadKey] = attr.Computed(schema.TypeBool, "Whether its machines have been seen as Nodes. If they have, and none matches now, the cluster may be the wrong one, and a drain refuses to remove them. It is null without `nodes`.")
 	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(source.check))
 }
 
@@ -99,42 +112,6 @@ func (s Source) check(config attr.Config) diag.Diagnostics {
 		return s.Check(config)
 	}
 	return nil
-}
-
-func drainSchema(source Source) *schema.Schema {
-	description := "Moves the pods off the Nodes, within their disruption budgets, before " + source.DrainsBefore + ". Nothing is removed until that has worked."
-	if source.NoDrain != "" {
-		description = "Refused on this type: " + source.NoDrain + "."
-	}
-	return attr.OptionalBlock(description, map[string]*schema.Schema{
-		timeoutKey: {
-			Type:             schema.TypeString,
-			Description:      "How long the pods of one Node may take to leave and be Ready elsewhere.",
-			Optional:         true,
-			Default:          "15m",
-			ValidateDiagFunc: attr.Valid(attr.ParseDuration),
-		},
-		onTimeoutKey: {
-			Type:             schema.TypeString,
-			Description:      "`fail` lifts the cordons and removes nothing. `continue` warns and goes on, so the pods that are left end with their Node.",
-			Optional:         true,
-			Default:          "fail",
-			ValidateDiagFunc: attr.Valid(onTimeout.Parse),
-		},
-		batchSizeKey: {
-			Type:         schema.TypeInt,
-			Description:  "How many Nodes are emptied at a time.",
-			Optional:     true,
-			Default:      1,
-			ValidateFunc: validation.IntAtLeast(1),
-		},
-		unmanagedKey: {
-			Type:        schema.TypeBool,
-			Description: "Whether to evict pods that have no controller, which nothing would create again. Otherwise such a pod stops the drain before it starts.",
-			Optional:    true,
-			Default:     false,
-		},
-	})
 }
 
 // ParseClusterName reads the name of a workload_cluster block.

@@ -29,6 +29,8 @@ type Source struct {
 
 	// DrainsBefore says when its Nodes are drained, and reads like "the pool is deleted". NoDrain says why they never are.
 	DrainsBefore, NoDrain string
+	// DrainsByDefault is for a vendor that keeps no budgets.
+	DrainsByDefault bool
 	// DeleteDrains reports whether the delete of that state needs a drain. Nil means never.
 	DeleteDrains func(state cty.Value) bool
 }
@@ -68,6 +70,9 @@ type Tie struct {
 	Foreign func(workload.Node) bool
 	// ViaMachines says that it needs [workload.Node.MachinePool].
 	ViaMachines bool
+
+	// replaced is the Text of the system's own tie, where a selector has taken its place.
+	replaced string
 }
 
 // TieWhere ties the Nodes for which owns holds.
@@ -108,7 +113,10 @@ func withSelector(groups []Group, selector map[string]string) (merged []Group) {
 			continue
 		}
 		own := g.Tie
-		merged = append(merged, Group{Cluster: g.Cluster, Wanted: g.Wanted, Tie: Tie{Text: selected.Text, Machine: func(node workload.Node) string {
+		merged = append(merged, Group{Cluster: g.Cluster, Wanted: g.Wanted, Machines: g.Machines, Tie: Tie{Text: selected.Text, replaced: own.Text, Machine: func(node workload.Node) string {
+			if machine := own.Machine(node); g.Machines[machine] != "" { // A listed machine would otherwise end undrained.
+				return machine
+			}
 			if selected.Machine(node) == "" || (own.Foreign != nil && own.Foreign(node)) {
 				return ""
 			}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,22 +126,43 @@ func escapeForYAML(body []byte) []byte {
 
 type page[T any] struct {
 	Metadata struct {
-		Continue string `json:"continue"`
+		Continue        string `json:"continue"`
+		ResourceVersion string `json:"resourceVersion"`
 	} `json:"metadata"`
 	Items []T `json:"items"`
 }
 
 // List follows every page, and also returns how many there were.
 func List[T any](ctx context.Context, c *Client, ref Ref, selectors url.Values, resend client.Resend) (items []T, calls int, err error) {
+	list, err := ListAs(ctx, c, ref, selectors, resend, func(item *T) T { return *item })
+	return list.Items, list.Calls, err
+}
+
+// Listed is a whole collection.
+type Listed[T any] struct {
+	Items []T
+	// Version is where a watch of it begins.
+	Version string
+	Calls   int
+}
+
+// ListAs converts each page as it comes, so that a long list of large objects is never held whole.
+func ListAs[Wire, T any](ctx context.Context, c *Client, ref Ref, selectors url.Values, resend client.Resend, convert func(*Wire) T) (list Listed[T], err error) {
 	query := url.Values{"limit": {pageSize}}
 	maps.Copy(query, selectors)
-	return client.AllTokenPages(func(token *string) ([]T, *string, error) {
+	list.Items, list.Calls, err = client.AllTokenPages(func(token *string) ([]T, *string, error) {
 		if token != nil {
 			query.Set("continue", *token)
 		}
-		p, err := do[page[T]](ctx, c, call{method: http.MethodGet, path: ref.path(), query: query, resend: resend})
-		return p.Items, &p.Metadata.Continue, err
+		p, err := do[page[Wire]](ctx, c, call{method: http.MethodGet, path: ref.path(), query: query, resend: resend})
+		list.Version = cmp.Or(list.Version, p.Metadata.ResourceVersion)
+		items := make([]T, len(p.Items))
+		for i := range p.Items {
+			items[i] = convert(&p.Items[i])
+		}
+		return items, new(p.Metadata.Continue), err
 	})
+	return list, err
 }
 
 // discard stands for a reply that nobody reads.

@@ -1,5 +1,5 @@
-// Package workload reads the Nodes and pods of a cluster that runs on the pools,
-// cordons Nodes and evicts pods. It needs no typed clientset.
+// Package workload talks to a cluster that runs on the pools. It keeps a live [View] of its
+// Nodes and pods, changes Nodes, evicts pods, and takes the Lease under which pods are moved.
 package workload
 
 import (
@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
@@ -27,7 +28,10 @@ type Client struct {
 	api      *kube.Client
 	nodes    *client.Shared[[]Node]
 	machines *client.Shared[map[string]string]
-	evicting chan struct{}
+	watch    *liveView
+	turn     chan struct{}
+	// granted has each [Right] that the login has been found to have.
+	granted sync.Map
 }
 
 // New returns a client. It contacts nothing.
@@ -36,27 +40,22 @@ func New(name string, config kube.Config, opts client.Options) (*Client, error) 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	c := &Client{Name: name, api: api, evicting: make(chan struct{}, 1)}
+	c := &Client{Name: name, api: api, watch: newLiveView(), turn: make(chan struct{}, 1)}
 	c.nodes, c.machines = client.NewShared(c.listNodes), client.NewShared(c.listMachinePools)
 	return c, nil
 }
 
-// TakeTurn lets one caller at a time move pods in this cluster. The caller ends its turn with the function.
-func (c *Client) TakeTurn(ctx context.Context) (end func(), _ error) {
-	select {
-	case c.evicting <- struct{}{}:
-		return func() { <-c.evicting }, nil
-	case <-ctx.Done():
-		return nil, client.Stopped(ctx)
+func list[Wire, T any](ctx context.Context, c *Client, ref kube.Ref, selectors url.Values, convert func(*Wire) T) (kube.Listed[T], error) {
+	listed, err := kube.ListAs(client.WithReadLimit(ctx, requestLimit), c.api, ref, selectors, client.ResendAlways, convert)
+	if err != nil {
+		return kube.Listed[T]{}, fmt.Errorf("listing the %s of %s: %w", ref.Resource, c.Name, err)
 	}
+	return listed, nil
 }
 
-func list[T any](ctx context.Context, c *Client, ref kube.Ref, selectors url.Values) ([]T, error) {
-	items, _, err := kube.List[T](client.WithReadLimit(ctx, requestLimit), c.api, ref, selectors, client.ResendAlways)
-	if err != nil {
-		return nil, fmt.Errorf("listing the %s of %s: %w", ref.Resource, c.Name, err)
-	}
-	return items, nil
+// withRequestLimit bounds a write, which the transport would otherwise retry for as long as ctx lasts.
+func withRequestLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, requestLimit, &client.TimeoutError{Limit: requestLimit})
 }
 
 // Unreachable reports whether a failure may pass, unlike refused credentials, a missing permission or a bad certificate.
@@ -68,32 +67,4 @@ func Unreachable(err error) bool {
 		return client.Transient(reply) || reply.Status == http.StatusGone
 	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &network)
-}
-
-// metadata is what we decode of any object's. A Node's managed fields alone are several kilobytes.
-type metadata struct {
-	Name        string            `json:"name"`
-	Namespace   string            `json:"namespace"`
-	UID         string            `json:"uid"`
-	Labels      map[string]string `json:"labels"`
-	Annotations map[string]string `json:"annotations"`
-	Created     time.Time         `json:"creationTimestamp"`
-	Deleted     time.Time         `json:"deletionTimestamp"`
-	Owners      []Owner           `json:"ownerReferences"`
-}
-
-// Owner is an object's owner.
-type Owner struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-	UID        string `json:"uid"`
-	Controller bool   `json:"controller"`
-}
-
-type condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
 }

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// View is what a cluster holds. It is plain data: a [Watch] keeps one current, and a test fills one by hand.
+// View is what a cluster holds. It is plain data: [Client.Look] keeps one current, and a test fills one by hand.
 // An object in it is never edited; a change puts another in its place.
 type View struct {
 	nodes       map[string]*Node
@@ -159,6 +159,14 @@ func (x index[K, V]) put(key K, id string, value V) {
 		x[key] = map[string]V{}
 	}
 	x[key][id] = value
+}
+
+func (x index[K, V]) all() iter.Seq[V] {
+	var all []V
+	for _, some := range x {
+		all = slices.AppendSeq(all, maps.Values(some))
+	}
+	return slices.Values(all)
 }
 
 func (x index[K, V]) drop(key K, id string) {

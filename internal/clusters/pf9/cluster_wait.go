@@ -32,7 +32,7 @@ func goneOnlyIfUnlisted(err error) error {
 }
 
 // watch reads the cluster and its nodes into seen, and its add-ons if asked.
-func (r *rollout) watch(withAddons bool) client.Watch[snapshot] {
+func (r *change) watch(withAddons bool) client.Watch[snapshot] {
 	w := client.Watch[snapshot]{Subject: clusterObject(r.id).String()}
 	if r.seen.cluster == nil {
 		w.MayBeUnseen = client.UnseenFor(r.c.Lag)
@@ -52,7 +52,7 @@ func (r *rollout) watch(withAddons bool) client.Watch[snapshot] {
 }
 
 // until judges the last look first, if there is one, and then each new one.
-func (r *rollout) until(ctx context.Context, withAddons bool, judge func(snapshot, time.Duration) (client.Progress, error)) (err error) {
+func (r *change) until(ctx context.Context, withAddons bool, judge func(snapshot, time.Duration) (client.Progress, error)) (err error) {
 	started, last := time.Now(), client.Progress{Status: "accepted"}
 	if r.seen.cluster != nil {
 		if last, err = judge(r.seen, 0); err != nil {
@@ -63,7 +63,7 @@ func (r *rollout) until(ctx context.Context, withAddons bool, judge func(snapsho
 }
 
 // waitCluster waits for a write that was sent at the given time, after the last look.
-func (r *rollout) waitCluster(ctx context.Context, rule *settle, since time.Time, last client.Progress) error {
+func (r *change) waitCluster(ctx context.Context, rule *settle, since time.Time, last client.Progress) error {
 	rule.lag, rule.known = r.c.Lag, r.to
 	return r.watch(false).Until(ctx, last, func(_ context.Context, s snapshot) (client.Progress, error) {
 		return rule.observe(s.cluster, s.nodes, time.Since(since))
@@ -72,7 +72,7 @@ func (r *rollout) waitCluster(ctx context.Context, rule *settle, since time.Time
 
 // waitIdle waits out work that was under way before the first write. A failed
 // cluster is idle unless it is new, since the write may be what mends it.
-func (r *rollout) waitIdle(ctx context.Context, leaving []string) error {
+func (r *change) waitIdle(ctx context.Context, leaving []string) error {
 	return r.until(ctx, false, func(s snapshot, elapsed time.Duration) (client.Progress, error) {
 		staying := except(s.nodes, leaving)
 		h := nodesHealth(s.cluster, staying, r.to)
@@ -89,7 +89,7 @@ func (r *rollout) waitIdle(ctx context.Context, leaving []string) error {
 
 // waitForDefaults gives the server time to create the default add-ons that the
 // configuration names. One that came late would undo enabled = false.
-func (r *rollout) waitForDefaults(ctx context.Context, want []api.AddonSpec) error {
+func (r *change) waitForDefaults(ctx context.Context, want []api.AddonSpec) error {
 	types := api.AddonTypes()
 	return r.until(ctx, true, func(s snapshot, elapsed time.Duration) (client.Progress, error) {
 		due := slices.ContainsFunc(want, func(spec api.AddonSpec) bool {

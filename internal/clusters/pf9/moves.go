@@ -1,6 +1,9 @@
 package pf9
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // move is one call that attaches or detaches nodes.
 type move struct {
@@ -8,6 +11,14 @@ type move struct {
 	detach []string
 	// returns says that the detached nodes come back in another role.
 	returns bool
+}
+
+// String reads like "detaching a, b".
+func (m move) String() string {
+	if len(m.detach) > 0 {
+		return "detaching " + strings.Join(m.detach, ", ")
+	}
+	return "attaching " + strings.Join(m.attach.all(), ", ")
 }
 
 // planMoves orders the calls that take a cluster from have to want. It detaches only nodes

@@ -14,7 +14,7 @@ import (
 )
 
 func nodesSource() *nodes.Source {
-	return &nodes.Source{Groups: clusterNodes, Kubeconfig: clusterKubeconfig, DrainsBefore: "a node is detached from the cluster"}
+	return &nodes.Source{Groups: clusterNodes, Kubeconfig: clusterKubeconfig, DrainsByDefault: true, DrainsBefore: "a node is detached from the cluster"}
 }
 
 func clusterNodes(ctx context.Context, meta any, cluster cty.Value, fresh client.Freshness) ([]nodes.Group, error) {
@@ -26,15 +26,19 @@ func clusterNodes(ctx context.Context, meta any, cluster cty.Value, fresh client
 	if err != nil {
 		return nil, err
 	}
+	return []nodes.Group{groupOf(members)}, nil
+}
+
+func groupOf(members api.Nodes) nodes.Group {
 	machines, byNodeName := map[string]string{}, map[string]string{}
 	for _, n := range members {
 		id := n.UUID.String()
 		machines[id], byNodeName[n.IP()], byNodeName[strings.ToLower(n.Name.String())] = n.String(), id, id
 	}
-	return []nodes.Group{{Machines: machines, Wanted: len(members), Tie: nodes.Tie{
+	return nodes.Group{Machines: machines, Wanted: len(members), Tie: nodes.Tie{
 		Text:    "the primary IP or the hostname of one of its nodes as its name",
 		Machine: func(node workload.Node) string { return byNodeName[node.Name] },
-	}}}, nil
+	}}
 }
 
 func clusterKubeconfig(ctx context.Context, meta any, cluster cty.Value, _ string) ([]byte, error) {

@@ -98,7 +98,7 @@ func resourceClusterCreate(ctx context.Context, d *schema.ResourceData, call *li
 	for _, key := range []string{mastersKey, workersKey, nodeStatusKey, addonsKey} {
 		delete(empty, key)
 	}
-	r := &rollout{call: call, c: c, id: id, from: empty, to: values, goal: call.Goal(true), created: true, wrote: true, put: true}
+	r := &change{call: call, c: c, id: id, from: empty, to: values, goal: call.Goal(true), created: true, wrote: true, put: true}
 	err = r.run(ctx)
 	diags := r.store(ctx, d, err)
 	if err != nil {
@@ -192,7 +192,7 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, call *li
 		return object.NotUpdated(d, err)
 	}
 
-	r := &rollout{call: call, c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d)}
+	r := &change{call: call, c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d)}
 	if !attr.NewConfig(d.GetRawPlan()).Attr(workersKey).Known() { // Not configured, so they stay, but for a new master.
 		r.to[workersKey] = attr.StringList(without(recordedRoles(r.from).workers, expandRoles(r.to).masters))
 	}
@@ -219,7 +219,7 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, call *li
 }
 
 // store records the cluster as it is, so that after a failure the next plan holds the rest.
-func (r *rollout) store(ctx context.Context, d *schema.ResourceData, failure error) diag.Diagnostics {
+func (r *change) store(ctx context.Context, d *schema.ResourceData, failure error) diag.Diagnostics {
 	if failure != nil && ctx.Err() == nil {
 		if seen, err := readSnapshot(ctx, r.c, r.id, client.Freshness{}); err == nil {
 			r.seen = seen

@@ -5,7 +5,10 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 )
 
 // Call is one read, plan, create, update or delete of a resource. It reaches
@@ -33,12 +36,12 @@ type Call struct {
 	// PlannedFrom is the state that the plan of an update was made from. The prior values
 	// that the SDK gives are newer: they have what someone else has changed since.
 	PlannedFrom cty.Value
+	// Rollout carries out whatever takes machines away. It is set for an update.
+	Rollout *rollout.Runner
+	// Nodes matches machines that the resource has listed to their Nodes. It is set for an update of an object that has a nodes block.
+	Nodes func(context.Context, nodes.Group, client.Freshness) (nodes.Census, error)
 	// SkipsDrains says that the user has turned off every drain of this run.
 	SkipsDrains bool
-	// StepLimit puts the usual limit on one step of an update that has none as a whole.
-	StepLimit func(context.Context) (context.Context, context.CancelFunc)
-	// Nodes is set for an update of an object that has a nodes block.
-	Nodes Nodes
 
 	// The resource fills these in, directly or through the methods below.
 
@@ -87,14 +90,6 @@ func (c *Call) LastGoal() health.Goal {
 
 // ReportNodesReplaced says that the update has replaced nodes, for a plan that left that open.
 func (c *Call) ReportNodesReplaced() { c.NodesReplaced = true }
-
-// LimitStep limits one batch of a [Type.RollsInSteps], unless the update is limited as a whole.
-func (c *Call) LimitStep(ctx context.Context) (context.Context, context.CancelFunc) {
-	if c.StepLimit != nil {
-		return c.StepLimit(ctx)
-	}
-	return context.WithCancel(ctx)
-}
 
 // Replace, in a CustomizeDiff, says that the change of a key such as "spec.0.name" replaces the
 // object. The SDK's own ResourceDiff.ForceNew fails on a value that is unknown.

@@ -65,8 +65,6 @@ type Type struct {
 	RestartsNodes func(prior, planned cty.Value) []attr.Config
 	// Destroys names what an update would destroy of all that the object Holds, such as "cluster prod".
 	Destroys func(prior, planned cty.Value) []string
-	// RollsInSteps says that its own update replaces the nodes, in batches that each have a [Call.StepLimit].
-	RollsInSteps bool
 	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.
 	NullWithout map[string]string
 	// Warn gives the warnings about a planned update or replacement, which the apply repeats,

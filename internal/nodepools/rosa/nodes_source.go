@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -38,6 +39,11 @@ func hostedNodes(size *lifecycle.Size) *nodes.Source {
 		if err != nil {
 			return nodes.Tie{}, fmt.Errorf("reading cluster %s: %w", id, err)
 		}
-		return nodes.LabelTie(map[string]string{hostedPoolLabel: cmp.Or(cluster.DomainPrefix, cluster.Name) + "-" + attr.At(pool, nameKey).String()}), nil
+		suffix := "-" + attr.At(pool, nameKey).String()
+		tie := nodes.LabelTie(map[string]string{hostedPoolLabel: cmp.Or(cluster.DomainPrefix, cluster.Name) + suffix})
+		tie.Foreign = func(node workload.Node) bool { // The prefix is inferred, so a selector may overrule that part.
+			return node.Labels[hostedPoolLabel] != "" && !strings.HasSuffix(node.Labels[hostedPoolLabel], suffix)
+		}
+		return tie, nil
 	})
 }

@@ -15,13 +15,15 @@ import (
 )
 
 const (
-	poolLabel = "vks.vmware.com/nodepool"
+	poolLabel         = "vks.vmware.com/nodepool"
+	clusterAnnotation = "cluster.x-k8s.io/cluster-name"
 	// ownerAnnotation names a Node's MachineSet: CLUSTER-POOL, cut to ownerStemLength, and two suffixes.
 	ownerAnnotation = "cluster.x-k8s.io/owner-name"
 	ownerStemLength = 51
 )
 
-var ownerSuffixes = regexp.MustCompile(`-[a-z0-9]{5}-[a-z0-9]{5}$`)
+// ownerSuffixes ends in five random characters or, before Cluster API 1.5.1, in a hash.
+var ownerSuffixes = regexp.MustCompile(`^-[a-z0-9]{5}-[a-z0-9]{1,16}$`)
 
 func nodesSource(size *lifecycle.Size) *nodes.Source {
 	return nodes.PoolSource(nodepools.Size(*size).Start, func(_ context.Context, _ any, pool cty.Value) (nodes.Tie, error) {
@@ -35,11 +37,14 @@ func poolTie(cluster, pool string) nodes.Tie {
 	if len(stem) < ownerStemLength {
 		text += " or the annotation " + ownerAnnotation + "=" + stem + "-xxxxx-yyyyy"
 	}
-	return nodes.TieWhere(text, func(node workload.Node) bool {
-		if labelled, present := node.Labels[poolLabel]; present {
-			return labelled == pool
-		}
-		owner := node.Annotations[ownerAnnotation]
-		return len(stem) < ownerStemLength && len(owner) == len(stem+"-xxxxx-yyyyy") && strings.HasPrefix(owner, stem) && ownerSuffixes.MatchString(owner)
+	foreign := func(node workload.Node) bool {
+		labelled, ofCluster := node.Labels[poolLabel], node.Annotations[clusterAnnotation]
+		return (labelled != "" && labelled != pool) || (ofCluster != "" && ofCluster != cluster)
+	}
+	tie := nodes.TieWhere(text+", in cluster "+cluster, func(node workload.Node) bool {
+		suffixes, hasStem := strings.CutPrefix(node.Annotations[ownerAnnotation], stem)
+		return !foreign(node) && (node.Labels[poolLabel] == pool || (len(stem) < ownerStemLength && hasStem && ownerSuffixes.MatchString(suffixes)))
 	})
+	tie.Foreign = foreign
+	return tie
 }

@@ -1,292 +1,228 @@
-// Package drain moves the pods off Nodes that are about to go, within their disruption
-// budgets. All that a rerun needs to know is in a mark on each Node.
+// Package drain moves the pods off Nodes that are about to go, and harms no workload in doing so.
+// Each step is a pure decision over a live view of the cluster. What a rerun needs
+// is in the cluster: a mark on each Node that we changed, and the workloads' counts on a Lease.
 package drain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/placement"
 )
 
 const (
-	// minPause is short, because under a budget each pod waits for the one before it.
-	minPause, maxPause = 150 * time.Millisecond, 5 * time.Second
-	// maxRounds allows for an autoscaler that adds Nodes to a pool while it is drained.
-	maxRounds = 10
-	// maxNamespaces is how many lists of one namespace are cheaper than one of all.
-	maxNamespaces = 4
-	// undoLimit is how long undoing may go on after a timeout or Ctrl-C.
-	undoLimit = 15 * time.Second
+	// Looks are at least minPause apart however busy the cluster is, and at most maxPause however quiet.
+	minPause, maxPause = 25 * time.Millisecond, 500 * time.Millisecond
 )
-
-// Settings are the drain block.
-type Settings struct {
-	// Timeout is for each batch of Nodes.
-	Timeout           time.Duration
-	ContinueOnTimeout bool
-	BatchSize         int
-	EvictUnmanaged    bool
-}
 
 // Cluster is the part of [workload.Client] that a drain uses.
 type Cluster interface {
-	PodsOn(ctx context.Context, node string) ([]workload.Pod, error)
-	PodsIn(ctx context.Context, namespace string) ([]workload.Pod, error)
-	Evict(ctx context.Context, pod workload.Pod, how workload.Eviction) error
-	MayChangeNode(ctx context.Context, node workload.Node) error
-	ChangeNode(ctx context.Context, node workload.Node, change workload.NodeChange) error
-	TakeTurn(ctx context.Context) (end func(), _ error)
+	Look(ctx context.Context, read func(*workload.View)) (changed <-chan struct{}, _ error)
+	PodsOn(ctx context.Context, node string) ([]*workload.Pod, error)
+	NodeNamed(ctx context.Context, name string) (*workload.Node, error)
+	EditNode(ctx context.Context, node *workload.Node, edit func(*workload.Node) *workload.NodeChange) error
+	ChangePod(ctx context.Context, pod *workload.Pod, change workload.Metadata) error
+	Evict(ctx context.Context, pod *workload.Pod, quick bool) error
+	Missing(ctx context.Context, rights []workload.Right) ([]workload.Right, error)
+	TakeTurn(ctx context.Context) (workload.Turn, error)
+	Notes(ctx context.Context) (map[string]string, error)
+	SetNote(ctx context.Context, key, text string) error
 }
 
-// Drain empties some Nodes of one cluster.
+// Warning is something that the user should know of a drain that went on.
+type Warning struct{ Summary, Detail string }
+
+// Drain is one run of a rollout, as far as it concerns the cluster.
 type Drain struct {
 	Settings
 	Cluster Cluster
+	// Key names the rollout in the cluster, and is the same in each of its runs. It is valid in an annotation's key.
+	Key string
 	// Subject reads like "node pool a/b".
 	Subject string
-	// Nodes lists the Nodes that will go, as they are now.
-	Nodes func(context.Context) ([]workload.Node, error)
+	// Gate, if set, is asked at each look while pods move and soak. A holdup stops the evictions for now, and an error for good.
+	Gate func() (holdup string, _ error)
 
-	// Warnings has one entry for each batch that timed out under ContinueOnTimeout.
-	Warnings []string
-	touched  []workload.Node
-	drained  int
+	Warnings []Warning
+
+	// stored is the text of the counts as the cluster has it.
+	counts, others counts
+	stored         string
+	// known has the object's Nodes, edited has the copy that each was last changed from, and removed those whose machines are going.
+	known, removed set
+	edited         map[string]*workload.Node
+	// outlive says that those machines go on running.
+	outlive bool
+	// lacked has the rights that the login lacks for the whole cluster, and may have in the namespaces that matter.
+	lacked []workload.Right
 }
 
-// Run returns when the pods have moved. The Nodes stay cordoned, also after a failure, until [Drain.Undo].
-func (d *Drain) Run(ctx context.Context) error {
-	for range maxRounds {
-		nodes, err := d.Nodes(ctx)
-		if err != nil {
-			return err
+// Start checks the login's rights and reads the cluster. It changes nothing.
+func (d *Drain) Start(ctx context.Context) error {
+	d.counts, d.known, d.removed, d.edited = counts{}, set{}, set{}, map[string]*workload.Node{}
+	namespaced := []workload.Right{workload.EvictsPods}
+	if d.StartFirst {
+		namespaced = append(namespaced, workload.ChangesPods)
+	}
+	var err error
+	d.lacked, err = d.Cluster.Missing(ctx, slices.Concat(workload.RightsToLook(), []workload.Right{workload.EditsNodes}, namespaced, workload.RightsToTakeTurns()))
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(d.lacked, func(right workload.Right) bool { return !slices.Contains(namespaced, right) }) {
+		return blockedBy(nil, linesOf(d.lacked)...)
+	}
+	return d.loadCounts(ctx)
+}
+
+func linesOf(missing []workload.Right) (lines []string) {
+	for _, right := range missing {
+		lines = append(lines, "the login lacks the permission "+right.String())
+	}
+	return lines
+}
+
+// Check names, all at once, whatever would stop the drain of these Nodes for good. It changes nothing.
+// The change says where their pods could go; with nil that is not known yet.
+func (d *Drain) Check(ctx context.Context, nodes Nodes, change *placement.Change) error {
+	listed := setOf(nodes.Leaving, nodes.Later, nodes.Successors, nodes.Staying)
+	maps.Copy(d.known, listed)
+	var found []Finding
+	var rights []workload.Right
+	_, err := d.Cluster.Look(ctx, func(view *workload.View) {
+		d.counts.takeFromMarks(view, listed)
+		var room *placement.Cluster
+		if change != nil {
+			room = placement.New(view, withOurCordonsLifted(view, *change, nodes))
 		}
-		nodes = slices.DeleteFunc(slices.Clone(nodes), func(node workload.Node) bool {
-			return slices.ContainsFunc(d.touched, func(done workload.Node) bool { return done.UID == node.UID })
-		})
-		if len(nodes) == 0 {
-			return nil
-		}
-		if err := d.round(ctx, nodes); err != nil {
-			return err
+		found = d.Findings(view, nodes.Leaving, room, time.Now())
+		rights = inNamespacesOf(view, nodes.Leaving, d.lacked)
+	})
+	if err != nil {
+		return err
+	}
+	missing, err := d.Cluster.Missing(ctx, rights)
+	if err != nil {
+		return err
+	}
+	return blockedBy(found, linesOf(missing)...)
+}
+
+// withOurCordonsLifted adds what a retirement does to its Nodes before any pod moves.
+func withOurCordonsLifted(view *workload.View, change placement.Change, nodes Nodes) placement.Change {
+	change.Cordoned = slices.Concat(change.Cordoned, nodes.Leaving)
+	change.Uncordoned = slices.Clone(change.Uncordoned)
+	for _, name := range slices.Concat(nodes.Successors, nodes.Staying, nodes.Later) {
+		if node := view.Node(name); node != nil && IsCordonedByUs(node) {
+			change.Uncordoned = append(change.Uncordoned, name)
 		}
 	}
-	return errors.New("new Nodes keep joining while the others are drained")
+	return change
 }
 
-// Cordon is the first part of [Drain.Run] alone, for Nodes that will be drained later.
-func (d *Drain) Cordon(ctx context.Context) error {
-	nodes, err := d.Nodes(ctx)
-	if err == nil && len(nodes) > 0 {
-		_, err = d.checkAndCordon(ctx, nodes)
+func inNamespacesOf(view *workload.View, nodes []string, rights []workload.Right) (narrowed []workload.Right) {
+	if len(rights) == 0 {
+		return nil
+	}
+	namespaces := set{}
+	for _, node := range nodes {
+		for _, pod := range PodsToMove(view, node) {
+			namespaces[pod.Namespace] = true
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
+		for _, right := range rights {
+			right.Namespace = namespace
+			narrowed = append(narrowed, right)
+		}
+	}
+	return narrowed
+}
+
+func (d *Drain) warn(warnings ...Warning) {
+	for _, warning := range warnings {
+		if !slices.Contains(d.Warnings, warning) {
+			d.Warnings = append(d.Warnings, warning)
+		}
+	}
+}
+
+// treat passes over a Node whose last change the view does not show yet.
+func (d *Drain) treat(ctx context.Context, edits []edit) error {
+	edits = slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return d.edited[e.node.Name] == e.node })
+	for _, e := range edits {
+		d.edited[e.node.Name], d.known[e.node.Name] = e.node, true
+	}
+	err := treat(ctx, d.Cluster, d.Key, edits)
+	if err != nil {
+		for _, e := range edits {
+			d.edited[e.node.Name] = nil
+		}
 	}
 	return err
 }
 
-// Undo lifts our cordons and labels from the Nodes that stay. It runs even if ctx has ended.
-func (d *Drain) Undo(ctx context.Context, stays func(workload.Node) bool) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoLimit)
-	defer cancel()
-	return Lift(ctx, d.Cluster, slices.DeleteFunc(slices.Clone(d.touched), func(node workload.Node) bool { return !stays(node) }))
+// heldError is a wait that ended while these things held it up.
+type heldError struct {
+	cause   error
+	holdups []string
 }
 
-// checkAndCordon returns the copies of the Nodes that [Drain.Undo] goes by.
-func (d *Drain) checkAndCordon(ctx context.Context, nodes []workload.Node) ([]workload.Node, error) {
-	d.touched = append(d.touched, nodes...)
-	nodes = d.touched[len(d.touched)-len(nodes):]
-	if err := d.check(ctx, nodes); err != nil {
-		return nil, err
+func (e *heldError) Error() string {
+	if len(e.holdups) == 0 {
+		return e.cause.Error()
 	}
-	return nodes, d.change(ctx, nodes, cordon)
+	return fmt.Sprintf("%s, because:%s", e.cause, bullets(e.holdups))
 }
 
-func (d *Drain) round(ctx context.Context, nodes []workload.Node) error {
-	// The batch that a killed drain was at comes first.
-	slices.SortStableFunc(nodes, func(a, b workload.Node) int { return len(markOf(b).Owners) - len(markOf(a).Owners) })
-	// Dead Nodes come before that, since a budget may hold the other pods until theirs have been replaced.
-	nodes = slices.Concat(
-		slices.DeleteFunc(slices.Clone(nodes), func(node workload.Node) bool { return node.Ready }),
-		slices.DeleteFunc(slices.Clone(nodes), func(node workload.Node) bool { return !node.Ready }),
-	)
-	// All are cordoned first, so that no pod moves to a Node that is yet to be drained.
-	nodes, err := d.checkAndCordon(ctx, nodes)
-	if err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(nodes, d.BatchSize) {
-		if err := d.drainInTurn(ctx, batch); err != nil {
-			return err
-		}
-		d.drained += len(batch)
-	}
-	return nil
-}
+func (e *heldError) Unwrap() error { return e.cause }
 
-func (d *Drain) change(ctx context.Context, nodes []workload.Node, how func(*workload.Node) workload.NodeChange) error {
-	return each(nodes, func(node *workload.Node) error {
-		change := how(node)
-		return d.Cluster.ChangeNode(ctx, *node, change)
-	})
-}
+// step is one pass of a wait. It has finished once it names no holdup.
+type step func(ctx context.Context) (holdups []string, changed <-chan struct{}, _ error)
 
-// drainInTurn runs one batch at a time in a cluster. Another drain's evictions would lower the counts of Ready pods that this one starts from.
-func (d *Drain) drainInTurn(parent context.Context, nodes []workload.Node) error {
-	endTurn, err := d.Cluster.TakeTurn(parent)
-	if err != nil {
-		return err
-	}
-	defer endTurn()
-	ctx, cancel := context.WithTimeoutCause(parent, d.Timeout, &client.TimeoutError{Limit: d.Timeout, Setting: "nodes.drain.timeout"})
-	defer cancel()
-
-	names := make([]string, len(nodes))
-	for i, node := range nodes {
-		names[i] = node.Name
-	}
-	if err = d.drainBatch(ctx, nodes); err == nil {
-		return nil
-	}
-	err = fmt.Errorf("on Node %s: %w", strings.Join(names, ", "), err)
-	if d.ContinueOnTimeout && ctx.Err() != nil && parent.Err() == nil {
-		d.Warnings = append(d.Warnings, err.Error())
-		return nil
-	}
-	return err
-}
-
-func (d *Drain) drainBatch(ctx context.Context, nodes []workload.Node) error {
-	var b *batch
-	var namespaces map[string]bool
-	return d.poll(ctx, func() (holdups []string, err error) {
-		var all []workload.Pod
-		if b == nil {
-			b, namespaces, all, err = d.begin(ctx, nodes)
-		} else {
-			all, err = d.podsIn(ctx, namespaces)
-		}
-		if err != nil {
-			return nil, err
-		}
-		v := b.judge(all, time.Now())
-		if v.done() {
-			return nil, nil
-		}
-		held, err := d.evict(ctx, b, v.evict)
-		return append(held, v.waits...), err
-	})
-}
-
-// begin reads what a batch starts from, and marks its Nodes.
-func (d *Drain) begin(ctx context.Context, nodes []workload.Node) (_ *batch, namespaces map[string]bool, all []workload.Pod, _ error) {
-	leaving, err := d.podsThatMove(ctx, nodes)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	owners, namespaces := ownersOn(nodes, leaving), map[string]bool{}
-	for _, pod := range leaving {
-		namespaces[pod.Namespace] = true
-	}
-	for _, o := range owners {
-		namespaces[o.Namespace] = true
-	}
-	if all, err = d.podsIn(ctx, namespaces); err != nil {
-		return nil, nil, nil, err
-	}
-	b := newBatch(nodes, leaving, owners, all, time.Now())
-	if err := d.change(ctx, nodes, b.beginEmptying); err != nil {
-		return nil, nil, nil, err
-	}
-	return b, namespaces, all, nil
-}
-
-func (d *Drain) podsIn(ctx context.Context, namespaces map[string]bool) (all []workload.Pod, _ error) {
-	if len(namespaces) > maxNamespaces {
-		return d.Cluster.PodsIn(ctx, "")
-	}
-	for namespace := range namespaces {
-		listed, err := d.Cluster.PodsIn(ctx, namespace)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, listed...)
-	}
-	return all, nil
-}
-
-// evict gives a line for each pod. Once a budget holds one pod of an owner, the others are not asked for.
-func (d *Drain) evict(ctx context.Context, b *batch, pods []workload.Pod) (lines []string, _ error) {
-	byOwner := map[string][]workload.Pod{}
-	for _, pod := range pods {
-		key := cmp.Or(pod.Controller.Name, pod.UID)
-		byOwner[key] = append(byOwner[key], pod)
-	}
-	var mu sync.Mutex
-	err := each(slices.Collect(maps.Values(byOwner)), func(siblings *[]workload.Pod) error {
-		var held error
-		for _, pod := range *siblings {
-			dead := b.deadNodes[pod.Node]
-			if held == nil {
-				held = d.Cluster.Evict(ctx, pod, workload.Eviction{Quick: dead})
-			}
-			if isFinal(held) && !dead {
-				return fmt.Errorf("evicting pod %s: %w", pod, held)
-			}
-			mu.Lock()
-			if held == nil {
-				lines = append(lines, fmt.Sprintf("pod %s is being evicted", pod))
-			} else {
-				lines = append(lines, fmt.Sprintf("pod %s cannot be evicted yet: %s", pod, held))
-			}
-			if dead { // A pod on a dead Node serves no traffic, so do not wait for it.
-				delete(b.leaving, pod.UID)
-				held = nil
-			}
-			mu.Unlock()
-		}
-		return nil
-	})
-	slices.Sort(lines)
-	return lines, err
-}
-
-// poll repeats a step until it names no holdup. It slows down while nothing changes, and for a step that takes long.
-func (d *Drain) poll(ctx context.Context, step func() (holdups []string, _ error)) error {
-	var last []string
-	changedAt := time.Now()
+// poll repeats a step at each change of the cluster. A cluster that cannot be reached is one more holdup.
+func (d *Drain) poll(ctx context.Context, status func() string, next step) error {
 	reporter := progress.Start(ctx, d.Subject)
 	defer reporter.Stop()
+	var last []string
 	for {
-		began := time.Now()
-		holdups, err := step()
+		holdups, changed, err := next(ctx)
 		switch {
 		case err == nil && len(holdups) == 0:
 			return nil
 		case ctx.Err() != nil:
+			return &heldError{client.Stopped(ctx), last}
 		case workload.Unreachable(err):
-			last = []string{err.Error()}
+			holdups, changed = []string{err.Error()}, nil
 		case err != nil:
 			return err
-		case !slices.Equal(holdups, last):
-			last, changedAt = holdups, time.Now()
 		}
-		if len(last) > 0 {
-			reporter.Report(fmt.Sprintf("%d/%d drained: %s", d.drained, len(d.touched), last[0]))
+		last = holdups
+		reporter.Report(status() + ": " + last[0])
+		_ = client.Sleep(ctx, minPause) // The select below notices an ended ctx.
+		select {
+		case <-changed:
+		case <-time.After(maxPause - minPause):
+		case <-ctx.Done():
+			return &heldError{client.Stopped(ctx), last}
 		}
-		if client.Sleep(ctx, min(max(minPause, time.Since(began), time.Since(changedAt)/20), maxPause)) == nil {
-			continue
-		}
-		if len(last) == 0 {
-			return client.Stopped(ctx)
-		}
-		return fmt.Errorf("%w, because:%s", client.Stopped(ctx), bullets(last))
 	}
+}
+
+func saying(status string) func() string { return func() string { return status } }
+
+func (d *Drain) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, d.Timeout, &client.TimeoutError{Limit: d.Timeout, Setting: "nodes.drain.timeout"})
+}
+
+// ranOut reports whether a wait under ctx ended by the drain's own timeout.
+func ranOut(ctx context.Context, err error) bool {
+	return ctx.Err() == nil && errors.As(err, new(*heldError)) && errors.Is(err, context.DeadlineExceeded)
 }

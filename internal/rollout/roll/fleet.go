@@ -1,11 +1,14 @@
 // Package roll replaces a fleet's outdated instances, and ends those that a lower target
-// leaves spare. It is a loop around one pure decision, and keeps nothing that a rerun would need.
+// leaves spare. Each step is one pure decision, and all that a rerun needs is in a tag on the fleet.
 package roll
 
 import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 )
 
 // slack allows for the rounding in a sum of weights such as 0.1.
@@ -57,8 +60,11 @@ type Instance struct {
 	// Trouble says why it is not ready, and reads like "has not joined the cluster".
 	Trouble string
 
-	// soaked and drained say what this run has done for it.
-	soaked, drained bool
+	// Nodes has more than one if it has joined under two names.
+	Nodes []*workload.Node
+
+	// begun says that its retirement has.
+	begun bool
 }
 
 func (i Instance) ready() bool { return i.Trouble == "" }
@@ -75,11 +81,23 @@ type Fleet struct {
 	Counted [2]float64
 	// Busy says why nothing can be decided from this look.
 	Busy string
+	// Doubt is the [rollout.Retirement.Doubt].
+	Doubt string
 
 	// modified says that this run has sent the fleet the plan's changes.
 	modified bool
 	// mayCountEnded says that AWS has had little time to notice the last termination.
 	mayCountEnded bool
+}
+
+// ownInstances is how many there are without the extra ones of an unfinished roll.
+func (f Fleet) ownInstances() float64 {
+	instances, running := float64(len(f.Instances)), group(f.Instances).weight()
+	if f.Record == nil {
+		return instances
+	}
+	own := float64(max(f.Record.UserSetting(f.Setting).Target.Total, f.Record.Kept.Total))
+	return instances * min(1, own/max(running, slack))
 }
 
 type group []Instance
@@ -111,4 +129,24 @@ func (g group) ids() []string {
 		ids[n] = i.ID
 	}
 	return ids
+}
+
+func (g group) without(others group) group {
+	ids := map[string]bool{}
+	for _, i := range others {
+		ids[i.ID] = true
+	}
+	return g.where(func(i Instance) bool { return !ids[i.ID] })
+}
+
+func (g group) machines() (machines []rollout.Machine) {
+	for _, i := range g {
+		if len(i.Nodes) == 0 {
+			machines = append(machines, rollout.Machine{ID: i.ID})
+		}
+		for _, node := range i.Nodes {
+			machines = append(machines, rollout.Machine{ID: i.ID, Node: node})
+		}
+	}
+	return machines
 }

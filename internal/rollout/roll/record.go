@@ -19,13 +19,19 @@ type Record struct {
 	Raised []Target
 	// Drains says that the roll may have cordoned Nodes.
 	Drains bool
+	// Run is the ID of the run that wrote it.
+	Run string
+	// Kept is the capacity that ran above the user's target, under their own no-termination, when the roll began. It is zero otherwise.
+	Kept Target
+	// Stalled, in Unix seconds, is when the youngest new instance was launched that a run has waited for in vain.
+	Stalled int64
 	// Weights has those of outdated instances by type, which the fleet's overrides may no longer tell.
 	Weights map[string]float64
 }
 
-// Behind gives the user's setting for a fleet that has this record, if any, and that setting.
+// UserSetting gives the user's setting for a fleet that has this record, if any, and that setting.
 // A target that the roll did not set is someone else's change, and is kept.
-func (r *Record) Behind(live Setting) Setting {
+func (r *Record) UserSetting(live Setting) Setting {
 	if r == nil {
 		return live
 	}
@@ -43,7 +49,8 @@ func (r *Record) Behind(live Setting) Setting {
 }
 
 func (r *Record) says(other Record) bool {
-	return r != nil && r.Own == other.Own && r.Drains == other.Drains && slices.Equal(r.Raised, other.Raised)
+	return r != nil && r.Own == other.Own && r.Drains == other.Drains && slices.Equal(r.Raised, other.Raised) &&
+		r.Run == other.Run && r.Kept == other.Kept && r.Stalled == other.Stalled
 }
 
 // String reads like "own=4/1 excess=end raised=6/1 m5.large=2". It leaves out the weights that do not fit in a tag.
@@ -54,6 +61,15 @@ func (r Record) String() string {
 	}
 	if r.Drains {
 		text += " drains"
+	}
+	if r.Run != "" {
+		text += " run=" + r.Run
+	}
+	if r.Kept != (Target{}) {
+		text += fmt.Sprintf(" kept=%d/%d", r.Kept.Total, r.Kept.Other)
+	}
+	if r.Stalled != 0 {
+		text += fmt.Sprintf(" stalled=%d", r.Stalled)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Weights)) {
 		if entry := fmt.Sprintf(" %s=%g", name, r.Weights[name]); len(text)+len(entry) <= maxRecord {
@@ -77,6 +93,12 @@ func ParseRecord(text string) *Record {
 			r.Own.Target, hasOwn = target, true
 		case key == "raised" && isTarget:
 			r.Raised = append(r.Raised, target)
+		case key == "kept" && isTarget:
+			r.Kept = target
+		case key == "run":
+			r.Run = value
+		case key == "stalled":
+			r.Stalled, _ = strconv.ParseInt(value, 10, 64)
 		case key == "drains":
 			r.Drains = true
 		case key == "excess":

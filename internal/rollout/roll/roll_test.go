@@ -193,7 +193,7 @@ func TestResizeThatMeetsSomeoneElsesStops(t *testing.T) {
 			m.afterStep()
 			_, err := Roll{Server: &job{model: m}, Resize: &Resize{From: Target{Total: 2}, To: m.own.Target}, BatchSize: BatchSize{Instances: 1}, Limit: context.WithCancel}.Run(t.Context())
 			assert.ErrorIs(t, err, want)
-			assert.Equal(t, 9, m.record().Behind(m.setting).Target.Total)
+			assert.Equal(t, 9, m.record().UserSetting(m.setting).Target.Total)
 			assert.Empty(t, m.ended)
 		})
 	}
@@ -232,7 +232,7 @@ func TestRecordSurvivesItsTag(t *testing.T) {
 
 	live := Setting{Target: Target{6, 1}}
 	for _, spoiled := range []string{"", "raised=6/1 excess=end", "own=-1/0 raised=6/1", strings.Repeat("=", 9)} {
-		assert.Equal(t, Setting{Target: live.Target, KeepsExcess: true}, ParseRecord(spoiled).Behind(live), spoiled)
+		assert.Equal(t, Setting{Target: live.Target, KeepsExcess: true}, ParseRecord(spoiled).UserSetting(live), spoiled)
 	}
 }
 

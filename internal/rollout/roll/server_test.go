@@ -167,7 +167,7 @@ func (j *job) Modify(_ context.Context, setting Setting) error {
 	j.stale, j.staleLeft = j.setting, j.staleLooks
 	j.setting, j.image, j.sent = setting, j.wanted, true
 	j.breaks(j.victimOfAWS(Default) >= 0 || j.victimOfAWS(Other) >= 0, "AWS is left to end an instance, undrained")
-	shown := j.record().Behind(j.setting)
+	shown := j.record().UserSetting(j.setting)
 	j.breaks(shown != j.own, "a plan would show %v", shown)
 	return j.step()
 }
@@ -201,7 +201,7 @@ func (j *job) End(_ context.Context, ids []string) error {
 func (m *model) apply(ctx context.Context, image int, target *Target) (Outcome, error) {
 	r := Roll{Server: &job{model: m}, BatchSize: BatchSize{Instances: m.batch}, Pause: time.Hour, Drains: true, Limit: deadline.Limit{Duration: time.Minute}.ApplyPausable}
 	m.wanted, m.staleLeft = image, 0
-	if shown := m.record().Behind(m.setting).Target; target != nil {
+	if shown := m.record().UserSetting(m.setting).Target; target != nil {
 		if m.own.Target = *target; shown != *target {
 			r.Resize = &Resize{From: shown, To: *target}
 		}

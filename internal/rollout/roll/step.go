@@ -3,6 +3,7 @@ package roll
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,9 +19,7 @@ const (
 	note   action = "noting the roll in a tag"
 	forget action = "removing the roll's tag"
 	modify action = "setting the target"
-	pause  action = "pausing"
-	drain  action = "draining"
-	end    action = "ending instances"
+	retire action = "ending instances"
 	wait   action = "waiting"
 	finish action = "finished"
 )
@@ -29,19 +28,49 @@ type step struct {
 	action  action
 	record  Record
 	setting Setting
-	// instances are those to pause for, drain or end.
-	instances group
-	// status says what a wait is for, and launching that it is for AWS to find capacity.
-	status    string
-	launching bool
+	// instances are those to retire, or to wait for. successors take over from them.
+	instances, successors group
+	// back says that the instances are younger than the ones that stay, and so were a roll's.
+	back bool
+	// status says what a wait is for: launching if for AWS to find capacity, and booting if for instances to get ready.
+	status             string
+	launching, booting bool
 }
 
 // goal is what the fleet is to become, and how.
 type goal struct {
 	own Setting
 	// batchSize is how many outdated instances are replaced at a time. With 0 they only go first if some are spare.
-	batchSize      int
-	pauses, drains bool
+	batchSize int
+	drains    bool
+	// run is this run's ID, and inherited has the raised targets of the run before it.
+	run       string
+	inherited []Target
+}
+
+// floor is the capacity that must go on running: the target or, under the user's own no-termination, what ran above it.
+func (g goal) floor(f Fleet) Target {
+	var floor Target
+	for _, kind := range kinds {
+		floor = floor.raisedBy(kind, max(g.own.Target.of(kind), g.kept(f).of(kind)))
+	}
+	return floor
+}
+
+func (g goal) kept(f Fleet) (kept Target) {
+	switch {
+	case !g.own.KeepsExcess:
+		return Target{}
+	case f.Record != nil:
+		return f.Record.Kept
+	}
+	for _, kind := range kinds {
+		kept = kept.raisedBy(kind, math.Floor(group(f.Instances).of(kind).weight()+slack))
+	}
+	if kept.Total <= g.own.Target.Total {
+		return Target{}
+	}
+	return kept
 }
 
 // nextStep decides from what the server shows now. While instances are to go, the fleet keeps its
@@ -62,16 +91,18 @@ func nextStep(f Fleet, g goal) step {
 		return step{action: note, record: record}
 	case f.Target != held.Target, hasWork && (!f.KeepsExcess || !f.modified):
 		return step{action: modify, setting: held}
+	case len(batch) > 0 && len(stalled(f)) > 0:
+		return step{action: retire, instances: stalled(f), back: true}
 	case len(batch) > 0:
 		return stepToReplace(f, g, batch)
 	case len(spare) > 0:
-		return stepToShrink(f, g, spare)
+		return stepToShrink(f, g)
 	}
 	return stepToRestore(f, g)
 }
 
-// nextBatch picks outdated instances of one kind. Those that are not ready go first and by themselves,
-// then the youngest, so that a revert ends what the roll has added before anything else.
+// nextBatch picks outdated instances of one kind. After a batch that has begun, those that are not ready go first and by
+// themselves, then the youngest, so that a revert ends what the roll has added before anything else.
 func nextBatch(f Fleet, g goal) group {
 	all := group(f.Instances)
 	outdated := all.outdated()
@@ -81,13 +112,15 @@ func nextBatch(f Fleet, g goal) group {
 	// Finish first with the kind, spot or on demand, whose target is already raised.
 	var extra [2]float64
 	for _, kind := range kinds {
-		extra[kind] = max(all.of(kind).weight(), f.Target.of(kind)) - g.own.Target.of(kind)
+		extra[kind] = max(all.of(kind).weight(), f.Target.of(kind)) - g.floor(f).of(kind)
 	}
 	slices.SortFunc(outdated, func(a, b Instance) int {
-		return cmp.Or(trueFirst(!a.ready(), !b.ready()), trueFirst(a.drained, b.drained), cmp.Compare(extra[b.Kind], extra[a.Kind]), youngestFirst(a, b))
+		return cmp.Or(trueFirst(a.begun, b.begun), trueFirst(!a.ready(), !b.ready()), cmp.Compare(extra[b.Kind], extra[a.Kind]), youngestFirst(a, b))
 	})
 	first := outdated[0]
-	batch := outdated.where(func(i Instance) bool { return i.Kind == first.Kind && i.ready() == first.ready() })
+	batch := outdated.where(func(i Instance) bool {
+		return i.Kind == first.Kind && (i.ready() == first.ready() || (i.begun && first.begun))
+	})
 	return batch[:min(len(batch), g.batchSize)]
 }
 
@@ -111,7 +144,7 @@ func spareCapacity(f Fleet, g goal) (room [2]float64) {
 // isCovered reports whether the user's target would be filled without the batch.
 func isCovered(f Fleet, g goal, batch group) bool {
 	kind := batch[0].Kind
-	return group(f.Instances).of(kind).weight()-batch.weight()+slack >= g.own.Target.of(kind)
+	return group(f.Instances).of(kind).weight()-batch.weight()+slack >= g.floor(f).of(kind)
 }
 
 // targetFor is raised only until the batch's successors have launched, so that a lost instance is not replaced in vain.
@@ -119,12 +152,15 @@ func targetFor(f Fleet, g goal, batch group) Target {
 	if len(batch) == 0 || isCovered(f, g, batch) {
 		return g.own.Target
 	}
-	return g.own.Target.raisedBy(batch[0].Kind, batch.weight())
+	return g.floor(f).raisedBy(batch[0].Kind, batch.weight())
 }
 
 func recordFor(f Fleet, g goal, next Target) Record {
-	record := Record{Own: g.own, Drains: g.drains || (f.Record != nil && f.Record.Drains)}
-	if f.Record.Behind(f.Setting).Target != f.Target {
+	record := Record{Own: g.own, Drains: g.drains || (f.Record != nil && f.Record.Drains), Run: g.run, Kept: g.kept(f), Raised: slices.Clone(g.inherited)}
+	if len(stalled(f)) > 0 {
+		record.Stalled = f.Record.Stalled
+	}
+	if f.Record.UserSetting(f.Setting).Target != f.Target && !slices.Contains(record.Raised, f.Target) {
 		record.Raised = append(record.Raised, f.Target)
 	}
 	if next != g.own.Target && !slices.Contains(record.Raised, next) {
@@ -133,36 +169,62 @@ func recordFor(f Fleet, g goal, next Target) Record {
 	return record
 }
 
+// stalled are the new instances that an earlier run has waited for in vain, and that are still not ready.
+func stalled(f Fleet) group {
+	return group(f.Instances).current().unready().where(func(i Instance) bool {
+		return f.Record != nil && f.Record.Stalled != 0 && i.Launched.Unix() <= f.Record.Stalled
+	})
+}
+
 func stepToReplace(f Fleet, g goal, batch group) step {
 	current := group(f.Instances).current()
-	oldest := slices.MaxFunc(batch, youngestFirst).Launched
-	successors := current.where(func(i Instance) bool { return !i.Launched.Before(oldest) })
-	unsoaked := successors.where(func(i Instance) bool { return !i.soaked })
+	successors := successorsOf(batch, current)
 	covered := isCovered(f, g, batch)
 	launching, isShort := waitForLaunch(f)
+	retiring := step{action: retire, instances: batch, successors: successors, back: len(successors) == 0 && len(current) > 0}
 	switch {
 	case covered && !batch[0].ready() && len(successors) == 0: // These came from a bad image, and nothing needs to replace them.
-		return stepToEnd(g, batch)
+		return retiring
 	case isShort || !covered:
 		return launching
 	case len(current.unready()) > 0:
 		return waitUntilReady(current)
-	case g.pauses && len(unsoaked) > 0:
-		return step{action: pause, instances: current}
 	}
-	return stepToEnd(g, batch)
+	return retiring
 }
 
-// stepToShrink ends as many spare instances as leave the target ready.
-func stepToShrink(f Fleet, g goal, spare group) step {
+// successorsOf gives the youngest current instances, as many as make up for the batch.
+func successorsOf(batch, current group) (successors group) {
+	oldest := slices.MaxFunc(batch, youngestFirst).Launched
+	for _, i := range slices.SortedFunc(slices.Values(current), youngestFirst) {
+		if i.Launched.Before(oldest) || successors.weight()+slack >= max(batch.weight(), 2*slack) {
+			break
+		}
+		successors = append(successors, i)
+	}
+	return successors
+}
+
+func stepToShrink(f Fleet, g goal) step {
+	if victims := shrinkVictims(f, g); len(victims) > 0 {
+		return step{action: retire, instances: victims}
+	}
+	if launching, isShort := waitForLaunch(f); isShort {
+		return launching
+	}
+	return waitUntilReady(f.Instances)
+}
+
+// shrinkVictims are as many spare instances as leave the target ready.
+func shrinkVictims(f Fleet, g goal) (victims group) {
+	spare := spareInstances(f, g)
 	slices.SortFunc(spare, func(a, b Instance) int {
-		return cmp.Or(trueFirst(a.drained, b.drained), trueFirst(a.Outdated, b.Outdated), trueFirst(!a.ready(), !b.ready()), youngestFirst(a, b))
+		return cmp.Or(trueFirst(a.begun, b.begun), trueFirst(a.Outdated, b.Outdated), trueFirst(!a.ready(), !b.ready()), youngestFirst(a, b))
 	})
 	room, readyRoom := spareCapacity(f, g), [2]float64{}
 	for _, kind := range kinds {
 		readyRoom[kind] = group(f.Instances).of(kind).ready().weight() - g.own.Target.of(kind)
 	}
-	var victims group
 	for _, i := range spare {
 		fits := i.Weight <= room[i.Kind]+slack
 		isNeeded := i.ready() && i.Weight > min(readyRoom[i.Kind], readyRoom[Default]+readyRoom[Other])+slack
@@ -174,29 +236,14 @@ func stepToShrink(f Fleet, g goal, spare group) step {
 			readyRoom[i.Kind] -= i.Weight
 		}
 	}
-	if len(victims) > 0 {
-		return stepToEnd(g, victims)
-	}
-	if launching, isShort := waitForLaunch(f); isShort {
-		return launching
-	}
-	return waitUntilReady(f.Instances)
-}
-
-func stepToEnd(g goal, victims group) step {
-	if undrained := victims.where(func(i Instance) bool { return !i.drained }); g.drains && len(undrained) > 0 {
-		return step{action: drain, instances: undrained}
-	}
-	return step{action: end, instances: victims}
+	return victims
 }
 
 // stepToRestore restores the user's termination policy, once AWS would end no instance under it.
 func stepToRestore(f Fleet, g goal) step {
 	running, counted := group(f.Instances).weight(), f.Counted[Default]+f.Counted[Other]
 	switch {
-	case f.Ending > 0:
-		return step{action: wait, status: fmt.Sprintf("%s shutting down", Count(f.Ending, "instance is", "instances are"))}
-	case f.Setting != g.own && f.mayCountEnded && counted > running+slack:
+	case f.Setting != g.own && (f.mayCountEnded || f.Ending > 0) && counted > running+slack:
 		return step{action: wait, status: fmt.Sprintf("AWS still counts a capacity of %s, where %s runs", number(counted), number(running))}
 	case f.Setting != g.own, !f.modified:
 		return step{action: modify, setting: g.own}
@@ -219,7 +266,7 @@ func waitUntilReady(instances group) step {
 	for _, i := range unready[:min(len(unready), maxNamed)] {
 		troubles = append(troubles, i.ID+" "+i.Trouble)
 	}
-	return step{action: wait, status: fmt.Sprintf("%d not ready: %s", len(unready), strings.Join(troubles, ", "))}
+	return step{action: wait, status: fmt.Sprintf("%d not ready: %s", len(unready), strings.Join(troubles, ", ")), instances: unready, booting: true}
 }
 
 func trueFirst(a, b bool) int {

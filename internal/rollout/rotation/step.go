@@ -1,8 +1,11 @@
-// Package rotation replaces a pool under cover of a stand-in. It is a loop
-// around one pure decision, and keeps nothing that a rerun would need.
+// Package rotation replaces a pool under cover of a stand-in. Each step is
+// one pure decision, and nothing is kept that a rerun would need.
 package rotation
 
-import "github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+import (
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
+)
 
 // Role is one of the two pools.
 type Role string
@@ -23,6 +26,11 @@ type Observed struct {
 	// WrongSize says that it must be resized before it can take over.
 	WrongSize bool
 	Health    health.Health
+	// Usable and Unusable are its Nodes, where they are read. Doubt is the [rollout.Retirement.Doubt].
+	Usable, Unusable []rollout.Machine
+	Doubt            string
+	// Unread says that its Nodes are wanted, and cannot be read for now.
+	Unread bool
 
 	// settled says that this run has brought it to the plan and waited for it.
 	settled bool

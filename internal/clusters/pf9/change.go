@@ -15,9 +15,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 )
 
-// rollout takes a cluster from one set of values to another, a write at a time.
+// change takes a cluster from one set of values to another, a write at a time.
 // Each write is judged against the server, so a rerun does only what is left.
-type rollout struct {
+type change struct {
 	call     *lifecycle.Call
 	c        *api.Client
 	id       string
@@ -26,21 +26,21 @@ type rollout struct {
 	goal health.Goal
 	// created says that the cluster is new. statusMayBeStale says that its good status may date from before a killed job's write.
 	created, statusMayBeStale bool
-	// promised are nodes that the plan shpendingWait as staying, although a killed job may have asked to detach them.
+	// promised are nodes that the plan showed as staying, although a killed job may have asked to detach them.
 	promised []string
 
 	// seen is the last look at the cluster.
 	seen snapshot
 	// wrote says that some write may have taken effect, and put that the settings are on the server.
 	wrote, put bool
-	// refused says that the rollout ended at a write, not in a wait.
+	// refused says that the change ended at a write, not in a wait.
 	refused bool
 	// pendingWait is the wait for the last write, which comes before the next one.
 	pendingWait func(context.Context, health.Goal) error
 }
 
 // check refuses what is sure to fail, before anything is changed.
-func (r *rollout) check(ctx context.Context) error {
+func (r *change) check(ctx context.Context) error {
 	if err := r.c.WaitFree(ctx, without(r.joining().all(), rolesOf(r.seen.nodes).all())); err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func pickVersion(ctx context.Context, c *api.Client, version string) (string, er
 }
 
 // newVersion is the version to upgrade to, or "".
-func (r *rollout) newVersion() string {
+func (r *change) newVersion() string {
 	if to := canonical(versionKey, r.to.String(versionKey)); to != canonical(versionKey, r.from.String(versionKey)) {
 		return to
 	}
@@ -84,10 +84,10 @@ func (r *rollout) newVersion() string {
 }
 
 // joining are the nodes that the plan gives a new role.
-func (r *rollout) joining() roles { return expandRoles(r.to).since(recordedRoles(r.from)) }
+func (r *change) joining() roles { return expandRoles(r.to).since(recordedRoles(r.from)) }
 
 // nodesThatStay gives the configured nodes that the cluster had at the plan, less those that the plan detaches.
-func (r *rollout) nodesThatStay(plannedFrom, config attr.Config) (ids []string) {
+func (r *change) nodesThatStay(plannedFrom, config attr.Config) (ids []string) {
 	for _, key := range []string{mastersKey, workersKey} {
 		if config.Attr(key).IsUnset() {
 			continue
@@ -100,9 +100,9 @@ func (r *rollout) nodesThatStay(plannedFrom, config attr.Config) (ids []string) 
 }
 
 // needsNewNodes reports whether the plan has any node start anew.
-func (r *rollout) needsNewNodes() bool { return len(r.joining().all()) > 0 || r.newVersion() != "" }
+func (r *change) needsNewNodes() bool { return len(r.joining().all()) > 0 || r.newVersion() != "" }
 
-func (r *rollout) run(ctx context.Context) error {
+func (r *change) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{r.moveNodes, r.putSettings, r.upgrade, r.finishCluster, r.setAddons, r.confirm} {
 		if err := step(ctx); err != nil {
 			return err
@@ -111,49 +111,7 @@ func (r *rollout) run(ctx context.Context) error {
 	return nil
 }
 
-func (r *rollout) moveNodes(ctx context.Context) error {
-	moves := planMoves(recordedRoles(r.from), rolesOf(r.seen.nodes), expandRoles(r.to))
-	for i, m := range moves {
-		rule := &settle{joined: m.attach, gone: m.detach, leaving: detachedBy(moves[i:]), needsWork: len(m.detach) == 0}
-		action, send := "attaching "+strings.Join(m.attach.all(), ", "), func() error { return r.c.Attach(ctx, r.id, m.attach.masters, m.attach.workers) }
-		if len(m.detach) > 0 {
-			action, send = "detaching "+strings.Join(m.detach, ", "), func() error { return r.detach(ctx, m.detach) }
-		}
-		if err := r.write(ctx, action, rule, send); err != nil {
-			return err
-		}
-		if settled := r.pendingWait; len(m.detach) > 0 {
-			r.pendingWait = func(ctx context.Context, goal health.Goal) error {
-				if err := settled(ctx, goal); err != nil || goal.NoWait {
-					return err
-				}
-				return waitReleased(ctx, r.c, r.id, m.detach, m.returns)
-			}
-		}
-	}
-	return nil
-}
-
-// detach lets nodes go once their successors are Ready, and the pods have moved.
-func (r *rollout) detach(ctx context.Context, leaving []string) error {
-	successors := r.joining()
-	if !r.call.Finished {
-		successors = expandRoles(r.to) // A killed job may have attached any of them.
-	}
-	if err := r.call.AwaitNodes(ctx, without(among(successors.all(), rolesOf(r.seen.nodes).all()), leaving)); err != nil {
-		return fmt.Errorf("waiting for the new Nodes first: %w", err)
-	}
-	if err := r.call.Drain(ctx, leaving); err != nil {
-		return err
-	}
-	err := r.c.Detach(ctx, r.id, leaving)
-	if err == nil {
-		r.call.Removed(leaving)
-	}
-	return err
-}
-
-func (r *rollout) putSettings(ctx context.Context) error {
+func (r *change) putSettings(ctx context.Context) error {
 	_, keys := changes(r.from, r.to, r.from, r.seen.cluster)
 	if len(keys) == 0 {
 		r.put = true
@@ -169,12 +127,12 @@ func (r *rollout) putSettings(ctx context.Context) error {
 	})
 }
 
-func (r *rollout) unshownSettings(c *api.Cluster) []string {
+func (r *change) unshownSettings(c *api.Cluster) []string {
 	_, left := changes(r.from, r.to, r.to, c)
 	return left
 }
 
-func (r *rollout) upgrade(ctx context.Context) error {
+func (r *change) upgrade(ctx context.Context) error {
 	version := r.newVersion()
 	if version == "" || r.seen.cluster.Version() == version {
 		return nil
@@ -185,9 +143,16 @@ func (r *rollout) upgrade(ctx context.Context) error {
 }
 
 // write waits for the cluster to be free, sends, and leaves the wait for the result pending.
-func (r *rollout) write(ctx context.Context, action string, rule *settle, send func() error) error {
+func (r *change) write(ctx context.Context, action string, rule *settle, send func() error) error {
+	if err := r.awaitLastWrite(ctx, rule); err != nil {
+		return err
+	}
+	return r.send(action, rule, send)
+}
+
+func (r *change) awaitLastWrite(ctx context.Context, next *settle) error {
 	if r.pendingWait == nil {
-		r.pendingWait = func(ctx context.Context, _ health.Goal) error { return r.waitIdle(ctx, rule.leaving) }
+		r.pendingWait = func(ctx context.Context, _ health.Goal) error { return r.waitIdle(ctx, next.leaving) }
 	}
 	if err := r.pendingWait(ctx, health.Goal{Tolerated: r.goal.Tolerated}); err != nil {
 		return err
@@ -195,6 +160,10 @@ func (r *rollout) write(ctx context.Context, action string, rule *settle, send f
 	if r.goal.Tolerated == health.Working { // The work that we found has ended; any further work is ours, and is waited for.
 		r.goal.Tolerated = health.Degraded
 	}
+	return nil
+}
+
+func (r *change) send(action string, rule *settle, send func() error) error {
 	rule.failedBefore = r.seen.cluster.Failed()
 	if err := r.sent(action, send()); err != nil {
 		return err
@@ -210,7 +179,7 @@ func (r *rollout) write(ctx context.Context, action string, rule *settle, send f
 	return nil
 }
 
-func (r *rollout) sent(action string, err error) error {
+func (r *change) sent(action string, err error) error {
 	r.wrote, r.refused = r.wrote || err == nil || client.Uncertain(err), err != nil
 	if err != nil {
 		return fmt.Errorf("%s: %w", action, err)
@@ -219,7 +188,7 @@ func (r *rollout) sent(action string, err error) error {
 }
 
 // finishCluster waits for the last write or, in a rerun that has none left, for what an earlier job wrote.
-func (r *rollout) finishCluster(ctx context.Context) error {
+func (r *change) finishCluster(ctx context.Context) error {
 	if r.pendingWait != nil {
 		return r.pendingWait(ctx, r.goal)
 	}
@@ -229,7 +198,7 @@ func (r *rollout) finishCluster(ctx context.Context) error {
 	})
 }
 
-func (r *rollout) setAddons(ctx context.Context) error {
+func (r *change) setAddons(ctx context.Context) error {
 	rule := &addonSettle{want: changedAddons(r.from, r.to), before: map[string]string{}, shownIsEnough: r.goal.NoWait, lag: r.c.Lag}
 	addons, err := r.c.Addons(ctx, r.id, client.Freshness{})
 	if err != nil {
@@ -258,7 +227,7 @@ func (r *rollout) setAddons(ctx context.Context) error {
 }
 
 // confirm waits for the whole to be healthy. Every change has shown by now, so someone else has undone any that no longer does.
-func (r *rollout) confirm(ctx context.Context) error {
+func (r *change) confirm(ctx context.Context) error {
 	changed := &settle{joined: r.joining(), gone: without(recordedRoles(r.from).all(), expandRoles(r.to).all()), version: r.newVersion()}
 	return r.until(ctx, true, func(s snapshot, _ time.Duration) (client.Progress, error) {
 		h, left := clusterHealth(s, r.to), without(r.promised, rolesOf(s.nodes).all())

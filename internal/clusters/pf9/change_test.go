@@ -24,7 +24,7 @@ type rig struct {
 	acctest.Sim
 	pf9   *simpf9.API
 	nodes []string
-	*rollout
+	*change
 }
 
 func newRig(t *testing.T, switches string) *rig {
@@ -35,7 +35,7 @@ func newRig(t *testing.T, switches string) *rig {
 	g.nodes = g.pf9.Seed()
 	account, err := url.Parse(server.PlainURL)
 	require.NoError(t, err)
-	g.rollout = &rollout{
+	g.change = &change{
 		call: &lifecycle.Call{},
 		c:    api.New(api.Config{AccountURL: account, Username: simpf9.Username, Password: simpf9.Password, Tenant: "service", Region: simpf9.Region}, client.Options{}),
 		id:   g.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: g.nodes[:1]}),

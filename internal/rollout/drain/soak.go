@@ -1,0 +1,104 @@
+package drain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+)
+
+// maxSpoiledSoaks tells a pod that keeps crashing from one that had a bad moment.
+const maxSpoiledSoaks = 3
+
+var errRelapse = errors.New("a pod is no longer Ready")
+
+// Soak lets the moved pods run for that long beside the old machines, and gives load balancers their time.
+// It reports false as soon as one of those pods stops being Ready: the soak must then begin again.
+func (m *Move) Soak(ctx context.Context, duration time.Duration) (passed bool, _ error) {
+	began := time.Now()
+	var readySince map[string]time.Time
+	var relapsed *workload.Pod
+	err := m.d.poll(ctx, saying("pods have moved"), func(ctx context.Context) (holdups []string, _ <-chan struct{}, _ error) {
+		lost := false
+		changed, err := m.look(ctx, func(l *look) {
+			if readySince == nil {
+				readySince = l.readyOnNewNodes()
+			}
+			lost, relapsed = l.hasLostSuccessor(), l.relapseAmong(readySince)
+			if l.now.Sub(began) < duration {
+				holdups = append(holdups, "soaking for "+duration.String())
+			}
+			if l.loadBalancersNeedTime(began) {
+				holdups = append(holdups, "giving load balancers "+l.LoadBalancerDelay.String()+" to stop sending traffic")
+			}
+		})
+		switch {
+		case err != nil && time.Since(began) > duration+m.d.Timeout:
+			return nil, nil, fmt.Errorf("the cluster could not be read: %s", err.Error())
+		case err != nil:
+			return nil, nil, err
+		case lost:
+			return nil, nil, ErrSuccessorLost
+		case relapsed != nil:
+			return nil, nil, errRelapse
+		}
+		_, err = m.askGate()
+		return holdups, changed, err
+	})
+	if !errors.Is(err, errRelapse) {
+		return err == nil, err
+	}
+	m.relapsed[relapsed.UID] = true
+	m.spoiled++
+	if m.spoiled < maxSpoiledSoaks {
+		return false, client.Sleep(ctx, maxPause)
+	}
+	err = fmt.Errorf("pods on the new Nodes stopped being Ready in %d soaks, the last being %s on Node %s", m.spoiled, relapsed, relapsed.Node)
+	if m.d.ContinueOnTimeout {
+		m.d.warn(Warning{Summary: "the soak of " + m.d.Subject + ` did not pass, and on_timeout is "continue"`, Detail: err.Error()})
+		return true, nil
+	}
+	return false, err
+}
+
+// readyOnNewNodes says since when each pod of a moved workload has been Ready there, by UID.
+func (l *look) readyOnNewNodes() map[string]time.Time {
+	since := map[string]time.Time{}
+	for ref := range l.counts {
+		for _, pod := range l.view.PodsOf(ref) {
+			if pod.Serving() && l.isNew(pod.Node) {
+				since[pod.UID] = pod.ReadySince
+			}
+		}
+	}
+	return since
+}
+
+// relapseAmong also finds a pod that has crashed and recovered between two looks. One that its owner has replaced is no relapse.
+func (l *look) relapseAmong(readySince map[string]time.Time) *workload.Pod {
+	for uid, since := range readySince {
+		if pod := l.view.Pod(uid); pod != nil && !pod.Terminating && (!pod.Ready || !pod.ReadySince.Equal(since)) {
+			return pod
+		}
+	}
+	return nil
+}
+
+// loadBalancersNeedTime waits no longer than the delay from since, in case the job that wrote a mark had a wrong clock.
+func (l *look) loadBalancersNeedTime(since time.Time) bool {
+	if !l.view.HasNodePorts() || l.now.Sub(since) >= l.LoadBalancerDelay {
+		return false
+	}
+	for _, node := range l.leavingNodes() {
+		_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
+		if !node.Dead && (!excluded || l.now.Sub(time.UnixMilli(markOf(node).ExcludedAt)) < l.LoadBalancerDelay) {
+			return true
+		}
+	}
+	return false
+}
