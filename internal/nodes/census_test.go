@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
@@ -23,14 +24,14 @@ func TestCountSaysWhatIsMissing(t *testing.T) {
 		want   string
 	}{
 		"enough":        {"web", 2, time.Time{}, "ready, with 2 of 2 Nodes Ready"},
-		"some missing":  {"web", 4, time.Time{}, "degraded, with 2 of 4 Nodes Ready: 1 never joined; not Ready: c (no network)"},
+		"some missing":  {"web", 4, time.Time{}, "degraded, with 2 of 4 Nodes Ready: 1 never joined; c is not Ready (no network)"},
 		"a predecessor": {"web-2", 1, time.Unix(20, 0), "down, with 0 of 1 Nodes Ready: 1 older Nodes are from before this pool was made, and do not count"},
 		"no match":      {"we", 1, time.Time{}, "down, with 0 of 1 Nodes Ready: no Node has the label pool=we; if these Nodes are marked in another way, set nodes.selector"},
 	} {
-		assert.Equal(t, c.want, count(Group{Tie: LabelTie(map[string]string{"pool": c.pool}), Wanted: c.wanted}, all, c.after).Health.String(), name)
+		assert.Equal(t, c.want, count(Group{Tie: LabelTie(map[string]string{"pool": c.pool}), Wanted: c.wanted}, all, Subject{After: c.after}).Health.String(), name)
 	}
-	assert.Equal(t, "down, with 1 of 3 Nodes Ready: never joined: i-3; not Ready: c (no network)",
-		HealthOf([]string{"i-1", "i-2", "i-3"}, map[string]workload.Node{"i-1": all[0], "i-2": all[2]}).String())
+	web := count(Group{Tie: LabelTie(map[string]string{"pool": "web"})}, all, Subject{})
+	assert.Equal(t, "down, with 1 of 3 Nodes Ready: c is not Ready (no network), e has not joined", web.HealthOf([]string{"a", "c", "e"}).String())
 }
 
 func TestSelectorReplacesTheTieButTakesNoForeignNode(t *testing.T) {
@@ -38,7 +39,7 @@ func TestSelectorReplacesTheTieButTakesNoForeignNode(t *testing.T) {
 	own.Foreign = func(n workload.Node) bool { return n.Name == "b" }
 	groups := withSelector([]Group{{Tie: own, Wanted: 1}, {Tie: own, Wanted: 2}}, map[string]string{"pool": "web"})
 	assert.Len(t, groups, 1)
-	c := count(groups[0], []workload.Node{node("a", "web", true, 0), node("b", "web", true, 0), node("c", "other", true, 0)}, time.Time{})
+	c := count(groups[0], []workload.Node{node("a", "web", true, 0), node("b", "web", true, 0), node("c", "other", true, 0)}, Subject{})
 	assert.Equal(t, "1 of 3 Nodes Ready", c.Health.Size.String())
 }
 
@@ -51,4 +52,42 @@ func TestBothTheVendorAndTheNodesMustBeReady(t *testing.T) {
 		assert.Equal(t, withoutNodes, Judge(health.Health{State: state}, down).State)
 	}
 	assert.Equal(t, health.Degraded, Judge(health.Health{State: health.Degraded, Final: true}, down).State, "a fleet that never refills")
+}
+
+// L10
+func TestOnlyUsableNodesCount(t *testing.T) {
+	tainted := func(key string) func(*workload.Node) {
+		return func(n *workload.Node) { n.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}} }
+	}
+	for name, c := range map[string]struct {
+		edit              func(*workload.Node)
+		atCreate, atOther int
+	}{
+		"cordoned":               {func(n *workload.Node) { n.Unschedulable = true }, 0, 1},
+		"no network":             {func(n *workload.Node) { n.NoNetwork = true }, 0, 0},
+		"a known startup taint":  {tainted("node.cilium.io/agent-not-ready"), 0, 0},
+		"a known prefix":         {tainted("readiness.k8s.io/gpu"), 0, 0},
+		"the user's own":         {tainted("example.com/boot"), 0, 0},
+		"a taint that stays put": {tainted("example.com/gpu"), 1, 1},
+	} {
+		n, g := node("a", "web", true, 0), Group{Tie: LabelTie(map[string]string{"pool": "web"}), Wanted: 1}
+		c.edit(&n)
+		s := Subject{Settings: Settings{StartupTaints: []string{"example.com/boot"}}}
+		assert.Equal(t, c.atOther, count(g, []workload.Node{n}, s).Ready, name)
+		s.Creates = true
+		assert.Equal(t, c.atCreate, count(g, []workload.Node{n}, s).Ready, name)
+	}
+}
+
+func TestSelectorNeverLosesAListedMachine(t *testing.T) {
+	listed := Group{Machines: map[string]string{"i-1": "i-1", "i-2": "i-2"}, Tie: Tie{Text: "an ID", Machine: func(n workload.Node) string { return n.ProviderID }}}
+	g := withSelector([]Group{listed}, map[string]string{"pool": "web"})[0]
+	unlabelled := workload.Node{Name: "a", ProviderID: "i-1", Ready: true}
+
+	c := count(g, []workload.Node{unlabelled}, Subject{HadNodes: true})
+	assert.Len(t, c.MachinesOf([]string{"i-1"}), 1)
+	assert.Empty(t, c.Untied+c.Unmatched)
+	assert.Contains(t, count(g, []workload.Node{unlabelled, node("b", "web", true, 0)}, Subject{}).Untied, "which machine Node b is on")
+	assert.Contains(t, count(g, nil, Subject{HadNodes: true}).Unmatched, "the right cluster")
+	assert.Empty(t, count(g, nil, Subject{}).Unmatched, "machines that never joined")
 }

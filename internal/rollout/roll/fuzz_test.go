@@ -8,7 +8,7 @@ import (
 
 // Anyone who may tag a fleet can write the record.
 func FuzzRecord(f *testing.F) {
-	for _, seed := range []string{"", "own=4/1 excess=end raised=6/1 m5.large=2", "own=4/9", "raised=1/0", "own=1/0 x=NaN y=1e99 =3"} {
+	for _, seed := range []string{"", "own=4/1 excess=end raised=6/1 m5.large=2", "own=4/9", "own=2/0 run=abc kept=6/0 stalled=1798716567", "raised=1/0", "own=1/0 x=NaN y=1e99 =3"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -17,17 +17,5 @@ func FuzzRecord(f *testing.F) {
 			require.True(t, 0 <= target.Other && target.Other <= target.Total, "%+v", target)
 		}
 		require.True(t, ParseRecord(record.String()).says(*record), "%q does not read back", record)
-	})
-}
-
-func FuzzBatchSize(f *testing.F) {
-	for _, seed := range []string{"3", " 25 %\n", "0", "101%", "-1", "1e3"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if size, err := ParseBatchSize(text); err == nil {
-			require.Positive(t, size.in(Fleet{}))
-			require.LessOrEqual(t, size.Percent, 100)
-		}
 	})
 }

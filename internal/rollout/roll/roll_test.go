@@ -12,7 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
 )
 
 type smallFleet struct {
@@ -191,7 +192,7 @@ func TestResizeThatMeetsSomeoneElsesStops(t *testing.T) {
 				}
 			}
 			m.afterStep()
-			_, err := Roll{Server: &job{model: m}, Resize: &Resize{From: Target{Total: 2}, To: m.own.Target}, BatchSize: BatchSize{Instances: 1}, Limit: context.WithCancel}.Run(t.Context())
+			_, err := run(t.Context(), &Roll{Server: &job{model: m}, Resize: &Resize{From: Target{Total: 2}, To: m.own.Target}, BatchSize: share.Share{Count: 1}})
 			assert.ErrorIs(t, err, want)
 			assert.Equal(t, 9, m.record().UserSetting(m.setting).Target.Total)
 			assert.Empty(t, m.ended)
@@ -204,7 +205,7 @@ func TestShrinkEndsOutdatedThenSickThenYoungInstances(t *testing.T) {
 		m := newModel(Target{Total: 6}, []float64{1}, nil)
 		all := slices.Clone(m.machines)
 		all[2].image, all[1].sick, m.own.Target.Total = newImage, true, 3
-		_, err := Roll{Server: &job{model: m}, Resize: &Resize{From: Target{Total: 6}, To: m.own.Target}, Drains: true, Limit: deadline.Limit{Duration: time.Minute}.Apply}.Run(t.Context())
+		_, err := run(t.Context(), &Roll{Server: &job{model: m}, Resize: &Resize{From: Target{Total: 6}, To: m.own.Target}})
 		require.NoError(t, err)
 		assert.Equal(t, []*machine{all[1], all[2], all[5]}, m.ended)
 		assert.Empty(t, m.settled())
@@ -236,18 +237,81 @@ func TestRecordSurvivesItsTag(t *testing.T) {
 	}
 }
 
-func TestBatchSize(t *testing.T) {
-	fleet := func(instances int, record *Record) Fleet {
-		return Fleet{Setting: Setting{Target: Target{Total: 10}}, Record: record, Instances: slices.Repeat([]Instance{{Weight: 1}}, instances)}
-	}
-	for text, want := range map[string]int{"3": 3, " 25 %\n": 3, "10%": 1, "1%": 1, "100%": 10} {
-		size, err := ParseBatchSize(text)
+func TestShareOfInstancesLeavesOutTheExtraOnes(t *testing.T) {
+	f := Fleet{Setting: Setting{Target: Target{Total: 10}}, Instances: slices.Repeat([]Instance{{Weight: 1}}, 13)}
+	assert.InDelta(t, 13, f.ownInstances(), slack)
+	f.Record = &Record{}
+	assert.InDelta(t, 10, f.ownInstances(), slack)
+}
+
+// L23
+func TestRerunEndsANewInstanceThatNeverJoined(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newModel(Target{Total: 3}, []float64{1}, []float64{1})
+		m.badImage = newImage
+		_, err := m.apply(t.Context(), newImage, nil)
+		require.ErrorContains(t, err, "has not joined the cluster")
+		dud := m.machines[3]
+		m.badImage, dud.sick = 0, true
+
+		_, err = m.apply(t.Context(), newImage, nil)
 		require.NoError(t, err)
-		assert.Equal(t, want, size.in(fleet(10, nil)), text)
-		assert.Equal(t, want, size.in(fleet(10+want, &Record{})), "%s, resumed", text)
-	}
-	for _, text := range []string{"", "0", "0%", "101%", "-1", "1.5", "two", "99999999999999999999"} {
-		_, err := ParseBatchSize(text)
-		assert.ErrorContains(t, err, "must be a number of instances", text)
-	}
+		assert.Equal(t, dud, m.ended[0])
+		assert.Equal(t, 4, m.launches)
+		assert.Empty(t, m.settled())
+	})
+}
+
+// L24
+func TestInstanceThatAWSNoLongerCountsMayGoOnShuttingDown(t *testing.T) {
+	g := goal{own: Setting{Target: Target{Total: 1}}, batchSize: 1}
+	f := Fleet{Setting: Setting{Target: g.own.Target, KeepsExcess: true}, Record: &Record{Own: g.own}, Instances: []Instance{{Weight: 1}}, Ending: 1, Counted: [2]float64{2}, modified: true}
+	assert.Equal(t, wait, nextStep(f, g).action)
+	f.Counted[Default] = 1
+	assert.Equal(t, step{action: modify, setting: g.own}, nextStep(f, g))
+}
+
+// L26
+func TestOneOfTwoJobsStopsAndTheTargetIsKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for start := 1; start <= 14; start++ {
+			m := newModel(Target{Total: 3}, []float64{1}, []float64{1})
+			var second error
+			m.afterStep = func() {
+				if m.steps == start {
+					m.afterStep = nil
+					_, second = m.apply(t.Context(), newImage, nil)
+				}
+			}
+			_, first := m.apply(t.Context(), newImage, nil)
+			require.NoError(t, second)
+			require.ErrorIs(t, first, rollout.ErrTakenOver, "the second job began after step %d", start)
+			require.Empty(t, m.settled())
+			require.Equal(t, 3, m.launches)
+		}
+	})
+}
+
+// L31
+func TestRollKeepsWhatRunsAboveTheTargetUnderTheUsersOwnPolicy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for step, killed := 1, true; killed; step++ {
+			m := newModel(Target{Total: 6}, []float64{1}, []float64{1})
+			m.own, m.formerTarget, killed = Setting{Target: Target{Total: 2}, KeepsExcess: true}, m.own.Target, false
+			m.setting = m.own
+			m.applyUntilKilled(t.Context(), m.own.Target, func(kill func()) {
+				m.afterStep = func() {
+					require.GreaterOrEqual(t, m.sum(Default, m.isReady), 6.0)
+					if m.steps == step {
+						killed = true
+						kill()
+					}
+				}
+			})
+			_, err := m.apply(t.Context(), newImage, nil)
+			require.NoError(t, err)
+			require.Empty(t, m.settled())
+			require.Len(t, m.machines, 6, "killed after step %d", step)
+		}
+	})
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
 )
 
 const (
@@ -22,7 +24,7 @@ type machine struct {
 	weight              float64
 	image               int
 	launchedAt, endedAt int
-	sick, drained       bool
+	sick                bool
 }
 
 // model is a maintain fleet that notes each broken promise.
@@ -134,7 +136,7 @@ type job struct {
 	sent bool
 }
 
-func (j *job) Look(context.Context, client.Freshness) (Fleet, error) {
+func (j *job) Read(context.Context, client.Freshness) (Fleet, error) {
 	j.tick()
 	f := Fleet{Setting: j.setting, Record: j.record(), Counted: [2]float64{j.sum(Default, counts), j.sum(Other, counts)}}
 	if j.staleLeft > 0 {
@@ -154,6 +156,8 @@ func (j *job) Look(context.Context, client.Freshness) (Fleet, error) {
 	return f, nil
 }
 
+func (j *job) AddNodes(context.Context, *Fleet, client.Freshness) (bool, error) { return false, nil }
+
 func (j *job) Explain(context.Context) (string, error) { return "", nil }
 
 func (j *job) Note(_ context.Context, record *Record) error {
@@ -172,20 +176,11 @@ func (j *job) Modify(_ context.Context, setting Setting) error {
 	return j.step()
 }
 
-func (j *job) Drain(_ context.Context, victims, leaving []string) error {
-	for _, i := range j.machines {
-		i.drained = i.drained || slices.Contains(victims, i.id)
-		j.breaks(slices.Contains(victims, i.id) && !slices.Contains(leaving, i.id), "%s is drained but stays", i.id)
-	}
-	return j.step()
-}
-
 func (j *job) End(_ context.Context, ids []string) error {
 	j.breaks(!j.sent, "instances end before the fleet has the plan")
 	var costsReady [2]bool
 	for _, i := range j.machines {
 		if slices.Contains(ids, i.id) {
-			j.breaks(!i.drained, "%s ends undrained", i.id)
 			costsReady[i.kind] = costsReady[i.kind] || j.isReady(i)
 			i.endedAt, j.ended = j.now, append(j.ended, i)
 		}
@@ -197,16 +192,25 @@ func (j *job) End(_ context.Context, ids []string) error {
 	return j.step()
 }
 
+func run(ctx context.Context, r *Roll) (Outcome, error) {
+	runner := rollout.Runner{Limit: deadline.Limit{Duration: time.Minute}}
+	err := runner.Run(ctx, r)
+	if err != nil {
+		err = r.Failed(ctx, err)
+	}
+	return r.Outcome, err
+}
+
 // apply plans from what the server shows, as a new runner would, and rolls. A nil target leaves it to others.
 func (m *model) apply(ctx context.Context, image int, target *Target) (Outcome, error) {
-	r := Roll{Server: &job{model: m}, BatchSize: BatchSize{Instances: m.batch}, Pause: time.Hour, Drains: true, Limit: deadline.Limit{Duration: time.Minute}.ApplyPausable}
+	r := &Roll{Server: &job{model: m}, BatchSize: share.Share{Count: m.batch}, Pause: time.Hour}
 	m.wanted, m.staleLeft = image, 0
 	if shown := m.record().UserSetting(m.setting).Target; target != nil {
 		if m.own.Target = *target; shown != *target {
 			r.Resize = &Resize{From: shown, To: *target}
 		}
 	}
-	outcome, err := r.Run(ctx)
+	outcome, err := run(ctx, r)
 	if err == nil && !outcome.Modified { // The ordinary update.
 		m.setting.Target, m.image = m.own.Target, image
 	}

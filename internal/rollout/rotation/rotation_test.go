@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 )
 
 type spec string
@@ -48,8 +49,6 @@ type server struct {
 	// beforeLook runs ahead of each read; an error from it kills the job.
 	beforeLook func(looks int) error
 
-	// drained is the pool whose pods have just been moved.
-	drained Role
 	looks   int
 	log     []string
 	offence string
@@ -57,7 +56,7 @@ type server struct {
 
 var errKilled, errTimedOut = errors.New("killed"), errors.New("timed out")
 
-func (s *server) Look(context.Context) (pool, standIn Observed, err error) {
+func (s *server) Read(context.Context) (pool, standIn Observed, err error) {
 	if s.looks++; s.beforeLook != nil {
 		err = s.beforeLook(s.looks)
 	}
@@ -77,7 +76,7 @@ func (s *server) Create(ctx context.Context, role Role) error {
 
 func (s *server) Settle(_ context.Context, role Role) error {
 	p := s.pools[role]
-	if s.drained = ""; p.foreign || p.health.State == health.Deleting {
+	if p.foreign || p.health.State == health.Deleting {
 		s.offence = "wrote to a " + string(role) + " that is foreign or leaving"
 	}
 	if p.spec == s.noCapacity && (!p.ready() || p.small) {
@@ -87,17 +86,10 @@ func (s *server) Settle(_ context.Context, role Role) error {
 	return nil
 }
 
-func (s *server) Drain(_ context.Context, role Role) (bool, error) {
-	s.drained = role
-	return true, nil
-}
-
-func (s *server) Delete(_ context.Context, role Role) error {
+func (s *server) Delete(_ context.Context, role Role) (bool, error) {
 	victim, other := s.pools[role], s.pools[map[Role]Role{Pool: StandIn, StandIn: Pool}[role]]
 	running := victim.health.State != health.Deleting && (victim.health.Size == nil || victim.health.Size.Running > 0)
 	switch {
-	case s.drained != role:
-		s.offence = "deleted a pool without its drain"
 	case victim.foreign:
 		s.offence = "deleted someone else's pool"
 	case victim.ready() && !other.ready():
@@ -106,11 +98,12 @@ func (s *server) Delete(_ context.Context, role Role) error {
 		s.offence = "deleted a pool with nodes under no cover"
 	}
 	s.log, s.pools[role] = append(s.log, "delete "+string(role)), served{}
-	return nil
+	return true, nil
 }
 
 func (s *server) rotate(ctx context.Context) error {
-	return Rotation{Pools: s, Soak: time.Minute, Patience: deadline.Limit{Duration: time.Second}}.Run(ctx)
+	runner := rollout.Runner{Limit: deadline.Limit{Duration: time.Second}}
+	return runner.Run(ctx, &Rotation{Pools: s, Soak: time.Minute})
 }
 
 // recover ends the faults: capacity is back, and what was broken mends.
