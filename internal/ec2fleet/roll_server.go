@@ -40,6 +40,10 @@ type rollServer struct {
 	// sentAt is when the plan's changes were sent.
 	sentAt      time.Time
 	seen, ended map[string]bool
+	// members is the last list, and listedAt the fleet's capacity then. wroteIdly says that a write has followed which cannot change it.
+	members   []aws.Member
+	listedAt  float64
+	wroteIdly bool
 	// tags has the user's, until they have been written.
 	tags *settle
 }
@@ -63,7 +67,7 @@ func (s *rollServer) Read(ctx context.Context, fresh client.Freshness) (roll.Fle
 		return f, nil
 	}
 
-	members, err := s.c.Members(ctx, s.ref, fresh)
+	members, err := s.readMembers(ctx, fresh)
 	if err != nil {
 		return f, fmt.Errorf("listing its instances: %w", err)
 	}
@@ -79,6 +83,17 @@ func (s *rollServer) Read(ctx context.Context, fresh client.Freshness) (roll.Fle
 		}
 	}
 	return f, s.addInstances(ctx, &f, staying)
+}
+
+// readMembers spares a list after a write that starts and ends nothing, if the fleet counts what it did before.
+func (s *rollServer) readMembers(ctx context.Context, fresh client.Freshness) (_ []aws.Member, err error) {
+	unchanged := s.wroteIdly && s.listedAt == s.fleet.FulfilledCapacity && !client.IsDirect(ctx)
+	s.wroteIdly = false
+	if !unchanged {
+		s.members, err = s.c.Members(ctx, s.ref, fresh)
+		s.listedAt = s.fleet.FulfilledCapacity
+	}
+	return s.members, err
 }
 
 func (s *rollServer) isOutdated(m aws.Member) bool {
@@ -218,6 +233,7 @@ func (s *rollServer) Note(ctx context.Context, record *roll.Record) error {
 	if record == nil {
 		return s.c.Retag(ctx, s.ref, []string{marks.FleetRoll}, nil)
 	}
+	s.wroteIdly = !s.sentAt.IsZero()
 	noted := *record
 	noted.Weights = s.weights
 	return s.c.Retag(ctx, s.ref, nil, map[string]string{marks.FleetRoll: noted.String()})
@@ -233,6 +249,7 @@ func (s *rollServer) Modify(ctx context.Context, setting roll.Setting) error {
 	}
 	switch {
 	case err == nil:
+		s.wroteIdly = !s.sentAt.IsZero() && setting.KeepsExcess && setting.Target.Total < s.fleet.Target.Total
 		s.sentAt, s.past.wroteAt = cmp.Or(s.sentAt, time.Now()), began
 	case aws.HasCode(err, busyCodes...):
 		return fmt.Errorf("%w: %w", roll.ErrBusy, err)

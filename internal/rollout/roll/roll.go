@@ -243,9 +243,6 @@ func (r *Roll) ownSetting(f Fleet) (Setting, error) {
 func (r *Roll) write(ctx context.Context, s step) error {
 	switch s.action {
 	case note:
-		if r.written != nil { // A tag changes nothing else, so only the first needs a read to follow it.
-			r.reuseUntil = r.readAt.Add(time.Second)
-		}
 		r.Outcome.Unfinished = true
 		return r.Server.Note(ctx, r.noting(s.record, r.read.Record))
 	case forget:
