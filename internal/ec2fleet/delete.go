@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
@@ -36,6 +37,11 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, call *life
 	switch {
 	case err != nil:
 		return object.NotDeleted(err)
+	case state == aws.StateDeletedRunning && terminate:
+		if err := endInstancesLeft(ctx, c, ref); err != nil {
+			return object.NotDeleted(err)
+		}
+		return nil
 	case state == aws.StateDeletedRunning:
 		return leftRunning(ctx, c, ref)
 	case state == aws.StateDeleted:
@@ -49,6 +55,24 @@ func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, call *life
 		return object.NotDeleted(err)
 	}
 	return nil
+}
+
+// endInstancesLeft is for a fleet that AWS itself has deleted, on expiry or once it was fulfilled. DeleteFleets no longer reaches its instances.
+func endInstancesLeft(ctx context.Context, c *aws.Client, ref aws.Ref) error {
+	ended := map[string]bool{}
+	return client.Watch[[]aws.Instance]{
+		Subject:   fleetObject(ref.ID).String(),
+		LookFirst: true,
+		Get: func(ctx context.Context, _ client.Freshness) ([]aws.Instance, error) {
+			return c.FleetInstances(ctx, ref)
+		},
+	}.UntilGone(ctx, func(ctx context.Context, left []aws.Instance) (client.Progress, error) {
+		fresh := slices.DeleteFunc(instanceIDs(left), func(id string) bool { return ended[id] })
+		for _, id := range fresh {
+			ended[id] = true
+		}
+		return client.Progress{Done: len(left) == 0, Status: fmt.Sprintf("%d instances have not ended", len(left))}, c.Terminate(ctx, ref, fresh)
+	})
 }
 
 // instancesAreEnding reports whether a deleted fleet has instances that a delete would wait for.

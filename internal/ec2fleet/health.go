@@ -31,6 +31,10 @@ func fleetHealth(f *aws.Fleet, percent int, finished bool, now time.Time) health
 func ownHealth(f *aws.Fleet, percent int, finished bool, now time.Time) health.Health {
 	h := capacityHealth(f, percent)
 	switch {
+	case f.State == aws.StateDeletedRunning && hasExpired(f, now) && !deletedOnceFulfilled(f, percent):
+		// Taken for deleted, it would leave state, and its instances would run on unseen.
+		h.State, h.Failed = health.Down, true
+		h.Reason = "it has expired, and its instances still run; give it a later " + validUntilKey + ", which replaces it, or destroy it"
 	case f.State.Deleted() && !deletedOnceFulfilled(f, percent):
 		h.State = health.Deleting
 	case f.State == aws.StateFailed:
@@ -81,6 +85,11 @@ func hasBothParts(f *aws.Fleet) bool {
 func deletedOnceFulfilled(f *aws.Fleet, percent int) bool {
 	fulfilled := f.ActivityStatus == aws.ActivityFulfilled || enough(f.FulfilledCapacity, f.Target.Total, percent)
 	return f.Type == aws.Request && (f.Target.Total == 0 || (f.State == aws.StateDeletedRunning && fulfilled))
+}
+
+// hasExpired allows for the epoch, which EC2 may show for an unset time.
+func hasExpired(f *aws.Fleet, now time.Time) bool {
+	return f.ValidUntil.Unix() > 0 && f.ValidUntil.Before(now)
 }
 
 func launchIsOver(f *aws.Fleet, now time.Time) bool {

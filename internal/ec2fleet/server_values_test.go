@@ -56,11 +56,30 @@ func TestWhatAWSResolvesFillsInOrLeavesOutIsNoChange(t *testing.T) {
 func TestRequestFleetThatAWSDeletesOnceFulfilledStays(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.aws.Switch(func(s *simec2.Switches) { s.DeleteFulfilledRequests = true })
-		f.use(fleet{kind: "request"}, fleet{name: "empty", kind: "request", total: "0"}).Apply()
+		f.use(fleet{kind: "request", top: terminate}, fleet{name: "kept", kind: "request", top: "terminate_instances = false"}, fleet{name: "empty", kind: "request", total: "0"}).Apply()
 		require.Equal(t, []string{"deleted_running", "deleted"}, []string{f.served("this").State, f.served("empty").State})
 		f.PlansNothing()
-		instance := f.served("this").Instances[0].ID
-		assert.Contains(t, f.Destroy().Text, instance)
+		ended, kept := f.served("this"), f.served("kept")
+		assert.Contains(t, f.Destroy().Text, kept.Instances[0].ID)
 		assert.Empty(t, f.State())
+		assert.Zero(t, f.byID(ended.ID).Capacity())
+		assert.Equal(t, kept.Capacity(), f.byID(kept.ID).Capacity())
+	})
+}
+
+func TestExpiredFleetStaysInStateUntilItsInstancesEnd(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		expired := fleet{top: terminate + `valid_from = "2020-01-01T00:00:00Z"` + "\n" + `valid_until = "2020-06-01T00:00:00Z"`}
+		f.use(expired).Apply()
+		old := f.id("this")
+		f.aws.Edit(old, func(s *simec2.Fleet) { s.State = "deleted_running" })
+		f.ApplyFails("it has expired, and its instances still run")
+		assert.Equal(t, old, f.id("this"))
+		assert.Len(t, f.aws.Fleets(), 1)
+		assert.NotZero(t, f.byID(old).Capacity())
+
+		f.use(fleet{top: terminate + `valid_until = "2099-06-01T00:00:00Z"`}).Apply()
+		assert.Zero(t, f.byID(old).Capacity())
+		assert.NotZero(t, f.served("this").Capacity())
 	})
 }
