@@ -123,7 +123,7 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	diags = append(diags, more...)
 
 	// If the last apply did not wait, its ready may come from a stale status, so this one waits in full.
-	call := lifecycle.Call{Waits: r.waits(c.Planned), Found: live.health.State, FoundIdentity: live.identity}
+	call := lifecycle.Call{Waits: r.waitsFor(c), Found: live.health.State, FoundIdentity: live.identity}
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
 	call.PlanReplacesNodes, call.PlannedFrom = operationOf(c).ReplacesNodes(), c.Prior
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)

@@ -231,3 +231,13 @@ func TestShrinkUnderCreateBeforeDestroyIsToldByTheApply(t *testing.T) {
 		assert.Len(t, tf.pools, 1)
 	})
 }
+
+func TestMemberOfAGroupWaitsForItsNewNodes(t *testing.T) {
+	inBubble(t, func(t *testing.T, tf *terraform) {
+		member := web.with("rollout_group", text("all")).with("wait_for_ready", cty.False)
+		tf.apply(member)
+		assert.Zero(t, tf.pools["web"].running)
+		tf.apply(member.with("image", text("patched")))
+		assert.Equal(t, 4, tf.pools["web"].running)
+	})
+}

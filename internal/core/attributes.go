@@ -18,7 +18,7 @@ const (
 	rolloutsKey    = "rollouts"
 	fingerprintKey = "fingerprint"
 	markerKey      = "adoption_marker"
-	groupKey       = "rollout_group"
+	groupKey       = lifecycle.GroupKey
 )
 
 func declare(t lifecycle.Type, r *schema.Resource) {
@@ -43,7 +43,7 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 		r.Schema[groupKey] = &schema.Schema{
 			Type: schema.TypeString,
 			Description: "Any name. Pools and fleets with the same name take turns at the updates that raise `" + rolloutsKey + "`, within one apply and one provider configuration. " +
-				"After one fails, the others do not start.",
+				"Each waits until it is done, whatever `wait_for_ready` or `wait_for_upgrade` says. After one fails, the others do not start.",
 			Optional: true,
 		}
 	}

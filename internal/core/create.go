@@ -170,7 +170,7 @@ func (r *Resource) adopt(ctx context.Context, c tfvalue.Change, existing object,
 	}
 
 	plan, _ = r.planUpdate(plan)
-	call, marked := lifecycle.Call{Waits: r.waits(plan.Planned), PlannedFrom: plan.Prior, PlanReplacesNodes: operationOf(plan).ReplacesNodes()}, existing.marks
+	call, marked := lifecycle.Call{Waits: r.waitsFor(plan), PlannedFrom: plan.Prior, PlanReplacesNodes: operationOf(plan).ReplacesNodes()}, existing.marks
 	marked.adopted = newMarker().adopted
 	var adopted object
 	_, diags = r.inRolloutGroup(ctx, plan, func() (_ tfvalue.Object, diags tfvalue.Diags) {

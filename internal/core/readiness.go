@@ -25,6 +25,11 @@ func (r *Resource) waits(planned cty.Value) bool {
 	return (setting.Bool() || !setting.Known()) && (r.t.NothingToWaitFor == nil || !r.t.NothingToWaitFor(planned))
 }
 
+// waitsFor is [Resource.waits] for a planned update. The turn of a group's member must last as long as its work.
+func (r *Resource) waitsFor(plan tfvalue.Change) bool {
+	return r.waits(plan.Planned) || (operationOf(plan).ReplacesNodes() && lifecycle.InGroup(plan.Planned))
+}
+
 // finishedAtRefresh judges an object that a refresh has read.
 func (r *Resource) finishedAtRefresh(state tfvalue.Object, live object) bool {
 	// A ready status that may be stale needs a wait to confirm it. Trust it anyway after an

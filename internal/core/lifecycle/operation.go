@@ -1,5 +1,13 @@
 package lifecycle
 
+import (
+	"strings"
+
+	"github.com/hashicorp/go-cty/cty"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+)
+
 // Operation is what a plan has decided to do with an object.
 type Operation string
 
@@ -19,3 +27,11 @@ const (
 
 // ReplacesNodes reports whether it is an update whose plan raised rollouts, or left that unknown.
 func (o Operation) ReplacesNodes() bool { return o == Roll || o == Rotate }
+
+// GroupKey is the attribute that names the group in which a pool or a fleet takes turns at such updates.
+const GroupKey = "rollout_group"
+
+// InGroup reports whether a state or a plan names a group.
+func InGroup(object cty.Value) bool {
+	return strings.TrimSpace(attr.At(object, GroupKey).String()) != ""
+}

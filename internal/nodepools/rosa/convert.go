@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 )
 
 func expandCommon(kind ocm.Kind, b attr.Block) Spec {
@@ -116,6 +117,10 @@ func expandHosted(b attr.Block) Spec {
 	spec.Acknowledged, _ = parseMinorVersion(b.String(acknowledgementsKey))
 	spec.UpgradeAt, _ = attr.ParseTime(b.String(upgradeAtKey))
 	spec.Rollout = expandRollout(b)
+	spec.InGroup = strings.TrimSpace(b.String(lifecycle.GroupKey)) != ""
+	if spec.InGroup && spec.UpgradeAt.IsZero() {
+		spec.WaitForUpgrade = true // The next member of the group starts when this one returns.
+	}
 
 	aws := b.Block(nodePoolKey)
 	spec.InstanceType, spec.DiskGiB, spec.DrainMinutes = aws.String(instanceTypeKey), aws.Int(diskSizeKey), new(aws.Int(drainKey))

@@ -57,6 +57,10 @@ func planVersion(ctx context.Context, d *schema.ResourceDiff, meta any, from, wa
 	}
 	raised := compareVersions(want.Version, running) > 0
 	if raised && changesUpgrade(from, want, running) && d.NewValueKnown(upgradeAtKey) {
+		if want.InGroup && !want.UpgradeAt.IsZero() {
+			return errorAt(upgradeAtKey, "cannot be combined with %s for the upgrade to %s, because OCM starts it at that time whatever the group's other pools are doing; "+
+				"leave %[3]s out to upgrade them one after the other, or leave %[1]s out and give each pool its own time", lifecycle.GroupKey, want.Version, upgradeAtKey)
+		}
 		if err := planUpgrade(ctx, meta, from, want, running); err != nil {
 			return err
 		}

@@ -178,7 +178,8 @@ func (t poolType) locate(d *schema.ResourceData) (ocm.PoolRef, error) {
 
 func defaultLimit(operation timeouts.Operation, object cty.Value) deadline.Limit {
 	switch {
-	case operation != timeouts.Delete && attr.At(object, waitForUpgradeKey).Bool():
+	case operation != timeouts.Delete && attr.At(object, waitForUpgradeKey).Bool(),
+		operation == timeouts.Update && lifecycle.InGroup(object):
 		return deadline.Limit{Duration: upgradeLimit}
 	case operation == timeouts.Create:
 		return deadline.Limit{Duration: createLimit}

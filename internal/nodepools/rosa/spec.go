@@ -22,8 +22,8 @@ type Spec struct {
 	// UpgradeAt is zero for an upgrade as soon as may be.
 	UpgradeAt time.Time
 	// Acknowledged is the MAJOR.MINOR whose upgrade gates the user accepts.
-	Acknowledged                     string
-	WaitForUpgrade, ExternallyScaled bool
+	Acknowledged                              string
+	WaitForUpgrade, ExternallyScaled, InGroup bool
 }
 
 // Seen is the server's copy of a pool, with the cluster that it inherits from.

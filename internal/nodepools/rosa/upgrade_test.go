@@ -1,9 +1,11 @@
 package rosa_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -213,4 +215,43 @@ func TestUpgradeWhoseApplyFailsCanBeRevertedOrAwaited(t *testing.T) {
 		assert.Empty(t, f.Requests().Writes())
 		f.Plans(batch.address(), acctest.Update)
 	})
+}
+
+func TestPoolsOfAGroupUpgradeOneAfterTheOther(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		zones := func(lines ...string) (pools []any) {
+			for _, name := range []string{"a", "b", "c"} {
+				pools = append(pools, hosted(name, `rollout_group = "web"`, "wait_for_ready = false").with(lines...))
+			}
+			return pools
+		}
+		f.use(zones(from)...).Apply()
+		const to = `version = "4.17.4"`
+		f.use(zones(to, `upgrade_at = "`+time.Now().Add(time.Hour).Format(time.RFC3339)+`"`)...).PlanFails("upgrade_at cannot be combined with rollout_group")
+
+		f.use(zones(to)...).Apply()
+		upgrading := ""
+		for _, r := range f.Requests().Calls() {
+			_, pool, _ := strings.Cut(r.Path, "/node_pools/")
+			name, rest, _ := strings.Cut(pool, "/")
+			switch {
+			case r.Method == http.MethodPost && rest == "upgrade_policies" && r.Query["dryRun"] == "":
+				assert.Empty(t, upgrading, "%s began during the upgrade of another", name)
+				upgrading = name
+			case upgrading != "" && rest == "" && showsVersion(r, upgrading, "openshift-v4.17.4"):
+				upgrading = ""
+			}
+		}
+		for _, name := range []string{"a", "b", "c"} {
+			assert.Equal(t, "openshift-v4.17.4", f.ocm.NodePool("hosted", name).Version.ID, name)
+		}
+	})
+}
+
+// showsVersion reports whether the reply, which is one pool or a list, has that pool at that version.
+func showsVersion(r sim.Request, name, version string) bool {
+	var one simocm.NodePool
+	var list struct{ Items []simocm.NodePool }
+	_, _ = json.Unmarshal(r.Reply, &one), json.Unmarshal(r.Reply, &list) // Any other reply shows no pool.
+	return slices.ContainsFunc(append(list.Items, one), func(p simocm.NodePool) bool { return p.ID == name && p.Version.ID == version })
 }
