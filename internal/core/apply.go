@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,11 +52,17 @@ func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run fun
 
 // applyInTime sets the one deadline of an operation.
 func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) {
-	operation := operationOf(c)
+	operation, written := operationOf(c), c.Config
 	limit, settings, run := timeouts.Update, c.Planned, r.update
 	switch operation {
 	case lifecycle.Create:
-		limit, run = timeouts.Create, r.create
+		limit = timeouts.Create
+		run = func(ctx context.Context, c tfvalue.Change, turn *turn) (tfvalue.Object, tfvalue.Diags) {
+			if kept := turn.takeKept(); kept != nil {
+				return r.resumeLateCluster(ctx, *kept, written)
+			}
+			return r.create(ctx, c, turn)
+		}
 	case lifecycle.Replace, lifecycle.Delete:
 		limit, settings, run = timeouts.Delete, c.Prior, r.delete
 	case lifecycle.Rotate:
@@ -63,6 +70,7 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 	case lifecycle.Update, lifecycle.Roll:
 	}
 	ctx = progress.WithStep(progress.WithObject(ctx, r.subject(settings)), string(limit))
+	unlimited := ctx
 	ctx, cancel := r.withTimeout(ctx, limit, settings)
 	defer cancel()
 	writtenSize := notesIn(c.Private).WrittenSize
@@ -81,9 +89,13 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 	}
 	defer turn.release()
 	applied, diags := run(ctx, c, turn)
+	if operation == lifecycle.Create && !diags.Failed() {
+		diags = append(diags, r.soakGeneratedPool(unlimited, applied.Value)...)
+	}
 
 	if applied.Exists() {
 		applied.Private = r.sdk.RecordConfiguredBlocks(c, applied.Private, diags.Failed())
+		applied.Value = r.withUnfinishedCreate(applied, c.Prior, written, diags.Failed())
 		left := notesIn(applied.Private)
 		left.WrittenSize = writtenSize
 		applied.Private = applied.Private.With(notesKey, left)
@@ -95,6 +107,9 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 		return applied, diags
 	case operation == lifecycle.Delete:
 		return applied, append(r.lateShrinkWarning(c.Prior, writtenSize), diags...)
+	}
+	if turn.kept != nil { // What the plan said of a replacement does not hold.
+		return applied, diags
 	}
 	return applied, append(intentIn(c.Private).warnings(), diags...)
 }
@@ -158,10 +173,20 @@ func (r *Resource) delete(ctx context.Context, c tfvalue.Change, turn *turn) (tf
 	if turn.created == r.t.ImportID(c.Prior) {
 		return gone, tfvalue.Warning(subject+" was not deleted, because this apply has just created or taken over the object of that name", "Only the older entry in state was dropped.")
 	}
+	next := cmp.Or(intentIn(c.Private).Successor, &successor{})
+	if operationOf(c) == lifecycle.Replace && r.isOnlyLate(c.Prior, live) {
+		return r.keepLateCluster(c, *next, turn)
+	}
 	if !live.is(health.Deleting) {
 		if refusal := r.refuseIfProtected(c.Prior, "be deleted"); refusal.Failed() {
 			return c.Unchanged(), refusal
 		}
+	}
+	if refusal := r.refuseAfterTaint(c.Prior, live, *next); refusal.Failed() {
+		return c.Unchanged(), refusal
+	}
+	if next.EndsMachines { // A tainted entry can never be updated to what the configuration says.
+		c.Prior = with(c.Prior, values{r.t.EndsMachines: cty.True})
 	}
 
 	namesake := live.wasRecreated(fingerprintIn(c.Prior))

@@ -127,19 +127,6 @@ func TestChangeInPlaceThatReplacesNodesRaisesRollouts(t *testing.T) {
 	})
 }
 
-func TestReplacementThatStartsSmallerWarnsInPlanAndApply(t *testing.T) {
-	inBubble(t, func(t *testing.T, tf *terraform) {
-		const warning = "starts at size 4, but its live size is 20"
-		external := web.with("externally_scaled", cty.True)
-		tf.apply(external)
-		tf.pools["web"].replicas, tf.pools["web"].running = 20, 20
-		p := tf.plan(external.with("class", text("large")))
-		assert.Contains(t, p.output, warning)
-		assert.Contains(t, printed(tf.carryOut(t.Context(), p)), warning)
-		assert.Empty(t, tf.plan(external).output)
-	})
-}
-
 func TestCreateAndDeleteOfOneNameTakeTurns(t *testing.T) {
 	for name, c := range map[string]struct {
 		deleteAfter time.Duration
@@ -214,7 +201,7 @@ func TestOlderEntryNeverDeletesWhatTookItsPlace(t *testing.T) {
 	}
 }
 
-func TestShrinkUnderCreateBeforeDestroyIsToldByTheApply(t *testing.T) {
+func TestShrinkAfterATaintUnderCreateBeforeDestroyIsToldByTheApply(t *testing.T) {
 	inBubble(t, func(t *testing.T, tf *terraform) {
 		generated := web.with("name", cty.NullVal(cty.String)).with("name_prefix", text("web-")).with("externally_scaled", cty.True)
 		tf.apply(generated)

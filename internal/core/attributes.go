@@ -36,6 +36,8 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 	if r.Schema[lifecycle.ReadyKey] != nil {
 		r.Schema[rolloutsKey] = attr.Computed(schema.TypeInt,
 			"Starts at 0, and rises by one in the plan of each update that replaces or restarts nodes, such as a rotation or an upgrade. It is unknown while that depends on an unknown value.")
+		r.Schema[unfinishedKey] = attr.Computed(schema.TypeString,
+			"Empty, unless the object's create failed or was cut short and no apply has finished it since. A cluster that was only slow is then kept, although it is tainted.")
 	}
 	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(timeouts.Check), attr.Check(attr.CheckMapKeys))
 	if t.Size != nil {
@@ -89,6 +91,10 @@ func (r *Resource) completed(state cty.Value) cty.Value {
 		fingerprintKey: cty.StringVal(""), markerKey: cty.StringVal(""), rolloutsKey: cty.Zero,
 		lifecycle.ReadyKey: cty.False, nodepools.LiveCountKey: cty.Zero, nodepools.PendingKey: cty.False, nodes.ReadyKey: cty.Zero,
 		nodes.HadKey: cty.BoolVal(storedReadyNodes(state) > 0),
+	}
+	missing[unfinishedKey] = cty.StringVal("")
+	if ready := attr.At(state, lifecycle.ReadyKey); ready.IsSet() && !ready.Bool() && r.waits(state) {
+		missing[unfinishedKey] = cty.StringVal(earlierRelease)
 	}
 	maps.DeleteFunc(missing, func(key string, _ cty.Value) bool {
 		return !r.has(key) || state.IsNull() || !state.GetAttr(key).IsNull()

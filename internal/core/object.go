@@ -162,7 +162,7 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) tfvalue.Obje
 	if r.t.Size != nil {
 		own[nodepools.LiveCountKey] = cty.NumberIntVal(r.size().Live(o.Value))
 	}
-	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting), WrittenSize: notesIn(o.Private).WrittenSize}
+	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting), Failed: o.health.Failed, WrittenSize: notesIn(o.Private).WrittenSize}
 	noted.Revision = cmp.Or(o.revision, notesIn(o.Private).Revision)
 	count := storedReadyNodes(entry)
 	if o.nodes != nil {

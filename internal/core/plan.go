@@ -24,11 +24,13 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 		return r.planCreate(ctx, c)
 	}
 
+	c = withIntent(c, intent{})
 	written, stored, noted := c.Config, c.Prior, notesIn(c.Private)
 	if c.Prior = r.completed(stored); !c.Prior.RawEquals(stored) {
-		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey, nodes.ReadyKey, nodes.HadKey)
+		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, unfinishedKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey, nodes.ReadyKey, nodes.HadKey)
 	}
 	c = r.sdk.ConfigAsPlanned(c)
+	before := r.asPredecessor(c, written)
 	if r.t.Size != nil {
 		c = r.size().KeepOutsideSize(c)
 	}
@@ -45,15 +47,15 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 		plan.Planned = with(plan.Planned, values{lifecycle.ReadyKey: cty.UnknownVal(cty.Bool)})
 		plan.Replace = append(plan.Replace, tftypes.NewAttributePath().WithAttributeName(lifecycle.ReadyKey))
 	case len(causes) > 0:
-		plan, more = r.planReplacement(plan, causes)
-	case !plan.Planned.RawEquals(plan.Prior), noted.Cordoned, r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
+		plan, more = r.planReplacement(plan, causes, before, written)
+	case !plan.Planned.RawEquals(plan.Prior), noted.Cordoned, hasUnfinishedCreate(plan.Prior), r.waits(plan.Planned) && !attr.At(plan.Prior, lifecycle.ReadyKey).Bool():
 		plan, more = r.planUpdate(plan)
 		if noted.Cordoned {
 			more = append(more, tfvalue.Warning("an unfinished rollout has left Nodes of "+r.subject(plan.Prior)+" cordoned or marked", "This update lifts that from the Nodes that stay.")...)
 		}
 	default:
 		plan.Planned, plan.Private = stored, c.Private
-		return plan, diags
+		return withIntent(plan, intent{Operation: lifecycle.Update, Predecessor: before}), diags
 	}
 	if more.Failed() {
 		return plan, append(diags, more...)
@@ -63,22 +65,15 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	if len(plan.Replace) == 0 {
 		plan.Planned = r.withUnalteredKnown(plan, noted)
 	}
-	intended := intent{Operation: operationOf(plan)}
+	if unfinishedCreate(plan.Prior) != "" {
+		plan.Planned = with(plan.Planned, values{unfinishedKey: cty.UnknownVal(cty.String)})
+	}
+	intended := intent{Operation: operationOf(plan), Predecessor: before}
 	if len(plan.Replace) > 0 {
 		intended.Operation = lifecycle.Replace
 	}
 	if r.t.Warn != nil {
 		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, intended.Operation))...)
-	}
-	if intended.Operation == lifecycle.Replace && r.t.Size != nil && !noted.Deleting {
-		subject, live := r.subject(plan.Prior), r.liveSize(plan.Prior, storedReadyNodes(plan.Prior))
-		shrinks := r.shrinkWarning(subject, live, written)
-		more = append(more, shrinks...)
-		if len(shrinks) == 0 {
-			// Only the plan of the create sees a size that ignore_changes hides, and Terraform drops that plan's warnings.
-			intended.Replaced, intended.ReplacedSize = subject, live
-			diags = append(diags, r.hiddenShrinkWarning(subject, live, written, noted.WrittenSize)...)
-		}
 	}
 	plan.Private = plan.Private.With(notesKey, noted)
 	return withIntent(plan, intended.repeating(more)), append(diags, more...)
@@ -102,10 +97,15 @@ func (r *Resource) planCreate(ctx context.Context, c tfvalue.Change) (tfvalue.Ch
 	if diags.Failed() {
 		return plan, diags
 	}
-	shrinks := r.shrinkWarning(replacement.Replaced, replacement.ReplacedSize, c.Config)
+	if refusal := r.refuseSuccessor(ctx, replacement, plan); refusal.Failed() {
+		return plan, append(diags, refusal...)
+	}
+	if meta, configured := r.meta().(*lifecycle.Meta); configured && r.t.Cluster != nil {
+		meta.NewClusters.Store(r.t.ImportID(plan.Planned), true)
+	}
 	plan.Planned = withReadyNodes(with(r.withNulls(plan.Planned), values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
-	intended := intent{Operation: lifecycle.Create, Warnings: replacement.Warnings}
-	return withIntent(plan, intended.repeating(shrinks)), append(diags, shrinks...)
+	intended := intent{Operation: lifecycle.Create, Warnings: replacement.Warnings, Successor: r.asSuccessor(plan, replacement)}
+	return withIntent(plan, intended), diags
 }
 
 // planUpdate completes the plan of a change in place.
@@ -140,26 +140,6 @@ func causesOf(changes func(prior, planned cty.Value) []attr.Config, plan tfvalue
 		causes = append(causes, tfvalue.Cause{Name: changed.Name(), Known: changed.Value().IsWhollyKnown()})
 	}
 	return causes
-}
-
-// planReplacement checks a plan that deletes the object and makes another.
-func (r *Resource) planReplacement(plan tfvalue.Change, causes tfvalue.Causes) (tfvalue.Change, tfvalue.Diags) {
-	refusal := r.refuseToReplace(plan.Prior, causes)
-	if !refusal.Failed() {
-		refusal = r.refuseLateDrain(plan)
-	}
-	switch {
-	case causes.Certain():
-		return plan, refusal
-	case refusal.Failed():
-		// Terraform plans again at apply, when the values are known.
-		opened := r.asUpdateOfEverything(plan)
-		opened.Planned = copied(opened.Planned, plan.Prior, rolloutsKey, nodepools.PendingKey)
-		return opened, tfvalue.Warning(fmt.Sprintf("%s of %s is not known until apply", causes, r.subject(plan.Prior)),
-			"If the value turns out unchanged, nothing is written for it. Otherwise the apply stops, because the "+r.t.Noun+" must not be replaced.")
-	}
-	return plan, tfvalue.Warning(fmt.Sprintf("%s will be replaced, because %s is not known until apply", r.subject(plan.Prior), causes),
-		"Terraform replaces it even if the value turns out unchanged. If that is not what you want, apply what the value depends on first, with -target, or set "+protectionKey+".")
 }
 
 // asUpdateOfEverything turns the plan of a replacement into an update, in which all that the server decides is unknown.

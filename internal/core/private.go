@@ -18,11 +18,13 @@ type notes struct {
 	// WasReady marks a finished object whose ready is false only because of its health now.
 	WasReady bool `json:"was_ready,omitempty"`
 	Deleting bool `json:"deleting,omitempty"`
+	// Failed says that the API reported a failure of the stored copy.
+	Failed bool `json:"failed,omitempty"`
 	// Revision is that of the stored copy.
 	Revision string `json:"revision,omitempty"`
 	// Cordoned says that a drain has left its marks on some of the Nodes.
 	Cordoned bool `json:"cordoned,omitempty"`
-	// WrittenSize is the size in the configuration at the last apply, which ignore_changes may hide from a plan.
+	// WrittenSize is the size in the configuration at the last apply.
 	WrittenSize *int64 `json:"written_size,omitempty"`
 }
 
@@ -34,14 +36,15 @@ func notesIn(private tfvalue.Private) (n notes) {
 // intent is what a plan carries to its apply. No state keeps it.
 type intent struct {
 	Operation lifecycle.Operation `json:"operation"`
-	// Replaced names the object that a replacement deletes, and ReplacedSize is its live size.
-	Replaced     string `json:"replaced,omitempty"`
-	ReplacedSize int64  `json:"replaced_size,omitempty"`
+	// Predecessor is in the plan of an existing object. If Terraform replaces that, it hands it to the plan of the create.
+	Predecessor *predecessor `json:"predecessor,omitempty"`
+	// Successor is in the plan of a create. If a delete goes first, Terraform hands it to that.
+	Successor *successor `json:"successor,omitempty"`
 	// Warnings are the plan's, for the apply to repeat: Terraform 0.12 and 0.13 drop them.
-	Warnings []warning `json:"warnings,omitempty"`
+	Warnings []message `json:"warnings,omitempty"`
 }
 
-type warning struct {
+type message struct {
 	Summary string `json:"summary"`
 	Detail  string `json:"detail"`
 }
@@ -73,7 +76,7 @@ func operationOf(plan tfvalue.Change) lifecycle.Operation {
 
 func (i intent) repeating(warnings tfvalue.Diags) intent {
 	for _, w := range warnings {
-		i.Warnings = append(i.Warnings, warning{w.Summary, w.Detail})
+		i.Warnings = append(i.Warnings, message{w.Summary, w.Detail})
 	}
 	return i
 }

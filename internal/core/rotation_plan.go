@@ -55,6 +55,12 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 			return plan, refusal
 		}
 	}
+	if certain && !isPending(plan.Prior) {
+		id := r.t.ImportID(plan.Prior)
+		if refusal := append(r.refuseHarm(id, r.harmOfSuccessor(plan.Prior, plan.Config)), r.refuseDoomedCreate(ctx, id, plan.Config)...); refusal.Failed() {
+			return plan, refusal
+		}
+	}
 
 	plan = withRollout(r.asUpdateOfEverything(plan), lifecycle.Rotate, certain)
 	if inherit := r.t.Pool.Inherit; inherit != nil {

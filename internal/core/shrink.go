@@ -2,12 +2,14 @@ package core
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 // sizeIn is the size at which a configuration starts an object, or nil if it gives none.
@@ -18,38 +20,88 @@ func (r *Resource) sizeIn(config cty.Value) *int64 {
 	return new(r.size().Start(config))
 }
 
-// shrinkWarning is for a replacement that starts with fewer nodes than run now.
-func (r *Resource) shrinkWarning(subject string, live int64, config cty.Value) tfvalue.Diags {
-	start := r.sizeIn(config)
-	if start == nil || *start >= live {
+// capacity is a number of nodes or capacity units.
+type capacity struct {
+	Size int64 `json:"size"`
+	// Assumed says that the API does not show it, so this is the autoscaler's maximum.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+func (c capacity) atMost(size int64) capacity {
+	c.Size = min(c.Size, size)
+	return c
+}
+
+func (r *Resource) liveCapacity(state cty.Value) capacity {
+	if size := r.size(); size.Autoscales(state) && size.Running == "" && !hasNodesBlock(state) {
+		return capacity{Size: size.Most(state), Assumed: true}
+	}
+	return capacity{Size: r.liveSize(state, storedReadyNodes(state))}
+}
+
+// scaledSize is the size in a configuration that leaves it to an autoscaler or to someone else.
+type scaledSize struct {
+	Start int64 `json:"start"`
+	Most  int64 `json:"most"`
+}
+
+// scaledSizeIn is nil if the configuration fixes the size, or if that is unknown.
+func (r *Resource) scaledSizeIn(config cty.Value) *scaledSize {
+	if r.t.Size == nil {
 		return nil
 	}
-	return tfvalue.Warning(shrinkSummary(subject, *start, live),
-		fmt.Sprintf("A replacement takes its size from %s. %s", r.size().StartPath(config), r.shrinkRemedy()))
+	size := r.size()
+	switch start := attr.At(config, size.StartPath(config)); {
+	case !start.Known():
+		return nil
+	case size.Autoscales(config):
+		return &scaledSize{Start: r.startOf(config), Most: size.Most(config)}
+	case attr.At(config, nodepools.ExternallyScaledKey).Bool():
+		return &scaledSize{Start: size.Start(config), Most: math.MaxInt32}
+	}
+	return nil
 }
 
-// hiddenShrinkWarning is for a configuration that seems to have the live size, although it had less at
-// the last apply. That is how ignore_changes looks to a provider, and a replacement does not heed it.
-func (r *Resource) hiddenShrinkWarning(subject string, live int64, config cty.Value, written *int64) tfvalue.Diags {
-	start := r.sizeIn(config)
-	if start == nil || *start != live || written == nil || *written >= live || attr.At(config, nodepools.ExternallyScaledKey).Bool() {
+// capacityToKeep is what an update to that configuration would leave running. The plan shows any drop to there.
+func (r *Resource) capacityToKeep(c tfvalue.Change) capacity {
+	if r.t.Size == nil {
+		return capacity{}
+	}
+	if scaled := r.scaledSizeIn(c.Config); scaled != nil {
+		return r.liveCapacity(c.Prior).atMost(scaled.Most)
+	}
+	return r.liveCapacity(c.Prior).atMost(r.size().Start(c.Config))
+}
+
+// harmOfStarting is for a successor that takes its size from that configuration.
+func (r *Resource) harmOfStarting(config cty.Value, keep capacity) *message {
+	if r.t.Size == nil || !attr.At(config, r.size().StartPath(config)).Known() {
 		return nil
 	}
-	path := r.size().StartPath(config)
-	return tfvalue.Warning(fmt.Sprintf("if ignore_changes covers %s, %s", path, shrinkSummary(subject, *written, live)),
-		fmt.Sprintf("A replacement takes %s as it is written, which was %d at the last apply. The plan shows the value that it gets now. %s", path, *written, r.shrinkRemedy()))
+	return r.harmOfShrinking(r.startOf(config), keep)
 }
 
-func shrinkSummary(subject string, start, live int64) string {
-	return fmt.Sprintf("the replacement of %s starts at size %d, but its live size is %d", subject, start, live)
+// startOf is the size of a new object. Some autoscaled pools take a count to start with, beside their minimum.
+func (r *Resource) startOf(config cty.Value) int64 {
+	return max(r.size().Start(config), nodepools.Size{Count: r.t.Size.Count}.Start(config))
 }
 
-func (r *Resource) shrinkRemedy() string {
-	const raise = "To keep the capacity, raise it for this apply"
-	if r.t.Pool == nil {
-		return raise + ". If you only want new instances, rolling_update renews those of a maintain fleet at its live size."
+func (r *Resource) harmOfShrinking(start int64, keep capacity) *message {
+	if start >= keep.Size {
+		return nil
 	}
-	return raise + ", or set " + nodepools.StandInNameKey + " on a pool with a fixed name: a rotation starts at the live size."
+	live := "its live size is"
+	remedy := fmt.Sprintf("A replacement starts at the configured size or minimum, whatever ignore_changes says. Raise that to %d for this apply", keep.Size)
+	switch {
+	case keep.Assumed:
+		live = "its live size may be"
+		remedy += ", or first apply a " + nodes.BlockKey + " block, which shows the live size."
+	case r.t.Pool == nil:
+		remedy += ". If you only want new instances, rolling_update renews those of a maintain fleet at its live size."
+	default:
+		remedy += ", or set " + nodepools.StandInNameKey + " on a pool with a fixed name: a rotation starts at the live size."
+	}
+	return &message{fmt.Sprintf("its successor would start at size %d, but %s %d", start, live, keep.Size), remedy}
 }
 
 // startedAs links a new object to the one that it replaces under create_before_destroy, for which Terraform gives no link.
@@ -65,7 +117,7 @@ func (r *Resource) rememberStart(state cty.Value, size *int64) {
 	}
 }
 
-// lateShrinkWarning is for the delete under create_before_destroy, which gets none of the plan's warnings to repeat.
+// lateShrinkWarning is for the delete of a tainted object under create_before_destroy. No call sees both it and its successor, so none could refuse.
 func (r *Resource) lateShrinkWarning(deleted cty.Value, written *int64) tfvalue.Diags {
 	if written == nil {
 		return nil
@@ -75,6 +127,6 @@ func (r *Resource) lateShrinkWarning(deleted cty.Value, written *int64) tfvalue.
 	if !created || *written >= live {
 		return nil
 	}
-	return tfvalue.Warning(shrinkSummary(r.subject(deleted), *written, live),
+	return tfvalue.Warning(fmt.Sprintf("the replacement of %s starts at size %d, but its live size is %d", r.subject(deleted), *written, live),
 		fmt.Sprintf("This apply has created %s at that size. If it is the replacement, raise its size to get the capacity back.", successor))
 }

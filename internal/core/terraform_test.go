@@ -55,6 +55,8 @@ type terraform struct {
 	state   tfvalue.Object
 	ignored []string
 	adopts  bool
+	// isCluster has the resource describe itself as a cluster.
+	isCluster bool
 }
 
 // inBubble runs a test on a clock of its own, so that no wait takes time.
@@ -69,6 +71,9 @@ func inBubble(t *testing.T, test func(t *testing.T, tf *terraform)) {
 
 func (tf *terraform) provider() *core.Resource {
 	t := tf.poolType()
+	if tf.isCluster {
+		t.Cluster = &lifecycle.Cluster{}
+	}
 	r := t.Resource()
 	require.NoError(tf.t, t.Check(r))
 	return core.New(t, r, func() any { return &lifecycle.Meta{AdoptExisting: tf.adopts} })
@@ -115,7 +120,7 @@ func (tf *terraform) planFrom(r *core.Resource, prior tfvalue.Object, c config) 
 		change.Planned = change.Config
 	}
 	if c != nil && prior.Exists() {
-		computed := []string{"id", "version", "running", "ready", "live_count", "rollouts", "fingerprint", "adoption_marker", "rotation_pending"}
+		computed := []string{"id", "version", "running", "ready", "live_count", "rollouts", "fingerprint", "adoption_marker", "rotation_pending", "unfinished_create"}
 		for _, key := range append(computed, tf.ignored...) {
 			change.Planned = attr.With(change.Planned, key, prior.Value.GetAttr(key))
 		}
@@ -134,9 +139,31 @@ func (tf *terraform) planFrom(r *core.Resource, prior tfvalue.Object, c config) 
 		p.action = creates
 	case len(p.Replace) > 0:
 		successor := tf.planFrom(r, tfvalue.Object{Value: none, Private: p.Private}, c)
-		p.action, p.Planned, p.Private, p.output = replaces, successor.Planned, successor.Private, p.output+successor.output
+		p = p.replacedBy(successor)
 	}
 	return p
+}
+
+func (p plan) replacedBy(successor plan) plan {
+	p.action, p.Planned, p.Config, p.Private, p.output = replaces, successor.Planned, successor.Config, successor.Private, p.output+successor.output
+	if successor.action == refuses {
+		p.action = refuses
+	}
+	return p
+}
+
+// planTainted plans as for a tainted entry, which no plan gets to see.
+func (tf *terraform) planTainted(c config) plan {
+	r := tf.provider()
+	prior, diags := r.Read(tf.t.Context(), tf.state)
+	require.NoError(tf.t, diags.Err())
+	return plan{Change: tfvalue.Change{Prior: prior.Value}}.replacedBy(tf.planFrom(r, tfvalue.Object{Value: r.Codec().Null()}, c))
+}
+
+// planForced plans as with -replace.
+func (tf *terraform) planForced(c config) plan {
+	r, p := tf.provider(), tf.plan(c)
+	return p.replacedBy(tf.planFrom(r, tfvalue.Object{Value: r.Codec().Null(), Private: p.Private}, c))
 }
 
 // carryOut applies a saved plan, stores the state, and starts the record of writes afresh.

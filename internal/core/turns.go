@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 )
 
@@ -27,6 +28,8 @@ type queue struct {
 	deleteBegan chan struct{}
 	// created is the import ID of what this process has created under the name. Only the holder uses it.
 	created string
+	// kept is the entry that a delete has left for the create that follows.
+	kept *tfvalue.Object
 }
 
 // turn is one operation's hold on a name.
@@ -82,6 +85,12 @@ func (t *turn) release() {
 		t.holding = false
 		<-t.held
 	}
+}
+
+func (t *turn) takeKept() *tfvalue.Object {
+	kept := t.kept
+	t.kept = nil
+	return kept
 }
 
 // giveWayToDelete lets a delete of the same name go first, and reports whether one did.

@@ -36,14 +36,14 @@ func notCreated(region, name string, err error) diag.Diagnostics {
 
 // createUnsettled adds what the replacement of a tainted fleet would do to its instances.
 func createUnsettled(ref aws.Ref, f *aws.Fleet, terminate bool, err error) diag.Diagnostics {
-	const steps = "untaint it, apply terminate_instances = true with wait_for_ready = false, and taint it again."
+	const steps = "remove terminate_instances = false first."
 	next := "ends its instances and makes a new fleet."
 	switch {
 	case terminate, f.Type == aws.Instant && !launchedAny(f):
 	case f.Type == aws.Instant:
-		next = "tries to replace it. That fails, because an instant fleet cannot be replaced unless terminate_instances is true. To end its instances and replace it, " + steps
+		next = "tries to replace it. That fails, because an instant fleet cannot be replaced while terminate_instances is false. To end its instances and replace it, " + steps
 	default:
-		next = "makes a new fleet. That will leave its instances running unless terminate_instances is true. To end them, " + steps
+		next = "makes a new fleet. That will leave its instances running, since terminate_instances is false. To end them, " + steps
 	}
 	keep := "To keep it and go on waiting, run this first:"
 	var short shortfall
@@ -79,7 +79,7 @@ func updateUnsettled(ref aws.Ref, err error) diag.Diagnostics {
 		diags[0].Detail = "Find out who else scales this fleet; externally_scaled = true leaves the target to them. " + advice.PlanAgain
 	case short.final:
 		diags[0].Detail = "To keep the fleet as it is, lower " + minPercentKey + ". Only a new fleet brings more capacity. " +
-			"After this command, the next apply creates one and deletes this one, with its instances if terminate_instances is true:" + advice.Command("taint")
+			"After this command, the next apply creates one and deletes this one, with its instances unless terminate_instances is false:" + advice.Command("taint")
 	case isShort:
 		diags[0].Detail += moreCapacity
 	}
@@ -104,7 +104,7 @@ func warnOfInstancesLeft(prior cty.Value, operation lifecycle.Operation) diag.Di
 	return diag.Diagnostics{{
 		Severity: diag.Warning,
 		Summary:  summary,
-		Detail:   "terminate_instances is false in state, and a delete does not see a new value. To end the instances with the fleet, first apply terminate_instances = true with no other change.",
+		Detail:   "terminate_instances is false in state. To end the instances with the fleet, first apply with terminate_instances true or left out, and no other change.",
 	}}
 }
 

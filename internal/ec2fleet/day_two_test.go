@@ -96,31 +96,48 @@ func TestFleetThatIsEndingStaysInStateAndFreesItsName(t *testing.T) {
 	})
 }
 
-func TestPlanWarnsOfInstancesThatWouldBeLeftRunning(t *testing.T) {
-	onEach(t, latest, func(t *testing.T, f *fixture) {
-		const left, replaces = " will leave its instances running and billed (capacity 3)", "replace_unhealthy_instances = true\n"
-		f.use(fleet{total: "3"}, fleet{name: "ended", total: "3", top: terminate}, fleet{name: "idle", total: "0"}).Apply()
-		first := f.id("this")
-
-		// The delete of a replacement does not see the new value.
-		planned := f.use(fleet{total: "3", top: replaces + terminate}, fleet{name: "ended", total: "3", top: replaces + terminate}, fleet{name: "idle", total: "0", top: replaces}).Must("plan").Text
-		assert.Contains(t, planned, "replacing fleet "+first+left)
-		assert.Equal(t, 1, strings.Count(planned, "Warning:"))
-		assert.Contains(t, f.Must("plan", "-destroy").Text, "destroying fleet "+first+left)
-
-		f.use(fleet{total: "3", top: terminate}).Apply()
-		assert.NotContains(t, f.use(fleet{total: "3", top: replaces + terminate}).Apply().Text, "Warning:")
-		assert.Zero(t, f.byID(first).Capacity())
-	})
-}
-
 func TestWarningOfAnInstantFleetThatCannotBeReplaced(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.use(fleet{kind: "instant"}).Apply()
+		f.use(fleet{kind: "instant", top: abandon}).Apply()
 		id := f.id("this")
-		f.use(fleet{kind: "instant", total: "3", top: terminate}).ApplyFails("replacing fleet "+id+" will fail", "terraform state rm 'ADDRESS'")
+		f.use(fleet{kind: "instant", total: "3", top: abandon}).ApplyFails("replacing fleet "+id+" will fail", "terraform state rm 'ADDRESS'")
 		f.Must("state", "rm", address)
 		f.Apply()
 		assert.Equal(t, []float64{2, 3}, []float64{f.byID(id).Capacity(), f.served("this").Capacity()})
+	})
+}
+
+func TestRedCreatesAndADestroyLeaveNoInstance(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		f.capacity(3)
+		// The first is stored as an earlier release stored every fleet.
+		for _, top := range []string{abandon, ""} {
+			f.use(fleet{total: "4", top: top + timeout("create", "3s")}).ApplyFails("3 of 4 capacity units")
+		}
+		f.capacity(-1)
+		f.use(fleet{total: "4"}).Apply()
+		f.Destroy()
+		require.Len(t, f.aws.Fleets(), 3)
+		for _, made := range f.aws.Fleets() {
+			assert.Zero(t, made.Capacity(), made.ID)
+		}
+	})
+}
+
+func TestInstancesAreLeftRunningOnlyWhereTheConfigurationAsks(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		const left, replaces = " will leave its instances running and billed (capacity 3)", "replace_unhealthy_instances = true\n"
+		f.use(fleet{total: "3", top: abandon}).Apply()
+		first := f.id("this")
+		assert.Contains(t, f.Must("plan", "-destroy").Text, "destroying fleet "+first+left)
+		assert.Contains(t, f.use(fleet{total: "3", top: abandon + replaces}).Must("plan").Text, "replacing fleet "+first+left)
+		f.use(fleet{total: "3", top: replaces}).PlanFails("state has terminate_instances = false", "First apply with terminate_instances true or left out")
+
+		f.use(fleet{total: "3"}).Plans(address, acctest.Update)
+		f.ForgetRequests()
+		f.Apply()
+		assert.Empty(t, f.calls(writes...))
+		assert.NotContains(t, f.use(fleet{total: "3", top: replaces}).Apply().Text, "Warning:")
+		assert.Zero(t, f.byID(first).Capacity())
 	})
 }

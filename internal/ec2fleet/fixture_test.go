@@ -20,6 +20,7 @@ const (
 	address   = "fleetpool_ec2_fleet.this"
 	target    = "TargetCapacitySpecification."
 	terminate = "terminate_instances = true\n"
+	abandon   = "terminate_instances = false\n"
 )
 
 var (

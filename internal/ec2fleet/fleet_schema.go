@@ -112,9 +112,9 @@ func fleetSchema() map[string]*schema.Schema {
 		},
 		terminateKey: {
 			Type:        schema.TypeBool,
-			Description: "Whether deleting or replacing the fleet ends its instances. An `instant` fleet cannot be deleted otherwise. Delete uses the value in state, so apply a change first.",
+			Description: "Whether deleting or replacing the fleet ends its instances. With `false` they run on, billed, and an `instant` fleet cannot be deleted. A destroy uses the value in state, so apply a change first.",
 			Optional:    true,
-			Default:     false,
+			Default:     true,
 		},
 		terminateAtEndKey: {
 			Type:        schema.TypeBool,

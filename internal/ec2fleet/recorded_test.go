@@ -76,7 +76,7 @@ func importsToEmptyPlan(t *testing.T, w *acctest.Workspace, sent func() []simec2
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		w.Must("import", name, fmt.Sprint(before[name].Get("id")))
 	}
-	require.Equal(t, acctest.Actions{at("instant"): acctest.Update, at("mixed_overrides"): acctest.Update}, w.Plan(), "terminate_instances and timeouts")
+	require.Equal(t, acctest.Actions{at("mixed_overrides"): acctest.Update}, w.Plan(), "timeouts")
 	w.Apply()
 	assert.Len(t, sent(), written)
 	w.PlansNothing()

@@ -44,6 +44,8 @@ func FleetType() lifecycle.Type {
 		Warn:           warnOfPlan,
 		ReplacesNodes:  causeOfRoll,
 		NullWithout:    map[string]string{outdatedKey: rollingKey, surveyKey: rollingKey},
+		EndsMachines:   terminateKey,
+		CheckSuccessor: checkTemplatesExist,
 		ID:             importid.Form{Parts: []string{"FLEET_ID"}, Qualifier: regionKey},
 		List:           listFleets,
 		Vendor:         lifecycle.Vendor{Type: "aws_ec2_fleet", Adapt: adaptVendorState},

@@ -40,7 +40,7 @@ func checkFleet(config attr.Config) diag.Diagnostics {
 	// Modules pass the default on whatever the type, and it is what the other types do.
 	policy := config.Attr(excessPolicyKey)
 	r.onlyFor(aws.Maintain, policy, policy.IsSet() && excessPolicies.Clean(policy.String()) != terminateExcess)
-	if terminate := config.Attr(terminateKey); r.fleetType == aws.Instant && terminate.Known() && !terminate.Bool() {
+	if terminate := config.Attr(terminateKey); r.fleetType == aws.Instant && terminate.IsSet() && !terminate.Bool() {
 		r.diags = append(r.diags, terminate.Warnf("is false, but AWS deletes an instant fleet only together with its instances; set it to true before you destroy or replace this fleet")...)
 	}
 	from, fromErr := attr.ParseTime(config.Attr(validFromKey).String())

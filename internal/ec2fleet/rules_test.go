@@ -35,7 +35,7 @@ func TestRulesAreCheckedAtPlan(t *testing.T) {
 			`spot_options[0].single_instance_type needs type = "instant"`:               {top: spot("single_instance_type = true")},
 			`capacity_reservation_options[0] needs type = "instant"`:                    {top: block("on_demand_options", block("capacity_reservation_options", `usage_strategy = "use-capacity-reservations-first"`))},
 			"min_target_capacity needs single_availability_zone or":                     {kind: "instant", top: spot("min_target_capacity = 1")},
-			"terminate_instances is false, but AWS deletes an instant fleet only":       {kind: "instant"},
+			"terminate_instances is false, but AWS deletes an instant fleet only":       {kind: "instant", top: abandon},
 			"min_target_capacity must be from 0 to 1000, not 1001":                      {kind: "instant", top: terminate + spot("min_target_capacity = 1001", "single_instance_type = true")},
 			"termination_delay is required with":                                        {top: rebalance(`replacement_strategy = "launch-before-terminate"`)},
 			"termination_delay needs replacement_strategy":                              {top: rebalance(`replacement_strategy = "launch"`, "termination_delay = 120")},

@@ -23,7 +23,7 @@ func TestShortfallFailsWithItsCauseAndCanBeResumed(t *testing.T) {
 			fleet{name: "later", top: `valid_from = "2099-01-01T00:00:00Z"`},
 			fleet{name: "hasty", total: "6", top: "wait_for_ready = false"},
 		).ApplyFails("timed out after 4s", "4 of 6 capacity units", "allLaunchSpecsTemporarilyBlacklisted: Several attempts", "terraform untaint",
-			"will leave its instances running unless terminate_instances is true", "lower min_fulfilled_percent")
+			"ends its instances and makes a new fleet", "lower min_fulfilled_percent")
 		state := f.State()
 		assert.True(t, state[address].Tainted())
 		assert.Equal(t, []any{4.0, "error", false}, []any{state[address].Get("fulfilled_capacity"), state[address].Get("activity_status"), state[address].Get("ready")})
@@ -77,7 +77,7 @@ func TestErrorThatCannotHealFailsAtOnce(t *testing.T) {
 
 func TestInstantFleetIsJudgedByWhatLaunched(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		six := fleet{kind: "instant", total: "6", overrides: override("m5.large", `availability_zone = "us-east-1a"`) + override("c6i.large")}
+		six := fleet{kind: "instant", total: "6", top: abandon, overrides: override("m5.large", `availability_zone = "us-east-1a"`) + override("c6i.large")}
 		const grouped = "InsufficientInstanceCapacity (c6i.large, m5.large in us-east-1a): There is no capacity"
 		f.capacity(0)
 		f.use(six).ApplyFails("0 of 6 capacity units", grouped)
@@ -85,7 +85,7 @@ func TestInstantFleetIsJudgedByWhatLaunched(t *testing.T) {
 
 		// The empty one is replaced although terminate_instances is false.
 		f.capacity(4)
-		f.ApplyFails("4 of 6 capacity units", grouped, "cannot be replaced unless terminate_instances is true")
+		f.ApplyFails("4 of 6 capacity units", grouped, "cannot be replaced while terminate_instances is false")
 		assert.Contains(t, f.byID(empty).State, "deleted")
 		assert.Len(t, f.State()[address].Get("fleet_instance_set.0.instance_ids"), 2)
 		assert.Len(t, f.State()[address].Get("fleet_instance_set.1.instance_ids"), 2)
@@ -205,7 +205,7 @@ func TestRefusalsLoseNothing(t *testing.T) {
 
 func TestDeleteOfWhatIsGoneOrCannotBeWatched(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
-		f.use(fleet{}, fleet{name: "idle", total: "0"}, fleet{name: "instant", kind: "instant", top: terminate}).Apply()
+		f.use(fleet{top: abandon}, fleet{name: "idle", total: "0", top: abandon}, fleet{name: "instant", kind: "instant", top: terminate}).Apply()
 		idle := f.id("idle")
 		f.inject(sim.Fault{Kind: sim.DeletedElsewhere, Name: f.id("this")})
 		f.aws.Switch(func(s *simec2.Switches) { s.DeniedActions = []string{"DescribeInstances"} })

@@ -35,12 +35,12 @@ func DeclareRotation(pool lifecycle.Pool, r *schema.Resource) {
 	}
 	r.Schema[SoakKey] = &schema.Schema{
 		Type:             schema.TypeString,
-		Description:      "Pause before each of a rotation's two deletes, such as `\"10m\"`, for workloads to start on the new nodes.",
+		Description:      "Pause before each of a rotation's two deletes, such as `\"10m\"`, for workloads to start on the new nodes. With `" + PrefixKey + "`, the pause is at the end of each create.",
 		Optional:         true,
 		ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseDuration),
 	}
 	if pool.ShowsNoReadiness {
-		r.Schema[SoakKey].Description += " Without a `nodes` block a rotation needs it here, because the API does not show when nodes are ready."
+		r.Schema[SoakKey].Description += " Without a `nodes` block a rotation, or a replacement with `" + PrefixKey + "`, needs it here, because the API does not show when nodes are ready."
 	}
 	r.Schema[TriggerKey] = &schema.Schema{
 		Type:        schema.TypeString,
@@ -59,17 +59,18 @@ func DeclareRotation(pool lifecycle.Pool, r *schema.Resource) {
 
 func checkRotation(pool lifecycle.Pool, config attr.Config) diag.Diagnostics {
 	standIn, soak, trigger := config.Attr(StandInNameKey), config.Attr(SoakKey), config.Attr(TriggerKey)
+	prefix := config.Attr(PrefixKey)
 	unnamed := standIn.Known() && standIn.String() == ""
 	switch {
-	case unnamed && soak.String() != "":
-		return soak.Errorf("needs %s", StandInNameKey)
+	case unnamed && soak.String() != "" && prefix.Known() && prefix.String() == "":
+		return soak.Errorf("needs %s or %s", StandInNameKey, PrefixKey)
 	case unnamed && trigger.String() != "":
 		return trigger.Errorf("needs %s", StandInNameKey)
 	case standIn.String() == "":
 		return nil
 	case standIn.String() == config.Attr(NameKey).String():
 		return standIn.Errorf("must differ from name")
-	case config.Attr(PrefixKey).String() != "":
+	case prefix.String() != "":
 		return standIn.Errorf("conflicts with name_prefix; a pool with a generated name is replaced with create_before_destroy")
 	case hasSelector(config):
 		return selectorConflict(config, StandInNameKey)

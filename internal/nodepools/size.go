@@ -23,7 +23,7 @@ type Size lifecycle.Size
 func DeclareScaling(size lifecycle.Size, r *schema.Resource) {
 	r.Schema[ExternallyScaledKey] = &schema.Schema{
 		Type:        schema.TypeBool,
-		Description: "With `true`, `" + size.Count + "` is used at create only. Later plans ignore it and updates keep the live count. Unlike `ignore_changes`, it can come from a variable.",
+		Description: "With `true`, `" + size.Count + "` is used at create only. Later plans ignore it and updates keep the live count. A replacement is refused while the configured count is below the live one.",
 		Optional:    true,
 	}
 	r.Schema[LiveCountKey] = &schema.Schema{
@@ -65,10 +65,13 @@ func (s Size) StartPath(object cty.Value) string {
 // Start is the size at which such an object would be created.
 func (s Size) Start(object cty.Value) int64 { return number(object, s.StartPath(object)) }
 
+// Most is the upper bound of an autoscaled object.
+func (s Size) Most(object cty.Value) int64 { return number(object, s.Max) }
+
 // StartingAt makes an object start with that many nodes, within its autoscaler's bounds.
 func (s Size) StartingAt(object cty.Value, size int64) cty.Value {
 	if s.Autoscales(object) {
-		size = min(max(size, number(object, s.Min)), number(object, s.Max))
+		size = min(max(size, number(object, s.Min)), s.Most(object))
 	}
 	return withNumber(object, s.StartPath(object), size)
 }

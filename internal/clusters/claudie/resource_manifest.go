@@ -35,6 +35,7 @@ func ManifestType() lifecycle.Type {
 		IDFrom:        []string{metadataKey + ".namespace", metadataKey + ".name"},
 		List:          listManifests,
 		Nodes:         nodesSource(),
+		Cluster:       &lifecycle.Cluster{Settings: []string{settleTimeKey, validateKey}},
 		Holds:         holds,
 		Marks:         []string{metadataKey + ".annotations"},
 		DefaultLimit:  defaultLimit,
@@ -84,7 +85,7 @@ func manifestObject(m kube.Metadata) advice.Object {
 }
 
 func objectWithID(id string) advice.Object {
-	return advice.Object{Noun: noun, ID: id, Holds: holds}
+	return advice.Object{Noun: noun, ID: id, Holds: holds, IsCluster: true}
 }
 
 const holds = "every cluster in it"

@@ -47,13 +47,15 @@ func Types() []lifecycle.Type {
 			Reach: map[string][]string{
 				tagsKey: {statusKey}, backupKey: {statusKey}, percentKey: nil, addonsKey: {statusKey, addonStatusKey},
 			},
-			ID:     clusterIDForm,
-			List:   listImportable,
-			Locate: locateCluster,
-			Nodes:  nodesSource(),
-			Holds:  holds,
-			Marks:  []string{tagsKey},
-			Vendor: lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
+			ID:             clusterIDForm,
+			List:           listImportable,
+			Locate:         locateCluster,
+			Nodes:          nodesSource(),
+			Cluster:        &lifecycle.Cluster{},
+			CheckSuccessor: checkVersionIsOffered,
+			Holds:          holds,
+			Marks:          []string{tagsKey},
+			Vendor:         lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
 		},
 		{Name: "fleetpool_pf9_clusters", DataSource: dataSourceClusters},
 		{Name: "fleetpool_pf9_node", DataSource: dataSourceNode},
@@ -276,7 +278,7 @@ func connectTo(ctx context.Context, d *schema.ResourceData, meta any) (*api.Clie
 }
 
 func clusterObject(id string) advice.Object {
-	return advice.Object{Noun: noun, ID: id, Holds: holds}
+	return advice.Object{Noun: noun, ID: id, Holds: holds, IsCluster: true}
 }
 
 // clusterImporter stores every default, which then stands for a field that an old cluster lacks.

@@ -76,7 +76,7 @@ func clusterObject(id string) advice.Object {
 	if strings.HasPrefix(id, api.AttachedName+"/") {
 		holds = "its agent and policies, but not its nodes or workloads,"
 	}
-	return advice.Object{Noun: clusterNoun, ID: id, Holds: holds}
+	return advice.Object{Noun: clusterNoun, ID: id, Holds: holds, IsCluster: true}
 }
 
 // writeUncertain is for a write that may or may not have landed: the next plan shows

@@ -42,6 +42,7 @@ func ClassClusterType() lifecycle.Type {
 		Reach:         objectmeta.Reach(),
 		ReplacesNodes: classClusterReplacesNodes,
 		RealZero:      classspec.IsRealZero,
+		Cluster:       &lifecycle.Cluster{Settings: []string{timeoutPolicyKey}},
 		Resettable:    []string{metaKey},
 	}
 }

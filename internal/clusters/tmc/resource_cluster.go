@@ -42,6 +42,7 @@ func ClusterType() lifecycle.Type {
 		Status:           []string{statusKey, installerLinkKey, executionCmdKey, objectmeta.ResourceVersionPath},
 		NothingToWaitFor: func(cluster cty.Value) bool { return connectedByUser(cluster) || readyWait(cluster) == 0 },
 		ReplacesNodes:    clusterReplacesNodes,
+		Cluster:          &lifecycle.Cluster{Settings: []string{readyWaitTimeoutKey, forceDeleteKey}},
 		Resettable:       []string{metaKey},
 	}
 }

@@ -31,6 +31,10 @@ func (t Type) Check(r *schema.Resource) error {
 	for argument, reached := range t.Reach {
 		paths = append(append(paths, argument), reached...)
 	}
+	paths = append(paths, t.EndsMachines)
+	if t.Cluster != nil {
+		paths = append(paths, t.Cluster.Settings...)
+	}
 	if size := t.Size; size != nil {
 		need(size.Count != "", "Size.Count")
 		need(size.Autoscaled == "" || (size.Min != "" && size.Max != ""), "Size.Min and Size.Max, since it autoscales")

@@ -5,6 +5,7 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/group"
@@ -22,6 +23,8 @@ type Meta struct {
 	// AdoptExisting lets a create take over an object that has its name.
 	AdoptExisting bool
 	RolloutGroups group.Groups
+	// NewClusters has the import ID of each cluster that this run has planned to create.
+	NewClusters sync.Map
 }
 
 // Connect returns the client of a system. Its credentials are looked for only now.

@@ -51,6 +51,8 @@ type Type struct {
 	// Size is set for a pool or a fleet, and Pool for a standalone pool.
 	Size *Size
 	Pool *Pool
+	// Cluster is set for a type whose objects are whole clusters.
+	Cluster *Cluster
 	// Nodes is set for a type that takes a nodes block.
 	Nodes *nodes.Source
 	// Holds is what a delete takes with it, if that is more than its nodes.
@@ -59,6 +61,11 @@ type Type struct {
 	NothingToWaitFor func(object cty.Value) bool
 	// Irreplaceable says why an object could not be made again and what to do instead, or gives "".
 	Irreplaceable func(state cty.Value) string
+	// CheckSuccessor says why the create of that configuration is sure to fail, before a live object is deleted for it.
+	// The meta may be nil, and values may be unknown.
+	CheckSuccessor func(ctx context.Context, meta *Meta, config cty.Value) error
+	// EndsMachines is the bool without which a delete leaves the machines running.
+	EndsMachines string
 	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
 	// RestartsNodes is the same for an upgrade that drains and restarts the nodes, and keeps them.
@@ -140,6 +147,12 @@ type Size struct {
 	Running string
 }
 
+// Cluster describes a cluster or a manifest, whose delete loses data that no create brings back.
+type Cluster struct {
+	// Settings are its top-level arguments that only say how the provider goes about its work.
+	Settings []string
+}
+
 // Pool describes a standalone pool. Its "name" is the last part of its ID.
 type Pool struct {
 	// MaxName is the length of the longest name.
@@ -153,6 +166,8 @@ type Pool struct {
 	ShowsNoReadiness bool
 	// ClusterUID is the attribute whose change means another cluster, which no rotation can bridge.
 	ClusterUID string
+	// RefuseSuccessor says what a pool made from that configuration would lose of the prior one, although the plan does not show it.
+	RefuseSuccessor func(prior, config cty.Value) error
 	// Inherit corrects the plan of a rotation. In that plan, what the configuration leaves open has the old
 	// pool's value. Inherit makes unknown what follows from a changed argument, and adds what state shows elsewhere.
 	Inherit func(prior, config, planned cty.Value) cty.Value

@@ -2,6 +2,7 @@ package rosa
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 )
 
@@ -32,6 +34,19 @@ func checkKind(kind ocm.Kind, cluster *ocm.Cluster) error {
 	default:
 		return errorAt(clusterKey, "%q is a classic cluster, so its pools are %s", cluster.ID, ClassicName)
 	}
+}
+
+// checkTakesPools judges the read of the cluster in which a pool is to be created.
+func checkTakesPools(id string, cluster *ocm.Cluster, readErr error) error {
+	switch {
+	case errors.Is(readErr, client.ErrNotFound):
+		return fmt.Errorf("there is no cluster with the ID %q (a cluster's name will not do): %w", id, readErr)
+	case readErr != nil:
+		return readErr
+	case cluster.State == ocm.ClusterError, cluster.State == ocm.ClusterUninstalling:
+		return fmt.Errorf("the cluster cannot take a pool in state %s", cluster.Describe())
+	}
+	return nil
 }
 
 // fitToCluster checks a new pool against its cluster, and returns what to send.

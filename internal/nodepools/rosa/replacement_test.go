@@ -4,8 +4,10 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
@@ -112,9 +114,45 @@ func TestChangesThatMissOrReplaceRunningNodesAreWarnedOf(t *testing.T) {
 		text = f.use(append(rest, labelled.with(`rotation_trigger = "2"`, `labels = { tier = "lead" }`))...).Apply().Text
 		assert.NotContains(t, text, "only on new nodes")
 		assert.Contains(t, string(f.writesTo(labelled).Calls(http.MethodPost)[0].Body), `"tier":"lead"`)
+	})
+}
 
-		f.ocm.AddNodePool("hosted", nodePool("upgraded", 4))
-		rest[3] = upgraded.with(`version = "4.17.4"`, larger)
-		assert.Contains(t, f.use(rest...).Apply().Text, "version puts the new pool on 4.17.4, although the old one has been upgraded to 4.17.5")
+func TestPoolThatWasUpgradedElsewhereIsNotPutBack(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		const old = `version = "4.17.1"`
+		raised, open, replaced := hosted("raised", old).rotating(), hosted("open", old).rotating(), hosted("replaced", old)
+		f.use(raised, open, replaced).Apply()
+		for _, p := range []pool{raised, open, replaced} {
+			f.ocm.UpgradePool("hosted", p.name, "4.17.4")
+		}
+		f.PlansNothing()
+
+		const harm = " cannot be replaced safely: it has been upgraded to 4.17.4, and would go back to 4.17.1"
+		f.use(raised.with(larger), open.with(larger), replaced.with(larger)).ApplyFails("hosted,raised"+harm, "hosted,open"+harm, "hosted,replaced"+harm)
+		assert.Empty(t, f.Requests().Writes())
+
+		f.use(raised.with(larger, `version = "4.17.4"`), open.with(larger, "version"), replaced.with(larger, "version")).Apply()
+		for name, version := range map[string]string{"raised": "4.17.4", "open": "4.17.4", "replaced": "4.17.5"} {
+			p := f.ocm.NodePool("hosted", name)
+			assert.Equal(t, []string{"m6i.2xlarge", "openshift-v" + version}, []string{p.AWS.InstanceType, p.Version.ID}, name)
+		}
+	})
+}
+
+func TestClassicPoolIsNotReplacedBlindly(t *testing.T) {
+	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		const bigger = `machine_type = "m6i.2xlarge"`
+		generated, scaled := classic("web", "name = null", `name_prefix = "web-"`, "lifecycle.create_before_destroy = true"), classic("scaled").scaling(3, 12)
+		f.use(generated, scaled).Apply()
+		before := f.ocm.Pools("multi")
+		f.use(generated.with(bigger), scaled.with(bigger)).ApplyFails("the old pool would go before any has joined", "or set rotation_soak", "would start at size 3, but its live size may be 12")
+		assert.Equal(t, before, f.ocm.Pools("multi"))
+		assert.Empty(t, f.Requests().Writes())
+
+		f.use(generated.with(bigger, `rotation_soak = "2s"`), scaled).Apply()
+		writes := f.Requests().Writes()
+		require.Len(t, writes, 2)
+		assert.Equal(t, []string{http.MethodPost, http.MethodDelete}, []string{writes[0].Method, writes[1].Method})
+		assert.GreaterOrEqual(t, writes[1].At.Sub(writes[0].At), 2*time.Second)
 	})
 }

@@ -1,10 +1,15 @@
 package rosa
 
 import (
+	"context"
+	"errors"
+	"fmt"
+
 	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 )
 
 func withUnknown(planned cty.Value, paths ...string) cty.Value {
@@ -71,4 +76,49 @@ func inheritHosted(prior, config, planned cty.Value) cty.Value {
 		}
 	}
 	return planned
+}
+
+// maxMinorsBehind is how far a hosted pool may lag its control plane.
+const maxMinorsBehind = 2
+
+// checkSuccessor is a [lifecycle.Type.CheckSuccessor]. The plan of any create has the rules for a cluster that is there.
+func checkSuccessor(ctx context.Context, meta *lifecycle.Meta, config cty.Value) error {
+	id := attr.At(config, clusterKey).String()
+	c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
+	if id == "" || errors.Is(err, lifecycle.ErrUnknownConfig) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	cluster, err := c.GetCluster(ctx, id, clusterAge)
+	if err := checkTakesPools(id, cluster, err); err != nil {
+		return err
+	}
+	wanted, _ := parseVersion(attr.At(config, versionKey).String()) // The schema has validated it.
+	if wanted == "" {
+		return nil
+	}
+	controlPlane := cluster.Version.RawID
+	switch {
+	case compareVersions(wanted, controlPlane) > 0:
+		return fmt.Errorf("%s %s is above the control plane's, which is %s", versionKey, wanted, controlPlane)
+	case minorsBehind(wanted, controlPlane) > maxMinorsBehind:
+		return fmt.Errorf("%s %s is more than %d minor versions behind the control plane's, which is %s", versionKey, wanted, maxMinorsBehind, controlPlane)
+	}
+	if enabled, err := c.HostedVersionEnabled(ctx, wanted, cluster.Version.ChannelGroup); err == nil && !enabled {
+		return fmt.Errorf("%s %s is not enabled for hosted control planes", versionKey, wanted)
+	}
+	return nil
+}
+
+// refuseHiddenDowngrade is a [lifecycle.Pool.RefuseSuccessor]. State holds the version that was asked for, so a plan shows no change of it.
+func refuseHiddenDowngrade(prior, config cty.Value) error {
+	version := attr.At(config, versionKey)
+	wanted, _ := parseVersion(version.String()) // The schema has validated both.
+	stored, _ := parseVersion(attr.At(prior, versionKey).String())
+	if wanted != stored || againstRunning(version, prior) >= 0 {
+		return nil
+	}
+	return fmt.Errorf("it has been upgraded to %[2]s, and would go back to %[3]s; set %[1]s = %[2]q, or leave %[1]s out", versionKey, attr.At(prior, currentVersionKey).String(), wanted)
 }

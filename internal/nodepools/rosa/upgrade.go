@@ -47,6 +47,16 @@ func compareVersions(a, b string) int {
 	return x.Compare(y)
 }
 
+// minorsBehind is 0 for versions that cannot be compared.
+func minorsBehind(older, newer string) int {
+	x, errA := version.NewSemver(older)
+	y, errB := version.NewSemver(newer)
+	if errA != nil || errB != nil || x.Segments()[0] != y.Segments()[0] {
+		return 0
+	}
+	return y.Segments()[1] - x.Segments()[1]
+}
+
 // checkNoDowngrade lets an unchanged version stand when the pool was upgraded elsewhere.
 func checkNoDowngrade(from, to, running string) error {
 	if to != from && compareVersions(to, running) < 0 {

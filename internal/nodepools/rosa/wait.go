@@ -21,13 +21,8 @@ func waitCluster(ctx context.Context, c *ocm.Client, ref ocm.PoolRef) (*ocm.Clus
 	var cluster *ocm.Cluster
 	look := func(ctx context.Context, _ client.Freshness) (_ client.Progress, err error) {
 		cluster, err = c.GetCluster(ctx, ref.Cluster, pollShare)
-		switch {
-		case errors.Is(err, client.ErrNotFound):
-			return client.Progress{}, fmt.Errorf("there is no cluster with the ID %q (a cluster's name will not do): %w", ref.Cluster, err)
-		case err != nil:
+		if err := checkTakesPools(ref.Cluster, cluster, err); err != nil {
 			return client.Progress{}, err
-		case cluster.State == ocm.ClusterError, cluster.State == ocm.ClusterUninstalling:
-			return client.Progress{}, fmt.Errorf("the cluster cannot take a pool in state %s", cluster.Describe())
 		}
 		return client.Progress{Done: cluster.State == ocm.ClusterReady, Status: "the cluster is " + cluster.Describe()}, checkKind(ref.Kind, cluster)
 	}

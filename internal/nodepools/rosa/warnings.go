@@ -44,16 +44,8 @@ func againstRunning(version attr.Config, prior cty.Value) int {
 }
 
 func warnHosted(prior, planned cty.Value, operation lifecycle.Operation) (diags diag.Diagnostics) {
-	if planned.IsNull() {
+	if (operation != lifecycle.Update && operation != lifecycle.Roll) || attr.At(prior, statusKey+"."+currentReplicasKey).Float() == 0 {
 		return nil
-	}
-	replaces := operation == lifecycle.Replace || operation == lifecycle.Rotate
-	if version := attr.At(planned, versionKey); replaces && againstRunning(version, prior) < 0 {
-		diags = version.Warnf("puts the new pool on %s, although the old one has been upgraded to %s", version.String(), attr.At(prior, currentVersionKey).String())
-		diags[0].Detail = "To stay on the newer version, set it or leave version out."
-	}
-	if replaces || attr.At(prior, statusKey+"."+currentReplicasKey).Float() == 0 {
-		return diags
 	}
 
 	how := "To replace the nodes, set temporary_name_for_rotation, and change rotation_trigger from one value to another."

@@ -25,6 +25,8 @@ type Object struct {
 	ID string
 	// Holds is what a delete takes with it, if that is more than "its nodes".
 	Holds string
+	// IsCluster says that the next apply keeps it after a create that ran out of time.
+	IsCluster bool
 }
 
 func (o Object) String() string { return o.Noun + " " + o.ID }
@@ -83,6 +85,12 @@ func (o Object) NotCreated(err error) diag.Diagnostics {
 
 // CreateUnsettled is a create whose object is in state but did not get ready.
 func (o Object) CreateUnsettled(err error) diag.Diagnostics {
+	if o.IsCluster {
+		return o.fail("waiting for", err, fmt.Sprintf(
+			"The %s is in state, marked as tainted. If it has failed, the next apply destroys it with %s and creates it again. "+
+				"Otherwise the next apply keeps it and goes on waiting, although the plan shows a replacement.%s To keep it in any case, run this first:%s",
+			o.Noun, o.Holds, moreTime(err), Command("untaint")))
+	}
 	return o.fail("waiting for", err, fmt.Sprintf(
 		"The %s is in state, marked as tainted, so the next apply destroys it with %s and creates it again.%s To keep it and go on waiting, run this first:%s",
 		o.Noun, cmp.Or(o.Holds, "its nodes"), moreTime(err), Command("untaint")))

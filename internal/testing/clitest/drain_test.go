@@ -148,7 +148,7 @@ func TestNodesThatStayAreNotLeftCordoned(t *testing.T) {
 	s := once(t)
 	refused := s.add(classicPool, "no", withDrain())
 	// Its instances outlive it.
-	abandoned := s.add(fleet.with("terminate_instances         = true", ""), "left", withDrain())
+	abandoned := s.add(fleet.with("terminate_instances         = true", "terminate_instances = false"), "left", withDrain())
 	s.apply()
 	s.runAppsOn(s.resources...)
 	s.addPool(spare)

@@ -59,7 +59,7 @@ func TestEachWayOutOfAFailedCreateWorksUnderCreateBeforeDestroy(t *testing.T) {
 		e.faultEverywhere(sim.Fault{Kind: sim.FailurePhase, Message: noCapacity})
 		failing.of(rosaHosted, fleet).set(limit(`create = "` + soon + `"`))                             // Their APIs never call it a failure.
 		clashing := e.add("clashing", rosaClassic).set(func(r *resource) { r.lifecycle = createFirst }) // Its create cannot fail so.
-		first := e.apply().red().fails(failing.but(fleet), noCapacity, "marked as tainted, so the next apply destroys it with").
+		first := e.apply().red().fails(failing.but(fleet), noCapacity, "marked as tainted", "the next apply destroys it with").
 			fails(failing.of(fleet), noCapacity, "marked as tainted, so the next apply ends its instances")
 		before := e.snapshot(failing)
 
@@ -137,5 +137,30 @@ func TestCreateWhoseReplyWasLostIsImportedAsAdvised(t *testing.T) {
 		e.wroteNothing(lost)
 		e.keeps(lost, before)
 		e.serves(lost)
+	})
+}
+
+func TestClusterThatComesUpAfterItsTimeoutIsKept(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		kept, changed := e.add("kept", clusters...), e.add("changed", clusters...)
+		e.resources.set(limit(`create = "` + soon + `"`))
+		e.faultEverywhere(sim.Fault{Kind: sim.NeverReady})
+		e.apply().red().fails(e.resources, "timed out after "+soon, "keeps it and goes on waiting")
+		before := e.snapshot(e.resources)
+
+		e.ClearFaults()
+		e.resources.set(limit(""))
+		changed.set(relabel)
+		refused := e.apply().red().spares(kept).warns(kept, "is kept").fails(changed, "the configuration may have changed", "revert the change", allowDelete)
+		e.wroteNothing(join(kept.but(madeInSteps...), changed))
+		e.serves(kept)
+
+		if e.cli != acctest.Terraform012 { // It drops the taint of an object whose delete fails.
+			refused.follow("untaint", changed)
+		}
+		e.apply().green().does(acctest.Update, changed).does(nothing, kept)
+		e.serves(e.resources)
+		e.keeps(e.resources, before)
+		e.plansNothing()
 	})
 }

@@ -14,7 +14,6 @@ var fleet = &kind{
 	shapes: []string{"false", "true"}, sizePath: "target_capacity_specification[0].total_target_capacity",
 	body: `
 name                        = $name
-terminate_instances         = true
 replace_unhealthy_instances = $shape
 tags                        = { team = $team }
 launch_template_config {

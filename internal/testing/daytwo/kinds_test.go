@@ -60,6 +60,7 @@ var (
 	pools      = []*kind{tmcPool, tmcClassPool, rosaClassic, rosaHosted}
 	// shapedPools rotate for a change of their spec. A ClusterClass pool does only for rotation_trigger.
 	shapedPools = without(pools, tmcClassPool)
+	clusters    = []*kind{tmcCluster, tmcClassCluster, pf9Cluster, manifest}
 	// madeInSteps get their nodes or pools from requests that follow the create.
 	madeInSteps = []*kind{tmcClassCluster, pf9Cluster}
 	// numbered get their ID from the server, so a namesake never has it.

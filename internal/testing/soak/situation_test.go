@@ -139,7 +139,8 @@ func (s situation) excuse(output string) string {
 	says := func(text string) bool { return strings.Contains(output, text) }
 	m := s.meddled
 	switch {
-	case s.guarded() && s.deleteIsDue() && says("deletion_protection"):
+	case s.guarded() && s.deleteIsDue() && says("deletion_protection"),
+		!s.mayDelete && s.present && s.deleteIsDue() && says("cannot be replaced safely"):
 		return refusedByProtection
 	case !s.adopting && s.nameIsTaken() && says("already exists"):
 		return refusedForName
