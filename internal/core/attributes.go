@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	protectionKey  = "deletion_protection"
+	protectionKey  = lifecycle.ProtectionKey
 	rolloutsKey    = "rollouts"
 	fingerprintKey = "fingerprint"
 	markerKey      = "adoption_marker"

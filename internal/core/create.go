@@ -157,7 +157,8 @@ func (r *Resource) wouldBeTwin(ctx context.Context, namesake object, c tfvalue.C
 // adopt stores nothing unless it succeeds: a tainted entry would have the
 // next apply destroy an object that we did not create.
 func (r *Resource) adopt(ctx context.Context, c tfvalue.Change, existing object, id string) (tfvalue.Object, tfvalue.Diags) {
-	change := proposal(existing.Value, c.Config)
+	// An adoption never rotates, so what a pool would rather rotate for changes in place.
+	change := proposal(existing.Value, with(c.Config, values{nodepools.StandInNameKey: cty.NullVal(cty.String)}))
 	if r.t.Size != nil {
 		change = r.size().KeepOutsideSize(change)
 	}
@@ -169,6 +170,7 @@ func (r *Resource) adopt(ctx context.Context, c tfvalue.Change, existing object,
 		return c.Unchanged(), diags.Advise("%s was not adopted, and nothing was changed. Choose another name, make the configuration match, or import it:%s", id, advice.ImportCommand(id))
 	}
 
+	plan.Planned, plan.Config = copied(plan.Planned, c.Config, nodepools.StandInNameKey), copied(plan.Config, c.Config, nodepools.StandInNameKey)
 	plan, _ = r.planUpdate(plan)
 	call, marked := lifecycle.Call{Waits: r.waitsFor(plan), PlannedFrom: plan.Prior, PlanReplacesNodes: operationOf(plan).ReplacesNodes()}, existing.marks
 	marked.adopted = newMarker().adopted

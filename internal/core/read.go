@@ -2,9 +2,11 @@ package core
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 )
@@ -45,5 +47,16 @@ func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Ob
 	if standIn.Exists() {
 		state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})
 	}
-	return state, append(diags, r.healthWarning(live)...)
+	return state, slices.Concat(diags, r.healthWarning(live), r.nodeWarnings(live))
+}
+
+func (r *Resource) nodeWarnings(live object) tfvalue.Diags {
+	if r.t.CheckNodes == nil || live.nodes == nil {
+		return nil
+	}
+	var members []workload.Node
+	for _, member := range live.nodes.Members {
+		members = append(members, member.Node)
+	}
+	return tfvalue.FromSDK(r.t.CheckNodes(live.Value, members))
 }

@@ -211,7 +211,7 @@ func TestMovedFromTheRealAWSProvider(t *testing.T) {
 	w.Config(fleet + "provider \"aws\" {\n  skip_requesting_account_id = true\n}\n").Apply()
 	e.ForgetRequests()
 	w.Config(strings.Replace(fleet, "aws_", "fleetpool_", 1) + "moved {\n  from = aws_ec2_fleet.this\n  to = fleetpool_ec2_fleet.this\n}\n")
-	assert.Contains(t, w.Apply().Text, "0 added, 0 changed, 0 destroyed")
+	assert.Contains(t, w.Apply().Text, "0 added, 1 changed, 0 destroyed", "terminate_instances has another default")
 	assert.Empty(t, w.State()["fleetpool_ec2_fleet.this"].Get("launch_template_config.0.override.0.priority"), "the vendor's 0 means unset")
 	w.PlansNothing()
 	assert.Empty(t, e.writes())

@@ -8,6 +8,9 @@ const (
 	ReadyKey        = "ready"
 )
 
+// ProtectionKey is the attribute with which the core refuses every delete.
+const ProtectionKey = "deletion_protection"
+
 // WaitForReadySchema declares wait_for_ready.
 func WaitForReadySchema() *schema.Schema {
 	return &schema.Schema{

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
@@ -55,6 +56,8 @@ type Type struct {
 	Cluster *Cluster
 	// Nodes is set for a type that takes a nodes block.
 	Nodes *nodes.Source
+	// CheckNodes gives a refresh's warnings about the Nodes that it has found.
+	CheckNodes func(state cty.Value, members []workload.Node) diag.Diagnostics
 	// Holds is what a delete takes with it, if that is more than its nodes.
 	Holds string
 	// NothingToWaitFor reports whether an object gets ready only through someone else's work.

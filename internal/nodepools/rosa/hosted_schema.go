@@ -121,7 +121,7 @@ func hostedSchema() map[string]*schema.Schema {
 	}
 	maps.Copy(attributes, commonSchema())
 	for _, key := range []string{labelsKey, taintsKey} {
-		attributes[key].Description += " **A change reaches only the nodes that are created after it**."
+		attributes[key].Description += " A change rotates a pool that has `temporary_name_for_rotation` and no `deletion_protection`. **On any other it reaches only the nodes that are created after it**."
 	}
 	return attributes
 }

@@ -45,6 +45,7 @@ func (t poolType) plan(ctx context.Context, d *schema.ResourceDiff, call *lifecy
 		}
 	}
 	if t.kind == ocm.Hosted {
+		rotateForNodeSettings(call, d.GetRawState(), d.GetRawPlan())
 		return planVersion(ctx, d, call.Meta, from, want, prior.String(currentVersionKey))
 	}
 	return nil

@@ -88,7 +88,7 @@ func TestRotationKeepsWhatTheConfigurationLeavesOpen(t *testing.T) {
 
 func TestChangesThatMissOrReplaceRunningNodesAreWarnedOf(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		labelled, tainted := hosted("labelled", `rotation_trigger = "1"`).rotating(), hosted("tainted")
+		labelled, tainted := hosted("labelled", `rotation_trigger = "1"`, "deletion_protection = true").rotating(), hosted("tainted")
 		kubelet, tuned, upgraded := hosted("kubelet"), hosted("tuned"), hosted("upgraded", from)
 		reordered, unhosted := hosted("reordered", `tuning_configs = ["sysctl", "hugepages"]`), classic("unhosted")
 		f.use(labelled, tainted, kubelet, tuned, upgraded, reordered, unhosted).Apply()
@@ -111,6 +111,8 @@ func TestChangesThatMissOrReplaceRunningNodesAreWarnedOf(t *testing.T) {
 		}
 
 		// As the warning advises. The rotation's own change of labels reaches every node.
+		labelled = labelled.with("deletion_protection")
+		f.use(append(rest, labelled)...).Apply()
 		text = f.use(append(rest, labelled.with(`rotation_trigger = "2"`, `labels = { tier = "lead" }`))...).Apply().Text
 		assert.NotContains(t, text, "only on new nodes")
 		assert.Contains(t, string(f.writesTo(labelled).Calls(http.MethodPost)[0].Body), `"tier":"lead"`)

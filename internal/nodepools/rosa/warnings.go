@@ -2,7 +2,6 @@ package rosa
 
 import (
 	"github.com/hashicorp/go-cty/cty"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
@@ -41,33 +40,6 @@ func replacesNodes(prior, planned cty.Value) []attr.Config {
 func againstRunning(version attr.Config, prior cty.Value) int {
 	wanted, _ := parseVersion(version.String()) // An invalid version compares as equal, and is reported elsewhere.
 	return compareVersions(wanted, attr.At(prior, currentVersionKey).String())
-}
-
-func warnHosted(prior, planned cty.Value, operation lifecycle.Operation) (diags diag.Diagnostics) {
-	if (operation != lifecycle.Update && operation != lifecycle.Roll) || attr.At(prior, statusKey+"."+currentReplicasKey).Float() == 0 {
-		return nil
-	}
-
-	how := "To replace the nodes, set temporary_name_for_rotation, and change rotation_trigger from one value to another."
-	if isDefaultState(ocm.Hosted, prior) {
-		how = "A default pool cannot rotate. Move its workloads to a new pool, or edit its nodes with kubectl label and kubectl taint."
-	}
-	labels, taints := attr.At(planned, labelsKey), attr.At(planned, taintsKey)
-	for _, change := range []struct {
-		attr.Config
-		same bool
-	}{
-		{labels, attr.Same(labels.Value(), attr.At(prior, labelsKey).Value())},
-		{taints, ocm.SameItems(rawTaints(taints), rawTaints(attr.At(prior, taintsKey)))},
-	} {
-		// The plan at apply warns of what is unknown now.
-		if !change.same && change.Value().IsWhollyKnown() {
-			warning := change.Warnf("of %s change only on new nodes; those that run now keep the old ones", attr.At(prior, nameKey).String())
-			warning[0].Detail = "OCM gives a hosted pool's node its labels and taints once, when it is created. " + how
-			diags = append(diags, warning...)
-		}
-	}
-	return diags
 }
 
 func rawTaints(list attr.Config) (taints []ocm.Taint) {
