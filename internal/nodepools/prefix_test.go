@@ -25,7 +25,7 @@ func TestOldPoolGoesOnlyAfterItsPrefixedSuccessorIsReady(t *testing.T) {
 		use := func(machine, more string, kinds ...kind) *fixture {
 			var config strings.Builder
 			for _, k := range kinds {
-				top := prefix(longestPrefix[k]) + "lifecycle { create_before_destroy = true }\n" + more
+				top := prefix(longestPrefix[k]) + "lifecycle { create_before_destroy = true }\nrotation_soak = \"1ms\"\n" + more
 				config.WriteString(pool{top: top, machine: machine, count: 3}.as(k, "this"))
 			}
 			f.Config(config.String())

@@ -71,7 +71,8 @@ func (s situation) midRotation() bool { return slices.ContainsFunc(s.objects, ob
 // deleteIsDue says that the user has asked for something that deletes an object.
 func (s situation) deleteIsDue() bool {
 	replacedForUnknown := s.unknown == shape && s.owns(shape) && s.style != rotating && !s.protectedInState()
-	return !s.present || s.tainted() || s.moved() || replacedForUnknown || len(s.objects) > 1 ||
+	rotatesForLabels := s.kind == rosaHosted && s.style == rotating && !s.protectedInState() && s.plans(note)
+	return !s.present || s.tainted() || s.moved() || replacedForUnknown || rotatesForLabels || len(s.objects) > 1 ||
 		slices.ContainsFunc(s.objects, func(o object) bool { return o.leaving || !s.fits(o) })
 }
 
