@@ -29,7 +29,10 @@ func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, call *li
 	}
 	var warning diag.Diagnostics
 	if state := attr.Values(d, clusterKeys...); kindIn(state.Block(specKey)) != "" {
-		warning = otherPoolsWarning(ctx, name, c.PoolStates, namesOf(expandPools(state)))
+		warning = checkOtherPools(ctx, name, c.PoolStates, namesOf(expandPools(state)), replacesWorkingCluster(d, call))
+	}
+	if warning.HasError() {
+		return warning
 	}
 
 	force := attr.Values(d, forceDeleteKey).Bool(forceDeleteKey) || strings.TrimSuffix(strings.TrimSpace(os.Getenv(forceDeleteVariable)), "/") == d.Id()
@@ -60,7 +63,10 @@ func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, cal
 	if err != nil {
 		return object.NotDeleted(err)
 	}
-	warning := otherPoolsWarning(ctx, name, c.ClassPoolStates, namesOf(expandClassPools(attr.Values(d, clusterKeys...))))
+	warning := checkOtherPools(ctx, name, c.ClassPoolStates, namesOf(expandClassPools(attr.Values(d, clusterKeys...))), replacesWorkingCluster(d, call))
+	if warning.HasError() {
+		return warning
+	}
 
 	cluster := classClusterToSettle(c, name)
 	uid, err := cluster.StartDelete(ctx, call.FoundIdentity, func(ctx context.Context, uid string) error { return c.DeleteClassCluster(ctx, name, uid) })
@@ -73,8 +79,14 @@ func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, cal
 	return warning
 }
 
-// otherPoolsWarning names the pools that go with a cluster, and that its resource does not list.
-func otherPoolsWarning(ctx context.Context, cluster api.ClusterName, list func(context.Context, api.ClusterName) ([]api.PoolState, error), inline []string) diag.Diagnostics {
+// replacesWorkingCluster is false after a failed create, whose state may not list all the pools that it made.
+func replacesWorkingCluster(d *schema.ResourceData, call *lifecycle.Call) bool {
+	return call.Replacing && attr.Values(d, lifecycle.ReadyKey).Bool(lifecycle.ReadyKey)
+}
+
+// checkOtherPools names the pools that go with a cluster, and that its resource does not list.
+// It refuses a replacement, which would end green without them.
+func checkOtherPools(ctx context.Context, cluster api.ClusterName, list func(context.Context, api.ClusterName) ([]api.PoolState, error), inline []string, replacing bool) diag.Diagnostics {
 	const remedy = "A resource that manages such a pool still has it in state: the next apply creates it again. Set " +
 		"cluster_uid on that resource, and one plan replaces both the cluster and the pool."
 	pools, err := list(ctx, cluster)
@@ -93,6 +105,14 @@ func otherPoolsWarning(ctx context.Context, cluster api.ClusterName, list func(c
 	}
 	if len(others) == 0 {
 		return nil
+	}
+	if replacing {
+		return diag.Diagnostics{{
+			Severity: diag.Error,
+			Summary:  fmt.Sprintf("replacing cluster %s would delete node pools that this plan does not create again: %s", cluster, strings.Join(others, ", ")),
+			Detail: "The cluster was not deleted. If the pools have resources here, first apply cluster_uid on those without replacing the cluster; one plan then replaces both. " +
+				"To delete the cluster with all its pools, run this, and then apply:\n\n  terraform destroy -target='ADDRESS'\n\nADDRESS is the cluster's address as the plan prints it.",
+		}}
 	}
 	return diag.Diagnostics{{
 		Severity: diag.Warning,

@@ -34,11 +34,12 @@ func standaloneOfClass(name, cluster, top, spec string) string {
 
 func tiedTo(cluster string) string { return "cluster_uid = " + cluster + ".meta[0].uid\n" }
 
-func TestReplacedClusterReplacesThePoolsThatHaveItsUIDAndNamesTheOthers(t *testing.T) {
+func TestReplacedClusterReplacesThePoolsThatHaveItsUIDAndLosesNoOther(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
+		tieLoose := false
 		config := func(meta string, tieLate bool) string {
 			all := asPlain(cluster{top: meta, pools: pool("first", 1, "", "")}) + classCluster{top: meta}.String()
-			for name, tied := range map[string]bool{"rotating": true, "late": tieLate, "loose": false} {
+			for name, tied := range map[string]bool{"rotating": true, "late": tieLate, "loose": tieLoose} {
 				var ofPlain, ofClass, rotates string
 				if tied {
 					ofPlain, ofClass = tiedTo(address), tiedTo(classAddress)
@@ -61,21 +62,32 @@ func TestReplacedClusterReplacesThePoolsThatHaveItsUIDAndNamesTheOthers(t *testi
 		changed := config(`meta { labels = { env = "prod" } }`, true)
 		assert.ElementsMatch(t, []string{"PUT plain", "PUT demo"}, f.writes(changed))
 
-		f.Must("taint", address)
-		f.Must("taint", classAddress)
-		f.ForgetRequests()
-		replaced := f.Apply("-parallelism=20").Text
-		assert.Contains(t, replaced, "6 added, 0 changed, 6 destroyed")
-		for _, name := range []string{"plain", "demo"} {
-			assert.Contains(t, replaced, "team-a/"+name+" takes with it node pools that its resource does not list: loose ")
+		taintBoth := func() {
+			f.Must("taint", address)
+			f.Must("taint", classAddress)
 		}
-		serve("first", "late", "rotating")
+		uids := func() []string { return []string{f.tmc.Cluster(plain).Meta.UID, f.tmc.Cluster(demo).Meta.UID} }
+		before := uids()
+		taintBoth()
+		const refusal = " would delete node pools that this plan does not create again: loose "
+		f.StartApply("-parallelism=20").Fails("team-a/plain"+refusal, "team-a/demo"+refusal)
+		assert.Equal(t, before, uids())
+		serve("first", "loose")
+
+		// Both ways out, as the error advises.
+		f.Must("destroy", "-auto-approve", "-target="+address, "-target="+classAddress)
+		assert.Nil(t, f.tmc.Cluster(plain))
+		f.Apply("-parallelism=20")
+		serve("first", "late", "loose", "rotating")
+
+		tieLoose = true
+		f.Config(config("", true)).Apply("-parallelism=20")
+		taintBoth()
+		f.ForgetRequests()
+		assert.Contains(t, f.Apply("-parallelism=20").Text, "8 added, 0 changed, 8 destroyed")
+		serve("first", "late", "loose", "rotating")
 		assert.Equal(t, f.tmc.Cluster(plain).Meta.UID, f.State()["fleetpool_tmc_cluster_node_pool.rotating"].Get("cluster_uid"))
 		assert.Empty(t, f.Requests().Writes().Where(func(r sim.Request) bool { return strings.Contains(string(r.Body), "spare") }))
-
-		// As the warning advises.
-		assert.Equal(t, []string{"POST nodepools", "POST nodepools"}, f.writes(changed))
-		serve("first", "late", "loose", "rotating")
 	})
 }
 
@@ -91,7 +103,8 @@ func TestLastPoolBlocksNoDestroyAndStaysInStateInAReplacement(t *testing.T) {
 		f.StartApply("-replace="+address).Fails("It is its cluster's last pool, so it still runs and stays in state", "terraform state rm 'ADDRESS'")
 		require.Contains(t, f.State(), only)
 		f.Must("state", "rm", only)
-		f.Apply("-replace=" + address)
+		assert.Contains(t, f.Must("destroy", "-auto-approve", "-target="+address).Text, "takes with it node pools that its resource does not list: only")
+		f.Apply()
 		assert.NotEqual(t, old, f.tmc.Cluster(plain).Meta.UID)
 		assert.Equal(t, []string{"only"}, f.tmc.Pools(plain))
 

@@ -43,7 +43,7 @@ func deletePool[P any](ctx context.Context, call *lifecycle.Call, id string, poo
 		diags := object.Failed("replacing", err)
 		diags[0].Detail = "It is its cluster's last pool, so it still runs and stays in state. If this apply has made another pool there, apply again. " +
 			"Otherwise set temporary_name_for_rotation, which makes a stand-in first, or add another pool.\n\n" +
-			"If the cluster itself is being replaced, the pool goes with it. Take the pool out of state, which deletes nothing, and apply again:" + advice.Command("state rm")
+			"If the cluster itself is being replaced, the pool goes with it. Take the pool out of state, which deletes nothing, then destroy the cluster with -target and apply:" + advice.Command("state rm")
 		return diags
 	}
 	return diag.Diagnostics{{
