@@ -163,7 +163,7 @@ func TestARefusedUpdateKeepsTheOldState(t *testing.T) {
 	acctest.Each(t, acctest.Ends, func(t *testing.T, cli acctest.CLI) {
 		s := simulate(t, cli, simkube.New)
 		s.Apply()
-		s.Config(s.small.with(resize, "spec.kubernetes.clusters.0.version=1.99.0").resource())
+		s.Config(s.small.with(resize, "spec.kubernetes.clusters.0.version=1.99.0").resource("validate = false"))
 		s.ApplyFails(`admission webhook "validate-manifest.claudie.io" denied the request: version "1.99.0" of cluster "dev" is not supported`)
 		assert.EqualValues(t, 1, s.State()[address].Get("spec.0.node_pools.0.dynamic_pool.0.count"))
 		s.Plans(address, acctest.Update, "-refresh=false")

@@ -142,7 +142,7 @@ func TestStaleReadyDoesNotEndAnUpgrade(t *testing.T) {
 			s.StaleReady, s.StaleReads = sim.Duration(time.Second), sim.Duration(time.Second/2)
 		})
 		f.inject(sim.Fault{Kind: sim.FailurePhase, Name: "demo", Message: "no such release"})
-		f.Config(strings.Replace(config, `"v1.2`, `"v1.9`, 1)).ApplyFails("UPGRADE_FAILED (no such release)")
+		f.Config(strings.NewReplacer("v1.23.", "v1.24.", "v1.26.", "v1.27.").Replace(config)).ApplyFails("UPGRADE_FAILED (no such release)")
 		assert.Equal(t, false, f.State()[fam.address].Get("ready"))
 	})
 }
