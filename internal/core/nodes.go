@@ -76,7 +76,7 @@ func (r *Resource) nodesSubject(o object, settings cty.Value) nodes.Subject {
 		Source: *r.t.Nodes, Settings: r.t.Nodes.SettingsIn(settings), Name: r.subject(o.Value), Meta: r.meta(), State: o.Value,
 		HadNodes: hadNodes(o, o.Value), Creates: o.isNew,
 	}
-	if seconds, err := strconv.ParseInt(o.marks.nodesAfter, 10, 64); err == nil {
+	if seconds, err := strconv.ParseInt(o.nodesAfter(), 10, 64); err == nil {
 		s.After = time.Unix(seconds, 0)
 	}
 	return s

@@ -102,10 +102,15 @@ func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.C
 }
 
 func (r *Resource) writeToVendor(ctx context.Context, c tfvalue.Change, call *lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
-	planned := c.Planned
+	planned, nodesAfter := c.Planned, notesIn(c.Private).NodesAfter
+	if r.staysUnmarked() {
+		nodesAfter = cmp.Or(after.nodesAfter, nodesAfter)
+	}
+	after = r.marksToWrite(before, after)
 	c.Prior, c.Planned, c.Config = before.addTo(c.Prior, r.t.Marks), after.addTo(c.Planned, r.t.Marks), after.addTo(c.Config, r.t.Marks[:1])
 	call.SkipsDrains, _ = skipsDrains() // The runner has refused an invalid value.
 	applied, diags := r.sdk.Apply(ctx, call, c)
+	applied.Private = withNodesAfter(applied.Private, nodesAfter)
 	return r.reported(applied, planned, *call), diags
 }
 
@@ -163,6 +168,7 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) tfvalue.Obje
 		own[nodepools.LiveCountKey] = cty.NumberIntVal(r.size().Live(o.Value))
 	}
 	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting), Failed: o.health.Failed, WrittenSize: notesIn(o.Private).WrittenSize}
+	noted.NodesAfter = notesIn(o.Private).NodesAfter
 	noted.Revision = cmp.Or(o.revision, notesIn(o.Private).Revision)
 	count := storedReadyNodes(entry)
 	if o.nodes != nil {

@@ -24,6 +24,9 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 		return r.planCreate(ctx, c)
 	}
 
+	if refusal := r.refuseOlderEntry(c.Prior); refusal.Failed() { // Terraform 0.12 refreshes a deposed entry while it plans the others.
+		return c, refusal
+	}
 	c = withIntent(c, intent{})
 	written, stored, noted := c.Config, c.Prior, notesIn(c.Private)
 	if c.Prior = r.completed(stored); !c.Prior.RawEquals(stored) {

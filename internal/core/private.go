@@ -24,6 +24,8 @@ type notes struct {
 	Revision string `json:"revision,omitempty"`
 	// Cordoned says that a drain has left its marks on some of the Nodes.
 	Cordoned bool `json:"cordoned,omitempty"`
+	// NodesAfter is the mark of that name, for a pool that stays unmarked.
+	NodesAfter string `json:"nodes_after,omitempty"`
 	// WrittenSize is the size in the configuration at the last apply.
 	WrittenSize *int64 `json:"written_size,omitempty"`
 }

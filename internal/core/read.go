@@ -17,6 +17,9 @@ func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Ob
 		return current, nil
 	}
 	current.Value = r.completed(current.Value)
+	if refusal := r.refuseOlderEntry(current.Value); refusal.Failed() {
+		return current, refusal
+	}
 	search := r.searchForStandIns(ctx, current.Value) // Search first, so that its list of pools also answers the read below.
 	live, diags := r.readAllowingLag(ctx, current)
 	if diags.Failed() {

@@ -29,6 +29,8 @@ type Resource struct {
 	turns      turns
 	// started names what this process has created, by [startedAs].
 	started sync.Map
+	// markers has the adoption marker of each entry that this process has met, by import ID.
+	markers sync.Map
 }
 
 // New adds the shared attributes to a resource. meta gives the configured provider, or nil.

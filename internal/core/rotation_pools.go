@@ -36,6 +36,8 @@ type poolPair struct {
 
 	made        map[rotation.Role]bool
 	touchedPool bool
+	// poolIsSuccessor says that the pool, if there is one, was made for the planned trigger.
+	poolIsSuccessor bool
 	// hadNodes is the state's, and is about the pool that the plan was made for.
 	drains, hadNodes bool
 	diags            tfvalue.Diags
@@ -53,6 +55,7 @@ func (p *poolPair) useExistingStandIn(ctx context.Context) error {
 	standIn, diags := p.r.findStandIn(client.Direct(ctx), p.base, p.r.searchForStandIns(ctx, p.base), true)
 	if standIn.Exists() {
 		p.standIn, p.standInName = standIn, attr.At(standIn.Value, nodepools.NameKey).String()
+		p.takeNotesFromStandIn()
 	}
 	return p.report(diags)
 }
@@ -136,7 +139,7 @@ func (p *poolPair) readPool(ctx context.Context) (_ rotation.Observed, err error
 	current, err := p.changesInPlace(ctx, p.pool, p.want)
 	return rotation.Observed{
 		Exists:  true,
-		Current: current && (p.marks.trigger == "" || p.pool.marks.trigger == p.marks.trigger),
+		Current: current && (p.marks.trigger == "" || p.poolIsSuccessor || p.pool.marks.trigger == p.marks.trigger),
 		Health:  p.pool.health,
 	}, err
 }
@@ -203,6 +206,12 @@ func (p *poolPair) standInArguments() cty.Value {
 // Create implements [rotation.Pools].
 func (p *poolPair) Create(ctx context.Context, role rotation.Role) error {
 	size, none := p.r.size(), object{Object: tfvalue.Object{Value: p.r.sdk.Null()}}
+	if role == rotation.Pool {
+		if err := p.noteSuccessorOnStandIn(ctx); err != nil {
+			return err
+		}
+		p.poolIsSuccessor = true
+	}
 	p.made[role] = true
 	switch {
 	case role == rotation.Pool && size.Autoscales(p.want):
@@ -242,6 +251,7 @@ func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, w
 		p.touchedPool = true
 		if written.Exists() {
 			written.Value = p.r.completed(written.Value)
+			written.Private = withNodesAfter(written.Private, cmp.Or(notesIn(written.Private).NodesAfter, notesIn(from.Private).NodesAfter))
 			p.base, p.last = written.Value, written
 		}
 		if !from.Exists() {

@@ -57,6 +57,8 @@ type terraform struct {
 	adopts  bool
 	// isCluster has the resource describe itself as a cluster.
 	isCluster bool
+	// labelsReachNodes has it describe its marks as a ROSA pool does.
+	labelsReachNodes bool
 }
 
 // inBubble runs a test on a clock of its own, so that no wait takes time.
@@ -71,6 +73,7 @@ func inBubble(t *testing.T, test func(t *testing.T, tf *terraform)) {
 
 func (tf *terraform) provider() *core.Resource {
 	t := tf.poolType()
+	t.Pool.MarksReachNodes = tf.labelsReachNodes
 	if tf.isCluster {
 		t.Cluster = &lifecycle.Cluster{}
 	}

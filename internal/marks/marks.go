@@ -4,17 +4,20 @@ package marks
 
 // The core's marks on any object: an annotation at TMC and Claudie, a label at ROSA, and a tag
 // at EC2 and Platform9. A resource stores them like any other entry, and plans never show them.
+// Labels reach Nodes, so at ROSA only a stand-in gets any. A pool keeps those of an earlier release.
 const (
 	// Adopted holds the random marker of the state entry that took the object over. It guards a delete.
 	Adopted = "fleetpool-adopted"
 	// StandInFor says whose stand-in a pool is.
 	StandInFor = "fleetpool-stand-in-for"
-	// Trigger says which change of rotation_trigger a pool was made for.
+	// Trigger says which change of rotation_trigger a pool was made for. On a stand-in, it says so of the pool that is there now.
 	Trigger = "fleetpool-rotation"
 	// Drains is on the stand-in of a rotation that drains, while state has no drain block yet.
 	Drains = "fleetpool-drains"
 	// NodesAfter is when the youngest Node of a pool's predecessor was created, in Unix seconds.
 	NodesAfter = "fleetpool-nodes-after"
+	// PoolNodesAfter is a pool's NodesAfter, on its stand-in.
+	PoolNodesAfter = "fleetpool-pool-nodes-after"
 )
 
 // The tags of an EC2 fleet.

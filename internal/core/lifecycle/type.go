@@ -167,6 +167,8 @@ type Pool struct {
 
 	// ShowsNoReadiness says that the API does not tell when nodes are up.
 	ShowsNoReadiness bool
+	// MarksReachNodes says that [Type.Marks] are the labels of its Nodes, in which like pools must not differ.
+	MarksReachNodes bool
 	// ClusterUID is the attribute whose change means another cluster, which no rotation can bridge.
 	ClusterUID string
 	// RefuseSuccessor says what a pool made from that configuration would lose of the prior one, although the plan does not show it.

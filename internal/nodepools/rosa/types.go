@@ -51,7 +51,7 @@ func Types() []lifecycle.Type {
 			Size:           classicSize,
 			Reach:          map[string][]string{ignoreDeleteKey: nil},
 			Nodes:          classicNodes(classicSize),
-			Pool:           &lifecycle.Pool{MaxName: classicMaxName, StandIns: standIns(ocm.Classic), Inherit: inheritClassic, ShowsNoReadiness: true},
+			Pool:           &lifecycle.Pool{MaxName: classicMaxName, MarksReachNodes: true, StandIns: standIns(ocm.Classic), Inherit: inheritClassic, ShowsNoReadiness: true},
 		},
 		{
 			Name:           HostedName,
@@ -75,7 +75,7 @@ func Types() []lifecycle.Type {
 			Marks:          []string{labelsKey},
 			Size:           hostedSize,
 			Nodes:          hostedNodes(hostedSize),
-			Pool:           &lifecycle.Pool{MaxName: hostedMaxName, StandIns: standIns(ocm.Hosted), Inherit: inheritHosted, RefuseSuccessor: refuseHiddenDowngrade},
+			Pool:           &lifecycle.Pool{MaxName: hostedMaxName, MarksReachNodes: true, StandIns: standIns(ocm.Hosted), Inherit: inheritHosted, RefuseSuccessor: refuseHiddenDowngrade},
 		},
 		{Name: MachineTypesName, DataSource: dataSourceMachineTypes},
 	}

@@ -67,6 +67,10 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 				marker := now[kind].marks[marks.Adopted]
 				assert.Equal(t, o.uid, now[kind].uid, kind)
 				assert.Equal(t, team, now[kind].labels["team"], kind)
+				if isROSA(kind) {
+					assert.Equal(t, map[string]string{"team": team}, now[kind].labels, kind)
+					continue
+				}
 				assert.NotEmpty(t, marker, kind)
 				assert.Equal(t, marker, w.State()[kind+".this"].Get("adoption_marker"), kind)
 			}
@@ -79,7 +83,7 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 				assert.Contains(t, result.Text, " "+o.importID+afterID, kind)
 			}
 		}
-		const adopted, spared = ", which already existed", " was not deleted, because a newer entry"
+		const adopted, spared = ", which already existed", " was not deleted, because "
 
 		w.Env["FLEETPOOL_ADOPT_EXISTING"], w.Env["TF_VAR_team"] = "true", "b"
 		warns(w.Apply(), adopted)
@@ -90,7 +94,7 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 		w.WriteFile(stateFile, tainted(t, state()))
 		warns(w.Apply(), spared)
 		for kind, o := range owned("b") {
-			assert.NotEqual(t, first[kind].marks[marks.Adopted], o.marks[marks.Adopted], kind)
+			assert.True(t, isROSA(kind) || first[kind].marks[marks.Adopted] != o.marks[marks.Adopted], kind)
 		}
 
 		// Some APIs take the whole map of labels in an update.
@@ -99,7 +103,12 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 		kept, newer := owned("c"), state()
 
 		w.WriteFile(stateFile, older)
-		warns(w.Destroy(), spared)
+		for kind := range made {
+			if isROSA(kind) { // With no mark, only a state that has both entries shows which is older.
+				w.Must("state", "rm", kind+".this")
+			}
+		}
+		assert.Equal(t, 8, strings.Count(w.Destroy().Text, spared+"a newer entry"))
 		require.Equal(t, kept, objects(world))
 
 		if cli == acctest.Latest {
@@ -117,6 +126,8 @@ func TestRerunWithLostStateOnEveryType(t *testing.T) {
 		assert.Empty(t, objects(world))
 	})
 }
+
+func isROSA(kind string) bool { return strings.HasPrefix(kind, "fleetpool_rosa_") }
 
 // tainted does in one step what would take a `terraform taint` for each resource.
 func tainted(t *testing.T, state string) string {

@@ -2,12 +2,15 @@ package daytwo_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -79,5 +82,32 @@ func TestPoolThatCanRotateIsNotDeletedFirst(t *testing.T) {
 		e.apply().green()
 		e.wrote(all, rotation...)
 		e.serves(all)
+	})
+}
+
+func TestOlderEntryThatAnAdoptionLeftNeverDeletesThePool(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		all := e.add("twice", rosaClassic, rosaHosted).set(func(r *resource) { r.lifecycle = createFirst })
+		e.apply().green()
+		e.taintEverything()
+
+		// What depends on the pools fails, so Terraform does not get to the deposed entries.
+		e.workspace.Env[adoptExisting] = "true"
+		failing := e.add("failing", tmcGroup).set(with("depends_on = [" + rosaClassic.typeName + ".twice, " + rosaHosted.typeName + ".twice]"))
+		e.Fault(sim.Fault{Kind: sim.Error, System: tmcGroup.system, Method: http.MethodPost, Status: http.StatusForbidden, Count: sim.Always})
+		e.apply().red().fails(failing)
+		require.Contains(t, e.workspace.Must("show").Stdout, "deposed")
+
+		e.ClearFaults()
+		delete(e.workspace.Env, adoptExisting)
+		refused := e.apply().red().fails(all, "is in state twice")
+		e.wroteNothing(all)
+		for _, r := range all {
+			e.start("state", "rm", e.address(r)).green()
+		}
+		refused.follow("import", all)
+		e.apply().green()
+		e.wroteNothing(all)
+		e.serves(e.resources)
 	})
 }

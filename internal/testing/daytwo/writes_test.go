@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
@@ -82,10 +83,11 @@ func (e *estate) writes() map[*resource][]write {
 	return all
 }
 
-// classify gives "" for a request that changed nothing, and for the label that announces a hosted pool's delete.
+// classify gives "" for a request that changed nothing, and for the labels with which a ROSA pool's delete or successor is announced.
 func classify(r sim.Request) write {
 	switch {
-	case r.Status >= http.StatusMultipleChoices, r.Query["dryRun"] != "", r.Method == http.MethodPatch && strings.Contains(string(r.Body), "fleetpool-deleting"):
+	case r.Status >= http.StatusMultipleChoices, r.Query["dryRun"] != "", r.Method == http.MethodPatch && strings.Contains(string(r.Body), "fleetpool-deleting"),
+		r.Method == http.MethodPatch && strings.Contains(string(r.Body), marks.Trigger):
 		return ""
 	case r.System == simec2.System:
 		return map[string]write{
