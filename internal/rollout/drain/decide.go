@@ -242,7 +242,11 @@ func (l *look) considerServing(d *decision, pod *workload.Pod, t *tally) {
 	case t.silent:
 		d.waitFor("pod %s is not evicted, because %s has not replaced the last one", pod, t.Ref)
 	case len(budgets) == 0 && t.available-1 < t.wanted-l.MaxUnavailable.RoundedDown(t.wanted):
-		d.waitFor("pod %s waits for its turn: %s may have only %d of %d pods unready", pod, t.Ref, l.MaxUnavailable.RoundedDown(t.wanted), t.wanted)
+		line := fmt.Sprintf("pod %s waits for its turn: %s may have only %d of %d pods unready", pod, t.Ref, l.MaxUnavailable.RoundedDown(t.wanted), t.wanted)
+		if t.stuck != nil {
+			line += fmt.Sprintf(", and pod %s cannot end on dead Node %s; once that machine is off, delete its Node", t.stuck, t.stuck.Node)
+		}
+		d.waitFor("%s", line)
 	case l.ask(d, pod):
 		d.counts.raise(t.Ref, t.wanted)
 		t.ready, t.available = t.ready-1, t.available-1

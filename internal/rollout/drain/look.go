@@ -9,6 +9,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/placement"
 )
 
+// probation is how long a pod that has crashed on a new Node does not count. One that keeps crashing is Ready now and then.
+const probation = time.Minute
+
 // look is all that a decision goes by. Its methods change none of it.
 type look struct {
 	Settings
@@ -35,6 +38,8 @@ type tally struct {
 	excused int
 	// unready is one of the rest.
 	unready *workload.Pod
+	// relapsed is one that is Ready again after a crash, and stuck one that cannot end on its dead Node.
+	relapsed, stuck *workload.Pod
 	// homeless says that it has a pod with nowhere to go, which on_no_room allows.
 	homeless bool
 	// silent says that its owner has stopped starting pods.
@@ -53,6 +58,8 @@ func (t *tally) String() string {
 	switch {
 	case t.unready != nil:
 		return fmt.Sprintf("%s; pod %s is %s", line, t.unready, t.unready.Trouble)
+	case t.relapsed != nil:
+		return fmt.Sprintf("%s; pod %s has crashed on Node %s", line, t.relapsed, t.relapsed.Node)
 	case t.ready > t.available:
 		return line + " for its minReadySeconds"
 	}
@@ -98,12 +105,16 @@ func (l *look) count(t *tally, controller *workload.Controller, pod *workload.Po
 	case pod.Terminating, request.accepted:
 		// Only a ReplicaSet replaces a pod before it has ended, which on a dead Node it never does.
 		if dead && pod.Controller.Kind != workload.ReplicaSet {
+			t.stuck = pod
 			t.excused++
 		}
 	case request.inDoubt():
 	case pod.Ready && !dead:
 		t.ready++
-		if controller == nil || controller.MinReady == 0 || l.now.Sub(pod.ReadySince) >= controller.MinReady {
+		switch {
+		case l.hasRelapsed(pod) && l.now.Sub(l.relapsedAt[pod.UID]) < min(probation, l.Timeout/3):
+			t.relapsed = pod
+		case controller == nil || controller.MinReady == 0 || l.now.Sub(pod.ReadySince) >= controller.MinReady:
 			t.available++
 		}
 	case l.isStranded(pod):
@@ -112,6 +123,11 @@ func (l *look) count(t *tally, controller *workload.Controller, pod *workload.Po
 		t.unready = pod
 		t.homeless = t.homeless || (pod.Node == "" && l.OnNoRoom == ContinueOnNoRoom && l.room.Fits(pod).Answer == placement.No)
 	}
+}
+
+// hasRelapsed reports whether a pod has been Ready on a new Node, and has stopped being so.
+func (l *look) hasRelapsed(pod *workload.Pod) bool {
+	return !l.relapsedAt[pod.UID].IsZero() && l.isNew(pod.Node)
 }
 
 func (l *look) isDead(name string) bool {

@@ -30,6 +30,8 @@ type memory struct {
 	returns  map[string]int
 	// stranded has the pods that were not Ready at the first look.
 	stranded set
+	// readySince is as each pod was last seen. relapsedAt is when one stopped being Ready on a Node that is well.
+	readySince, relapsedAt map[string]time.Time
 
 	// unreplaced has, for each evicted pod of a workload that has no replacement yet, how often it had returned.
 	unreplaced map[workload.Ref][]int
@@ -60,11 +62,11 @@ func (r request) isDue(budgets []*workload.Budget, now time.Time) bool {
 func newMemory() *memory {
 	return &memory{
 		begun: set{}, passed: set{}, givenUp: set{}, requests: map[string]request{}, released: set{}, returns: map[string]int{},
-		unreplaced: map[workload.Ref][]int{}, idleSince: map[workload.Ref]time.Time{},
+		readySince: map[string]time.Time{}, relapsedAt: map[string]time.Time{}, unreplaced: map[workload.Ref][]int{}, idleSince: map[workload.Ref]time.Time{},
 	}
 }
 
-// observe notes which pods are new, and which owners are starting none.
+// observe notes which pods are new or have crashed, and which owners are starting none.
 func (m *memory) observe(view *workload.View, workloads counts, leaving set, now time.Time) {
 	first := m.stranded == nil
 	if first {
@@ -78,6 +80,7 @@ func (m *memory) observe(view *workload.View, workloads counts, leaving set, now
 			if first && !pod.Ready {
 				m.stranded[pod.UID] = true
 			}
+			m.noteRelapse(view.Node(pod.Node), pod, now)
 			if _, seen := m.returns[pod.UID]; !seen && pod.Node != "" {
 				m.returns[pod.UID] = m.returnsOfNewPod(ref, leaving[pod.Node])
 			}
@@ -85,6 +88,18 @@ func (m *memory) observe(view *workload.View, workloads counts, leaving set, now
 		if busy || m.idleSince[ref].IsZero() {
 			m.idleSince[ref] = now
 		}
+	}
+}
+
+// noteRelapse also notices a pod that has crashed and recovered between two looks.
+func (m *memory) noteRelapse(node *workload.Node, pod *workload.Pod, now time.Time) {
+	since, wasReady := m.readySince[pod.UID]
+	if wasReady && !pod.Terminating && node != nil && node.Ready && (!pod.Ready || !pod.ReadySince.Equal(since)) {
+		m.relapsedAt[pod.UID] = now
+	}
+	delete(m.readySince, pod.UID)
+	if pod.Ready {
+		m.readySince[pod.UID] = pod.ReadySince
 	}
 }
 

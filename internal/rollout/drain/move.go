@@ -29,15 +29,14 @@ type Move struct {
 	// last is the latest decision, and lastBatch the Nodes that began last.
 	last      *decision
 	lastBatch []string
-	// relapsed has the pods that stopped being Ready during a soak, by UID, and spoiled counts those soaks.
-	relapsed set
-	spoiled  int
+	// spoiled counts the soaks in which a pod stopped being Ready.
+	spoiled int
 }
 
 // Move begins a retirement. It changes nothing yet.
 func (d *Drain) Move(nodes Nodes) *Move {
 	maps.Copy(d.known, setOf(nodes.Leaving, nodes.Later, nodes.Successors, nodes.Staying))
-	return &Move{d: d, nodes: nodes, memory: newMemory(), last: &decision{}, relapsed: set{}}
+	return &Move{d: d, nodes: nodes, memory: newMemory(), last: &decision{}}
 }
 
 // look brings the memory up to date, and shows the cluster to judge.

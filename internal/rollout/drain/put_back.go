@@ -23,7 +23,7 @@ func (m *Move) PutBack(ctx context.Context) error {
 	return m.d.poll(ctx, saying("putting pods back"), func(ctx context.Context) ([]string, <-chan struct{}, error) {
 		var next *decision
 		changed, err := m.look(ctx, func(l *look) {
-			broken := l.brokenOnNewNodes(m.relapsed, m.d.removed)
+			broken := l.brokenOnNewNodes(m.d.removed)
 			for _, pod := range broken {
 				shunned[pod.Node], mending[WorkloadOf(l.view, pod)] = true, true
 			}
@@ -50,13 +50,13 @@ func (l *look) oldNodes(removed set) (nodes []*workload.Node) {
 }
 
 // brokenOnNewNodes gives the pods there that a moved workload is short of, or that keep crashing.
-func (l *look) brokenOnNewNodes(relapsed, removed set) (broken []*workload.Pod) {
+func (l *look) brokenOnNewNodes(removed set) (broken []*workload.Pod) {
 	if l.Back || len(l.oldNodes(removed)) == 0 {
 		return nil
 	}
 	for _, ref := range l.counts.sorted() {
 		for _, pod := range l.view.PodsOf(ref) {
-			isBroken := relapsed[pod.UID] || (!pod.Ready && !l.tallyOf(ref).isWhole())
+			isBroken := (!pod.Ready || l.hasRelapsed(pod)) && !l.tallyOf(ref).isWhole()
 			if isBroken && Moves(pod) && !pod.Terminating && !l.requests[pod.UID].accepted && l.isNew(pod.Node) {
 				broken = append(broken, pod)
 			}

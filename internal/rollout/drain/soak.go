@@ -21,15 +21,11 @@ var errRelapse = errors.New("a pod is no longer Ready")
 // It reports false as soon as one of those pods stops being Ready: the soak must then begin again.
 func (m *Move) Soak(ctx context.Context, duration time.Duration) (passed bool, _ error) {
 	began := time.Now()
-	var readySince map[string]time.Time
 	var relapsed *workload.Pod
 	err := m.d.poll(ctx, saying("pods have moved"), func(ctx context.Context) (holdups []string, _ <-chan struct{}, _ error) {
 		lost := false
 		changed, err := m.look(ctx, func(l *look) {
-			if readySince == nil {
-				readySince = l.readyOnNewNodes()
-			}
-			lost, relapsed = l.hasLostSuccessor(), l.relapseAmong(readySince)
+			lost, relapsed = l.hasLostSuccessor(), l.relapseSince(began)
 			if l.now.Sub(began) < duration {
 				holdups = append(holdups, "soaking for "+duration.String())
 			}
@@ -53,7 +49,6 @@ func (m *Move) Soak(ctx context.Context, duration time.Duration) (passed bool, _
 	if !errors.Is(err, errRelapse) {
 		return err == nil, err
 	}
-	m.relapsed[relapsed.UID] = true
 	m.spoiled++
 	if m.spoiled < maxSpoiledSoaks {
 		return false, client.Sleep(ctx, maxPause)
@@ -66,23 +61,9 @@ func (m *Move) Soak(ctx context.Context, duration time.Duration) (passed bool, _
 	return false, err
 }
 
-// readyOnNewNodes says since when each pod of a moved workload has been Ready there, by UID.
-func (l *look) readyOnNewNodes() map[string]time.Time {
-	since := map[string]time.Time{}
-	for ref := range l.counts {
-		for _, pod := range l.view.PodsOf(ref) {
-			if pod.Serving() && l.isNew(pod.Node) {
-				since[pod.UID] = pod.ReadySince
-			}
-		}
-	}
-	return since
-}
-
-// relapseAmong also finds a pod that has crashed and recovered between two looks. One that its owner has replaced is no relapse.
-func (l *look) relapseAmong(readySince map[string]time.Time) *workload.Pod {
-	for uid, since := range readySince {
-		if pod := l.view.Pod(uid); pod != nil && !pod.Terminating && (!pod.Ready || !pod.ReadySince.Equal(since)) {
+func (l *look) relapseSince(since time.Time) *workload.Pod {
+	for uid, at := range l.relapsedAt {
+		if pod := l.view.Pod(uid); pod != nil && !at.Before(since) && l.hasRelapsed(pod) {
 			return pod
 		}
 	}

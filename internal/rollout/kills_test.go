@@ -1,0 +1,72 @@
+package rollout_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+)
+
+// afterEachWrite disturbs a rollout after its first write, then after its second, and so on until it has no more.
+func afterEachWrite(t *testing.T, disturb func(*job), next func(*world)) {
+	t.Parallel()
+	for _, k := range everyKind {
+		t.Run(k.name, func(t *testing.T) {
+			t.Parallel()
+			for write, reached := 1, true; reached && !t.Failed(); write++ {
+				t.Run(fmt.Sprint("write ", write), func(t *testing.T) {
+					inWorld(t, k, func(w *world) {
+						w.settings.StartFirst, w.soak = true, 10*time.Second
+						w.do(func() { w.hasNodePorts = true })
+						w.start(app{name: "cni", kind: workload.DaemonSet})
+						fewest := map[*app]int{
+							w.deploy(app{name: "web", replicas: 3, minAvailable: 2}):                           2,
+							w.deploy(app{name: "admin", replicas: 1}):                                          1,
+							w.start(app{name: "db", kind: workload.StatefulSet, replicas: 2, hasVolume: true}): 1,
+						}
+						reached = false
+						r := w.applyImage(newImage, func(j *job) {
+							if j.writes == write {
+								reached = true
+								disturb(j)
+							}
+						})
+						if !reached {
+							require.Greater(t, write, 10)
+							w.finished(r)
+						}
+						next(w)
+						time.Sleep(time.Minute)
+						for a, ready := range fewest {
+							w.kept(a, ready)
+						}
+					})
+				})
+			}
+		})
+	}
+}
+
+func TestKilledRolloutGoesOn(t *testing.T) {
+	afterEachWrite(t, (*job).kill, func(w *world) { w.finished(w.apply()) })
+}
+
+func TestKilledRolloutCanBeReverted(t *testing.T) {
+	afterEachWrite(t, (*job).kill, func(w *world) {
+		w.green(w.revert())
+		if w.kind.name != deleting.name {
+			w.do(func() { assert.Empty(w.t, w.nodesWhere(func(n *node) bool { return n.image == newImage })) })
+		}
+	})
+}
+
+func TestInterruptedRolloutLeavesNoMarkAndGoesOn(t *testing.T) {
+	afterEachWrite(t, func(j *job) { j.stop() }, func(w *world) {
+		w.do(func() { assert.Empty(w.t, w.nodesWhere(func(n *node) bool { return n.cordoned })) })
+		w.finished(w.apply())
+	})
+}
