@@ -80,13 +80,11 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 // refuseUnknownSize refuses to rotate an autoscaled pool whose nodes nothing counts. Its stand-in would start at the minimum.
 func (r *Resource) refuseUnknownSize(plan tfvalue.Change) tfvalue.Diags {
 	size := r.size()
-	if !size.Autoscales(plan.Prior) || !size.Autoscales(plan.Planned) || hasNodesBlock(plan.Planned) || isPending(plan.Prior) || !attr.At(plan.Planned, size.Min).Known() {
+	if !size.HidesLive(plan.Prior) || !size.Autoscales(plan.Planned) || hasNodesBlock(plan.Planned) || isPending(plan.Prior) || !attr.At(plan.Planned, size.Min).Known() {
 		return nil
 	}
-	// A ready pool has at least its minimum, so less is a count that the API leaves out.
-	hidden := size.Running == "" || (attr.At(plan.Prior, lifecycle.ReadyKey).Bool() && size.Live(plan.Prior) == 0 && size.Start(plan.Prior) > 0)
 	largest := size.Start(size.StartingAt(plan.Prior, math.MaxInt32))
-	if !hidden || size.Start(plan.Planned) >= min(largest, size.Start(size.StartingAt(plan.Planned, math.MaxInt32))) {
+	if size.Start(plan.Planned) >= min(largest, size.Start(size.StartingAt(plan.Planned, math.MaxInt32))) {
 		return nil
 	}
 	return tfvalue.Errorf("%s cannot be rotated, because the API does not show how many nodes its autoscaler runs", r.subject(plan.Prior)).Advise(

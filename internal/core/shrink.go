@@ -33,7 +33,7 @@ func (c capacity) atMost(size int64) capacity {
 }
 
 func (r *Resource) liveCapacity(state cty.Value) capacity {
-	if size := r.size(); size.Autoscales(state) && size.Running == "" && !hasNodesBlock(state) {
+	if size := r.size(); size.HidesLive(state) && !hasNodesBlock(state) {
 		return capacity{Size: size.Most(state), Assumed: true}
 	}
 	return capacity{Size: r.liveSize(state, storedReadyNodes(state))}

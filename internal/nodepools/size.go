@@ -43,6 +43,11 @@ func (s Size) Autoscales(object cty.Value) bool {
 	return s.Autoscaled != "" && attr.At(object, s.Autoscaled).Bool()
 }
 
+// HidesLive reports whether only its Nodes can tell how large the object is.
+func (s Size) HidesLive(object cty.Value) bool {
+	return s.Autoscales(object) && (s.Running == "" || s.RunningMayBeOld)
+}
+
 // Live is the size that a state shows, or 0 if the API shows none.
 func (s Size) Live(state cty.Value) int64 {
 	switch {

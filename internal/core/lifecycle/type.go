@@ -148,6 +148,8 @@ type Size struct {
 	Autoscaled, Min, Max string
 	// Running is the size of an autoscaled pool, if the API shows it.
 	Running string
+	// RunningMayBeOld says that some servers show there the count that was last written, whatever the autoscaler has done since.
+	RunningMayBeOld bool
 }
 
 // Cluster describes a cluster or a manifest, whose delete loses data that no create brings back.

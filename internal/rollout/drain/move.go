@@ -19,6 +19,9 @@ import (
 // ErrWorkRuns ends a drain that nothing holds but pods that must end by themselves. That is a pause, not a failure.
 var ErrWorkRuns = errors.New("work is still running")
 
+// promptTurn is how long it takes to get a turn that nobody else has.
+const promptTurn = 200 * time.Millisecond
+
 var errTurnLost = errors.New("the turn was lost")
 
 // Move takes the pods off the leaving Nodes of one retirement.
@@ -99,12 +102,34 @@ func (m *Move) Run(ctx context.Context) error {
 	}
 }
 
+// takeTurn has the scheduler avoid the leaving Nodes while another drain has the turn, so that its pods do not move twice.
 func (m *Move) takeTurn(ctx context.Context) (workload.Turn, error) {
 	defer deadline.PauseAll(ctx)()
-	reporter := progress.Start(ctx, m.d.Subject)
-	defer reporter.Stop()
-	defer time.AfterFunc(time.Second, func() { reporter.Report("waiting for another drain in the cluster to end") }).Stop()
-	return m.d.Cluster.TakeTurn(ctx)
+	var turn workload.Turn
+	taken := make(chan error, 1)
+	go func() {
+		var err error
+		turn, err = m.d.Cluster.TakeTurn(ctx)
+		taken <- err
+	}()
+	select {
+	case err := <-taken:
+		return turn, err
+	case <-time.After(promptTurn):
+	}
+
+	defer progress.Say(ctx, "waiting for another drain in the cluster to end")()
+	var edits []edit
+	_, _ = m.look(ctx, func(l *look) {
+		edits = l.edits(func(node *workload.Node) treatment {
+			was := markOf(node).treatment
+			was.Tainted = l.later[node.Name] || (l.leaving[node.Name] && !node.Unschedulable)
+			return was
+		})
+	})
+	_ = m.d.treat(ctx, edits) // It is only a hint, and the drain itself reports a cluster that refuses.
+	err := <-taken
+	return turn, err
 }
 
 // runBatch goes on until the next batch begins, or there is none.

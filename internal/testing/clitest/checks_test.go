@@ -1,6 +1,7 @@
 package clitest_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -96,9 +97,9 @@ func (s *stage) clusterRequests() sim.Requests {
 	return s.Requests().Where(func(r sim.Request) bool { return r.System == workload.System })
 }
 
-// clusterWrites leaves out dry runs.
+// clusterWrites leaves out the questions about permissions.
 func (s *stage) clusterWrites() sim.Requests {
-	return s.clusterRequests().Writes().Where(func(r sim.Request) bool { return r.Query["dryRun"] == "" })
+	return s.clusterRequests().Writes().Where(func(r sim.Request) bool { return !strings.HasSuffix(r.Path, "selfsubjectaccessreviews") })
 }
 
 // vendorWrites reads like "DELETE /path body".
@@ -110,6 +111,10 @@ func (s *stage) vendorWrites() (writes []string) {
 		}
 	}
 	return writes
+}
+
+func (s *stage) evictions() sim.Requests {
+	return s.clusterWrites().Where(func(r sim.Request) bool { return strings.HasSuffix(r.Path, "/eviction") })
 }
 
 func (s *stage) cordoned(name string) (names []string) {
@@ -128,6 +133,8 @@ func (s *stage) hasNoTraceOfADrain(theirs ...string) {
 		name := node.Metadata.Name
 		_, excluded := node.Metadata.Labels[loadBalancerLabel]
 		assert.NotContains(s.t, node.Metadata.Annotations, drainMark, name)
+		assert.NotContains(s.t, node.Metadata.Annotations, "cluster-autoscaler.kubernetes.io/scale-down-disabled", name)
+		assert.NotContains(s.t, fmt.Sprint(node.Spec.Taints), "fleetpool", name)
 		assert.Equal(s.t, slices.Contains(theirs, name), node.Spec.Unschedulable, "the cordon of %s", name)
 		assert.Equal(s.t, slices.Contains(theirs, name), excluded, "the load balancer label of %s", name)
 	}

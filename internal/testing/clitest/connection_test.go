@@ -52,8 +52,9 @@ func TestABadConnectionFailsBeforeAnyWrite(t *testing.T) {
 
 func TestAClusterThatCannotBeReached(t *testing.T) {
 	s := once(t)
-	s.addEach(everyKind, "web", inProd)
-	drained := s.addEach([]*kind{hostedPool, fleet}, "drain", withDrain())
+	s.addEach([]*kind{tmcPool, classPool, classicPool, hostedPool, pf9Cluster, manifest}, "web", inProd)
+	s.add(fleet, "web", withDrain("enabled = false"))
+	drained := []*resource{s.add(hostedPool, "drain", withDrain()), s.add(fleet, "drain", inProd)}
 	finished, unfinished := slices.Clone(s.resources), s.add(tmcPool, "half", inProd)
 	s.cutOff()
 	running := s.start()

@@ -23,11 +23,11 @@ func TestPodsMoveBeforeTheirMachinesGo(t *testing.T) {
 		for _, r := range rotated {
 			r.rotates = true
 		}
-		replaced := s.addEach([]*kind{tmcPool, fleet}, "new", withDrain())
-		overlapped, detached := s.add(hostedPool, "cbd", withDrain()), s.add(pf9Cluster, "less", block("drain"))
+		replaced := []*resource{s.add(tmcPool, "new", withDrain()), s.add(fleet, "new", inProd)}
+		overlapped, detached := s.add(hostedPool, "cbd", withDrain()), s.add(pf9Cluster, "less", ownKubeconfig)
 		overlapped.prefixed, overlapped.extra = true, block("lifecycle", "create_before_destroy = true")
 		drained := slices.Clone(s.resources)
-		shrunk, undrained := s.add(hostedPool, "less", withDrain()), s.add(fleet, "bare", inProd)
+		shrunk, undrained := s.add(hostedPool, "less", withDrain()), s.add(fleet, "bare", withDrain("enabled = false"))
 		s.apply()
 
 		// An app may not follow a rotation to the spare pool, or the second delete would have nothing to move.
@@ -47,7 +47,7 @@ func TestPodsMoveBeforeTheirMachinesGo(t *testing.T) {
 		undrained.nodes = withDrain()
 		s.says(s.tf().PlanFails(), undrained, "would be replaced without a drain", "first")
 
-		undrained.nodes = inProd
+		undrained.nodes = withDrain("enabled = false")
 		s.apply()
 		s.keptBudgets(drained...)
 		reports := s.Workload.Reports()
@@ -96,21 +96,21 @@ func TestADrainChecksFirstAndThenKeepsItsOrder(t *testing.T) {
 	)
 	s.addPool(spare)
 
-	s.forbid("nodes/patch")
-	result := s.destroy().Fails()
-	s.says(result, r, "default/bare-0", "default/bare-1", "evict_unmanaged_pods", "default/twice-0", "more than one disruption budget", `cannot patch resource "nodes"`)
-	assert.NotContains(t, result.Text, "logs-")
-	assert.NotContains(t, result.Text, "proxy-")
+	s.forbid("nodes/patch", "daemonsets/watch", "leases")
+	s.says(s.destroy().Fails(), r, "patch on nodes", "watch on daemonsets.apps", "create on leases.coordination.k8s.io in namespace default")
 	assert.Empty(t, s.clusterWrites())
 
 	s.forbid("pods/eviction")
-	s.says(s.destroy().Fails(), r, `cannot create resource "pods/eviction"`)
+	result := s.destroy().Fails()
+	s.says(result, r, "default/bare-0", "default/bare-1", "evict_unmanaged_pods", "default/twice-0", "more than one disruption budget", "create on pods/eviction in namespace kube-system")
+	assert.NotContains(t, result.Text, "logs-")
+	assert.NotContains(t, result.Text, "proxy-")
 	assert.Empty(t, s.clusterWrites())
 	assert.Empty(t, s.vendorWrites())
 
 	s.forbid()
 	s.Workload.Stop("twice")
-	r.nodes = withDrain("evict_unmanaged_pods = true", "batch_size = 2")
+	r.nodes = withDrain("evict_unmanaged_pods = true", "evict_jobs = true", "batch_size = 2")
 	s.apply()
 	s.Fault(sim.Fault{System: workload.System, Kind: sim.NodeNotReady, Name: dead, Message: sim.KubeletSilent})
 	s.destroy().Succeeds()
@@ -124,6 +124,8 @@ func TestADrainChecksFirstAndThenKeepsItsOrder(t *testing.T) {
 			step = "cordon"
 		case strings.Contains(body, loadBalancerLabel):
 			step = "exclude"
+		case !strings.HasSuffix(write.Path, "/eviction"):
+			continue
 		default:
 			app, _, _ := strings.Cut(path.Base(path.Dir(write.Path)), "-")
 			at[app] = write.At
@@ -132,15 +134,15 @@ func TestADrainChecksFirstAndThenKeepsItsOrder(t *testing.T) {
 			order = append(order, step)
 		}
 	}
-	assert.Equal(t, "cordon cordon cordon cordon cordon exclude exclude evict exclude exclude evict exclude evict", strings.Join(order, " "))
+	assert.Equal(t, "cordon cordon cordon cordon cordon exclude evict exclude exclude evict exclude exclude evict", strings.Join(order, " "))
 	assert.GreaterOrEqual(t, at["dns"].Sub(at["slow"]), time.Second, "a critical pod goes when the others have ended")
 
 	reports := s.Workload.Reports()
 	for app, evicted := range map[string]int{"bare": 2, "logs": 0, "proxy": 0, "dns": 1, "report": 1} {
 		assert.Equal(t, evicted, reports[app].Evicted, app)
 	}
-	// At worst the pod of the dead Node is still missing when a batch takes two more.
-	assert.GreaterOrEqual(t, reports["unbudgeted"].FewestReady, 2)
+	// It had lost the pod of the dead Node already.
+	assert.GreaterOrEqual(t, reports["unbudgeted"].FewestReady, 3)
 	assert.Empty(t, s.machines(r.name))
 }
 
@@ -164,10 +166,8 @@ func TestNodesThatStayAreNotLeftCordoned(t *testing.T) {
 func TestADrainThatCannotFinish(t *testing.T) {
 	each(t, func(s *stage) {
 		t := s.t
-		// Each has a provider block of its own, or their drains would take turns.
 		add := func(k *kind, word string, settings ...string) *resource {
-			s.clusters += clusterBlock(k.stem+word, s.host(), `token = "`+s.Workload.Token()+`"`)
-			return s.add(k, word, `cluster = "`+k.stem+word+`"`+"\n"+block("drain", append(settings, `timeout = "5s"`)...))
+			return s.add(k, word, withDrain(append(settings, `timeout = "3s"`)...))
 		}
 		var held []*resource
 		for _, k := range drainable {
@@ -195,8 +195,8 @@ func TestADrainThatCannotFinish(t *testing.T) {
 		for _, r := range held {
 			s.says(result, r, "nodes.drain.timeout", "pod default/"+r.name+"-", "The disruption budget "+r.name+" needs 4 healthy pods and has 4 currently")
 		}
-		assert.NotContains(t, s.about(result, held[0]), "Ready pods elsewhere")
-		s.says(result, homeless, "pod default/"+homeless.name+"-", "Pending: 0/", "node(s) were unschedulable", skipVariable)
+		s.says(result, homeless, "default/"+homeless.name+"-", "fits no Node", skipVariable)
+		assert.Zero(t, s.Workload.Reports()[homeless.name].Evicted)
 		s.says(result, goesOn, "did not finish", "The disruption budget "+goesOn.name)
 		s.hasNoTraceOfADrain(theirs)
 		state := s.workspace.State()
@@ -210,7 +210,9 @@ func TestADrainThatCannotFinish(t *testing.T) {
 
 		s.workspace.Env[skipVariable] = "true"
 		assert.Contains(t, s.apply().Text, "was not drained, because "+skipVariable+" is set")
-		assert.Empty(t, s.clusterWrites())
+		assert.Empty(t, s.evictions())
+		lease, _ := s.Workload.Lease("fleetpool")
+		assert.Empty(t, lease.Metadata.Annotations, "the counts of the rollouts that have ended")
 		assert.Len(t, s.workspace.State(), 2)
 		assert.Len(t, s.machines(detached.name), 2)
 		for _, r := range all {

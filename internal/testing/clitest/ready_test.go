@@ -50,7 +50,7 @@ func TestGreenMeansThatTheNodesAreReady(t *testing.T) {
 		}
 		result := s.start().Fails()
 		for _, r := range all {
-			s.says(result, r, "timeouts.update", fmt.Sprintf("not Ready: %s (%s)", sick[r], trouble), s.neverJoined(r))
+			s.says(result, r, "timeouts.update", fmt.Sprintf("%s is not Ready (%s)", sick[r], trouble), s.neverJoined(r))
 		}
 		s.lacksNodes(2, false, all...)
 
@@ -79,7 +79,9 @@ func TestGreenMeansThatTheNodesAreReady(t *testing.T) {
 		s.hasReadyNodes(all...)
 
 		s.destroy().Succeeds()
-		assert.Empty(t, s.clusterWrites())
+		for _, write := range s.clusterWrites() {
+			assert.Regexp(t, `/leases|/nodes/ip-.*us-east-1`, write.Path, "only the fleet drains by default")
+		}
 	})
 }
 

@@ -1,6 +1,8 @@
 package clitest_test
 
 import (
+	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -35,14 +37,11 @@ func TestADrainThatIsStopped(t *testing.T) {
 			change(1)
 			s.inject(sim.EvictionBlocked, "", 1)
 			running := s.start()
+			// One has the turn and has cordoned. The others wait, and have asked the scheduler to avoid their Nodes.
 			for _, r := range s.resources {
-				leaving := 2
-				if r == detached {
-					leaving = 1
-				}
-				acctest.Await(t, "the cordons of "+r.name, func() bool { return len(s.cordoned(r.name)) == leaving })
+				acctest.Await(t, "the marks of "+r.name, func() bool { return strings.Contains(fmt.Sprint(s.Workload.Nodes(r.name)), drainMark) })
 			}
-			acctest.Await(t, "an eviction", func() bool { return len(s.clusterWrites().Calls("POST")) > 0 })
+			acctest.Await(t, "an eviction", func() bool { return len(s.evictions()) > 0 })
 			running.Signal(signal)
 			defer s.ClearFaults()
 			return running.Wait() // Terraform 0.12 exits 0 after Ctrl-C, and drops the errors.

@@ -23,7 +23,7 @@ const (
 // Size names the attributes that hold the size of a standalone pool.
 func Size() *lifecycle.Size {
 	const replicas, scaling = specKey + "." + ReplicasKey, specKey + "." + autoScalingKey + "."
-	return &lifecycle.Size{Count: replicas, Running: replicas, Autoscaled: scaling + enabledKey, Min: scaling + minCountKey, Max: scaling + maxCountKey}
+	return &lifecycle.Size{Count: replicas, Running: replicas, RunningMayBeOld: true, Autoscaled: scaling + enabledKey, Min: scaling + minCountKey, Max: scaling + maxCountKey}
 }
 
 // IsRealZero is the [lifecycle.Type.RealZero] of a cluster with inline pools, which may scale down to no nodes.
