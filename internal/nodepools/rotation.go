@@ -35,7 +35,7 @@ func DeclareRotation(pool lifecycle.Pool, r *schema.Resource) {
 	}
 	r.Schema[SoakKey] = &schema.Schema{
 		Type:             schema.TypeString,
-		Description:      "Pause before each of a rotation's two deletes, such as `\"10m\"`, for workloads to start on the new nodes. With `" + PrefixKey + "`, the pause is at the end of each create.",
+		Description:      "How long the pods run on the other pool before each of a rotation's two deletes, such as `\"10m\"`. With `" + PrefixKey + "`, the pause is at the end of each create.",
 		Optional:         true,
 		ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseDuration),
 	}
