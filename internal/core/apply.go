@@ -142,6 +142,9 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	call.Finished = isFinished(c.Unchanged()) && (r.waits(c.Prior) || !call.Waits)
 	call.PlanReplacesNodes, call.PlannedFrom = operationOf(c).ReplacesNodes(), c.Prior
 	written, more := r.write(ctx, r.sdk.ConfigAsPlanned(rebased), call, live.marks, live.marks)
+	if written.wentBack {
+		return r.stateAfterGoingBack(ctx, c), append(diags, more...)
+	}
 	if diags = append(diags, more...); !diags.Failed() && written.wasRecreated(live.fingerprint) {
 		return c.Unchanged(), append(diags, tfvalue.Errorf("%s was deleted and created again during the wait", r.subject(c.Prior)).Advise(advice.PlanAgain)...)
 	}

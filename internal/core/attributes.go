@@ -42,9 +42,13 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 	r.ValidateRawResourceConfigFuncs = append(r.ValidateRawResourceConfigFuncs, attr.Check(timeouts.Check), attr.Check(attr.CheckMapKeys))
 	if t.Size != nil {
 		nodepools.DeclareScaling(*t.Size, r)
+	}
+	if r.Schema[rolloutsKey] != nil {
+		r.Schema[checksKey] = checksSchema()
+		declareOnFailure(t, r)
 		r.Schema[groupKey] = &schema.Schema{
 			Type: schema.TypeString,
-			Description: "Any name. Pools and fleets with the same name take turns at the updates that raise `" + rolloutsKey + "`, within one apply and one provider configuration. " +
+			Description: "Any name. Objects with the same name take turns at the updates that raise `" + rolloutsKey + "`, within one apply and one provider configuration. " +
 				"Each waits until it is done, whatever `wait_for_ready` or `wait_for_upgrade` says. After one fails, the others do not start.",
 			Optional: true,
 		}

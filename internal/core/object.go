@@ -36,6 +36,7 @@ type object struct {
 	nameWasTaken  bool
 	cutShort      bool
 	nodesReplaced bool
+	wentBack      bool
 
 	// vendorHealth is the health without regard to the Nodes. nodes is nil if they were not counted.
 	vendorHealth health.Health
@@ -97,7 +98,14 @@ func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.C
 		return object{Object: c.Unchanged()}, diags
 	}
 	call.Rollout = runner
-	written, diags := write(ctx, c, &call, before, after)
+	update := func() (object, tfvalue.Diags) { return write(ctx, c, &call, before, after) }
+	var written object
+	if call.PlanReplacesNodes && !r.t.RollsItself && len(runner.Checks) > 0 {
+		written, diags = r.betweenChecks(ctx, runner, c, update)
+	} else {
+		written, diags = update()
+	}
+	written.wentBack = runner.WentBack()
 	return written, withOutcome(runner, diags)
 }
 

@@ -17,6 +17,9 @@ import (
 
 // Plan takes Terraform's proposal in Planned, and returns the plan there.
 func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, tfvalue.Diags) {
+	if refusal := r.refuseUnknownChecks(c.Config); refusal.Failed() {
+		return c, refusal
+	}
 	switch {
 	case c.Deletes():
 		return c, r.planDestroy(c)

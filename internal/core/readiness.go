@@ -25,9 +25,9 @@ func (r *Resource) waits(planned cty.Value) bool {
 	return (setting.Bool() || !setting.Known()) && (r.t.NothingToWaitFor == nil || !r.t.NothingToWaitFor(planned))
 }
 
-// waitsFor is [Resource.waits] for a planned update. The turn of a group's member must last as long as its work.
+// waitsFor is [Resource.waits] for a planned update. The turn of a group's member must last as long as its work, and checks come after it.
 func (r *Resource) waitsFor(plan tfvalue.Change) bool {
-	return r.waits(plan.Planned) || (operationOf(plan).ReplacesNodes() && lifecycle.InGroup(plan.Planned))
+	return r.waits(plan.Planned) || (operationOf(plan).ReplacesNodes() && (lifecycle.InGroup(plan.Planned) || lifecycle.HasChecks(plan.Planned)))
 }
 
 // finishedAtRefresh judges an object that a refresh has read.

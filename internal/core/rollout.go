@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
@@ -64,8 +65,12 @@ func (r *Resource) newRunner(o object, settings cty.Value, operation timeouts.Op
 	if err != nil && runner.Drain != nil {
 		return nil, tfvalue.Errorf("%s", err).Advise("Nothing was changed.")
 	}
-	runner.Skipped = skip && runner.Drain != nil
-	return runner, nil
+	runner.Skipped, runner.RollsBack = skip && runner.Drain != nil, lifecycle.RollsBack(settings)
+	// The delete of a cluster is no rollout, and one that the vendor has begun cannot be held.
+	if operation == timeouts.Delete && (r.t.Size == nil || o.health.State == "" || o.is(health.Deleting)) {
+		return runner, nil
+	}
+	return runner, r.addChecks(runner, settings)
 }
 
 // withOutcome adds the runner's part to the diagnostics of an operation.
@@ -76,7 +81,13 @@ func withOutcome(runner *rollout.Runner, diags tfvalue.Diags) (all tfvalue.Diags
 	if runner.Undrained {
 		all = append(all, tfvalue.Warning(runner.Subject+" was not drained, because "+skipDrainVariable+" is set", "Its pods end with their Nodes, whatever their disruption budgets say.")...)
 	}
+	all = append(all, warnOfSkippedChecks(runner)...)
+	var atGate rollout.GateError
 	switch err := runner.Err; {
+	case runner.Back != nil:
+		diags = explainWayBack(runner, diags)
+	case errors.As(err, &atGate):
+		diags = explainGate(atGate, diags)
 	case errors.As(err, new(rollout.PausedError)):
 		for _, one := range diags {
 			if (tfvalue.Diags{one}).Failed() {

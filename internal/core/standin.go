@@ -16,7 +16,7 @@ import (
 )
 
 // rotationSettings are the arguments that say how a rotation runs.
-var rotationSettings = []string{nodepools.StandInNameKey, nodepools.SoakKey, nodepools.ExternallyScaledKey, lifecycle.WaitForReadyKey, nodes.BlockKey, groupKey}
+var rotationSettings = []string{nodepools.StandInNameKey, nodepools.SoakKey, nodepools.ExternallyScaledKey, lifecycle.WaitForReadyKey, nodes.BlockKey, groupKey, checksKey, lifecycle.OnFailureKey}
 
 func standInName(value cty.Value) string { return attr.At(value, nodepools.StandInNameKey).String() }
 

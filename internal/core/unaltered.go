@@ -16,7 +16,7 @@ import (
 
 // ownSettings only tell the provider how to work, so a change of them alters nothing that a server reports.
 var ownSettings = []string{
-	"timeouts", protectionKey, groupKey, nodepools.StandInNameKey, nodepools.SoakKey, nodepools.TriggerKey, nodes.DrainPath,
+	"timeouts", protectionKey, groupKey, checksKey, lifecycle.OnFailureKey, nodepools.StandInNameKey, nodepools.SoakKey, nodepools.TriggerKey, nodes.DrainPath,
 }
 
 // observed gives the paths of the computed values that an update may alter, and that the object has a place for.

@@ -43,6 +43,8 @@ func FleetType() lifecycle.Type {
 		Reach:          map[string][]string{nameKey: nil, tagsKey: nil, tagsAllKey: nil, terminateKey: nil, rollingKey: nil},
 		Warn:           warnOfPlan,
 		ReplacesNodes:  causeOfRoll,
+		RollsItself:    true,
+		GoesBack:       true,
 		NullWithout:    map[string]string{outdatedKey: rollingKey, surveyKey: rollingKey},
 		EndsMachines:   terminateKey,
 		CheckSuccessor: checkTemplatesExist,

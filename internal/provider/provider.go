@@ -53,7 +53,8 @@ func newProvider(all []system, version string) *schema.Provider {
 					"Variable `FLEETPOOL_ADOPT_EXISTING`. Default `false`.",
 				Optional: true,
 			},
-			nodes.System: workloadClusterSchema(),
+			nodes.System:   workloadClusterSchema(),
+			healthCheckKey: healthCheckSchema(),
 			maxRequestsKey: {
 				Type:         schema.TypeFloat,
 				Description:  "Most requests a second to each system, logins and retries included. Unset or `0` means no cap.",
@@ -70,17 +71,20 @@ func newProvider(all []system, version string) *schema.Provider {
 	p.ConfigureContextFunc = func(_ context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
 		config := attr.NewConfig(d.GetRawConfig())
 		meta := configure(all, config, version)
-		var err error
+		var err, checksErr error
+		meta.HealthCheck, checksErr = healthChecks(config.Attr(healthCheckKey), userAgent(version))
 		meta.AdoptExisting, err = config.Attr(adoptKey).BoolOrEnv("FLEETPOOL_ADOPT_EXISTING")
-		return meta, diag.FromErr(errors.Join(err, forecast.FileInEnvironment().Create()))
+		return meta, diag.FromErr(errors.Join(err, checksErr, forecast.FileInEnvironment().Create()))
 	}
 	return p
 }
 
+func userAgent(version string) string { return "terraform-provider-fleetpool/" + version }
+
 // configure contacts nothing and looks for no credentials.
 func configure(all []system, config attr.Config, version string) *lifecycle.Meta {
 	opts := client.Options{
-		UserAgent:         "terraform-provider-fleetpool/" + version,
+		UserAgent:         userAgent(version),
 		RequestsPerSecond: config.Attr(maxRequestsKey).Float(),
 	}
 	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){}, WorkloadClusters: workloadClusters(config.Attr(nodes.System), opts)}

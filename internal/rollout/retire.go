@@ -46,11 +46,14 @@ func (r *run) retire(ctx context.Context, chosen *Retirement) (Step, error) {
 		r.retiring = &retiring{Retirement: chosen}
 	}
 	t := r.retiring
-	if r.drain != nil || t.Soak > 0 {
+	if r.drain != nil || t.Soak > 0 || r.gated {
 		err := r.moveAndSoak(ctx, t)
 		if errors.Is(err, drain.ErrSuccessorLost) {
 			r.abandon(ctx, Step{})
 			return r.lookAgain(ctx)
+		}
+		if err == nil {
+			err = r.awaitChecks(ctx)
 		}
 		if err != nil {
 			return Step{}, err
@@ -63,6 +66,9 @@ func (r *run) retire(ctx context.Context, chosen *Retirement) (Step, error) {
 	}
 
 	mayGo, err := r.mayGo(ctx, t, chosen)
+	if mayGo && err == nil {
+		mayGo, err = r.checksPass()
+	}
 	if err != nil {
 		return Step{}, DrainError{err}
 	}
@@ -120,6 +126,9 @@ func (r *run) drainAndSoak(ctx context.Context, t *retiring) error {
 	}
 	r.Wrote = true
 	defer deadline.Pause(ctx)()
+	if err := r.watchChecks(ctx); err != nil {
+		return err
+	}
 	for {
 		err := t.move.Run(ctx)
 		if err != nil || t.soaked {
@@ -132,13 +141,13 @@ func (r *run) drainAndSoak(ctx context.Context, t *retiring) error {
 }
 
 func (r *run) soakUndrained(ctx context.Context, t *retiring) error {
-	if t.soaked {
-		return nil
+	if err := r.watchChecks(ctx); err != nil || t.soaked || t.Soak == 0 {
+		return err
 	}
 	defer deadline.Pause(ctx)()
 	defer progress.Say(ctx, "soaking for "+t.Soak.String())()
-	if client.Sleep(ctx, t.Soak) != nil {
-		return fmt.Errorf("soaking before the removal of %s: %w", t.What, client.Stopped(ctx))
+	if err := r.sleepWatching(ctx, t.Soak); err != nil {
+		return fmt.Errorf("soaking before the removal of %s: %w", t.What, err)
 	}
 	t.soaked = true
 	return nil

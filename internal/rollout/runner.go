@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 )
 
 const (
@@ -48,6 +49,11 @@ type Runner struct {
 	// Drain is nil if no pods are moved. Skipped says that the user has turned off, for this run, a drain that is configured.
 	Drain   *drain.Settings
 	Skipped bool
+	// Checks gate its rollouts, unless the user has turned them off for this run.
+	Checks      []gate.Check
+	SkipsChecks bool
+	// RollsBack has a [Reversible] strategy go back after a failure.
+	RollsBack bool
 
 	Outcome
 }
@@ -61,6 +67,10 @@ type Outcome struct {
 	Undrained bool
 	Warnings  []drain.Warning
 	Err       error
+	// Unchecked says that checks would have been asked, but for SkipsChecks.
+	Unchecked bool
+	// Back is nil unless Err called for going back.
+	Back *WayBack
 }
 
 // Drains reports whether pods are moved before a machine goes.
@@ -75,6 +85,11 @@ type run struct {
 	checked bool
 	// retiring is the retirement that has begun, and whose machines are still there.
 	retiring *retiring
+	// back says that it is the return from a failed run, and reverts that its own goal is what ran before.
+	back, reverts bool
+	// passed says that the checks have allowed the first write. While a retirement is gated, watch asks them.
+	passed, gated bool
+	watch         *gate.Watch
 }
 
 // Run carries out a strategy's steps until it has none left. A default limit on ctx stands still meanwhile, since each stage has its own.
@@ -82,12 +97,17 @@ func (r *Runner) Run(ctx context.Context, strategy Strategy) error {
 	defer deadline.Pause(ctx)()
 	ctx = progress.WithObject(ctx, r.Subject)
 	run := &run{Runner: r, strategy: strategy}
-	step, err := run.start(ctx)
-	for err == nil && !step.isDone() {
-		step, err = run.stage(ctx, step)
-	}
-	r.Ran, r.Err = true, run.end(ctx, err)
+	r.Ran, r.Err = true, run.toEnd(ctx)
+	run.goBack(ctx, r.Err)
 	return r.Err
+}
+
+func (r *run) toEnd(ctx context.Context) error {
+	step, err := r.start(ctx)
+	for err == nil && !step.isDone() {
+		step, err = r.stage(ctx, step)
+	}
+	return r.end(ctx, err)
 }
 
 // start reads, and gives the first step.
@@ -115,7 +135,7 @@ func (r *run) start(ctx context.Context) (Step, error) {
 // stage carries out the steps of one stage, and gives the first of the next.
 func (r *run) stage(ctx context.Context, step Step) (Step, error) {
 	name := step.Stage
-	ctx, cancel := cmp.Or(step.Limit, r.Limit).ApplyPausable(progress.WithStep(ctx, name))
+	ctx, cancel := cmp.Or(step.Limit, r.Limit).ApplyPausable(progress.WithStep(ctx, r.shownStage(step)))
 	defer cancel()
 	for range maxSteps {
 		var err error
@@ -128,6 +148,7 @@ func (r *run) stage(ctx context.Context, step Step) (Step, error) {
 
 // carryOut gives the step that follows.
 func (r *run) carryOut(ctx context.Context, step Step) (Step, error) {
+	step = r.noteDirection(step)
 	if r.retiring != nil && !r.retiring.outlasts(ctx, step) {
 		r.abandon(ctx, step)
 	}
@@ -140,8 +161,11 @@ func (r *run) carryOut(ctx context.Context, step Step) (Step, error) {
 	if err := r.checkOnce(ctx, step); err != nil {
 		return step, err
 	}
+	if err := r.passChecksOnce(ctx, step); err != nil {
+		return step, err
+	}
 	if step.Retire != nil {
-		return r.retire(ctx, step.Retire)
+		return r.retireGated(ctx, step)
 	}
 	r.Wrote = true
 	stop := progress.Say(ctx, step.Status)

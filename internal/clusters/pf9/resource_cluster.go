@@ -44,6 +44,7 @@ func Types() []lifecycle.Type {
 			DefaultLimit:  timeouts.Fixed(90 * time.Minute),
 			Status:        []string{statusKey, nodeStatusKey, addonStatusKey, nextVersionKey, etcdKey + ".version"},
 			RestartsNodes: lifecycle.ChangeOf(versionKey),
+			GoesBack:      true,
 			Reach: map[string][]string{
 				tagsKey: {statusKey}, backupKey: {statusKey}, percentKey: nil, addonsKey: {statusKey, addonStatusKey},
 			},

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/group"
 )
 
@@ -23,6 +24,8 @@ type Meta struct {
 	// AdoptExisting lets a create take over an object that has its name.
 	AdoptExisting bool
 	RolloutGroups group.Groups
+	// HealthCheck gives the health_check block of that name.
+	HealthCheck func(name string) (gate.Check, error)
 	// NewClusters has the import ID of each cluster that this run has planned to create.
 	NewClusters sync.Map
 }

@@ -28,7 +28,7 @@ const (
 // ReplacesNodes reports whether it is an update whose plan raised rollouts, or left that unknown.
 func (o Operation) ReplacesNodes() bool { return o == Roll || o == Rotate }
 
-// GroupKey is the attribute that names the group in which a pool or a fleet takes turns at such updates.
+// GroupKey is the attribute that names the group in which an object takes turns at such updates.
 const GroupKey = "rollout_group"
 
 // InGroup reports whether a state or a plan names a group.

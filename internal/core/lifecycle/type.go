@@ -73,6 +73,10 @@ type Type struct {
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
 	// RestartsNodes is the same for an upgrade that drains and restarts the nodes, and keeps them.
 	RestartsNodes func(prior, planned cty.Value) []attr.Config
+	// RollsItself says that the resource, and not the platform, replaces the nodes for ReplacesNodes.
+	RollsItself bool
+	// GoesBack says that the rollouts that the resource runs can go back. A Pool's rotation always can.
+	GoesBack bool
 	// Destroys names what an update would destroy of all that the object Holds, such as "cluster prod".
 	Destroys func(prior, planned cty.Value) []string
 	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.

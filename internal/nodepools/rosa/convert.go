@@ -118,8 +118,8 @@ func expandHosted(b attr.Block) Spec {
 	spec.UpgradeAt, _ = attr.ParseTime(b.String(upgradeAtKey))
 	spec.Rollout = expandRollout(b)
 	spec.InGroup = strings.TrimSpace(b.String(lifecycle.GroupKey)) != ""
-	if spec.InGroup && spec.UpgradeAt.IsZero() {
-		spec.WaitForUpgrade = true // The next member of the group starts when this one returns.
+	if (spec.InGroup || len(b.Strings(lifecycle.ChecksKey)) > 0) && spec.UpgradeAt.IsZero() {
+		spec.WaitForUpgrade = true // The next member of the group starts, and the checks are asked, when this one returns.
 	}
 
 	aws := b.Block(nodePoolKey)

@@ -114,7 +114,7 @@ func hostedSchema() map[string]*schema.Schema {
 		},
 		waitForUpgradeKey: {
 			Type:        schema.TypeBool,
-			Description: "Whether an update waits until the pool runs `version`. With `false` it returns once the upgrade is scheduled, unless the pool has a `rollout_group`.",
+			Description: "Whether an update waits until the pool runs `version`. With `false` it returns once the upgrade is scheduled, unless the pool has a `rollout_group` or `rollout_checks`.",
 			Optional:    true,
 			Default:     false,
 		},

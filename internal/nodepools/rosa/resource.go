@@ -179,7 +179,7 @@ func (t poolType) locate(d *schema.ResourceData) (ocm.PoolRef, error) {
 func defaultLimit(operation timeouts.Operation, object cty.Value) deadline.Limit {
 	switch {
 	case operation != timeouts.Delete && attr.At(object, waitForUpgradeKey).Bool(),
-		operation == timeouts.Update && lifecycle.InGroup(object):
+		operation == timeouts.Update && (lifecycle.InGroup(object) || lifecycle.HasChecks(object)):
 		return deadline.Limit{Duration: upgradeLimit}
 	case operation == timeouts.Create:
 		return deadline.Limit{Duration: createLimit}
