@@ -107,9 +107,9 @@ func (r *Resource) isOnlyLate(state cty.Value, live object) bool {
 	if r.t.Cluster == nil || unfinishedCreate(state) == "" || r.deleteIsAllowed(r.t.ImportID(state)) || live.wasRecreated(fingerprintIn(state)) {
 		return false
 	}
-	// A platform that tries again after a failure shows it only between its tries.
+	// A platform that tries again after a failure may seem to work, or for a moment to be ready.
 	if strings.HasPrefix(attr.At(state, unfinishedKey).String(), failedPrefix) {
-		return live.is(health.Ready) || live.is(health.Degraded)
+		return (live.is(health.Ready) || live.is(health.Degraded)) && !live.health.MayBeStale
 	}
 	return live.Exists() && !live.is(health.Deleting) && !live.health.Failed
 }
