@@ -179,7 +179,8 @@ func TestAPredecessorsNodesDoNotCount(t *testing.T) {
 	}
 	s.hasReadyNodes(all...)
 
-	// A pool that is adopted is not its own predecessor, and still knows the real one.
+	// A pool that is adopted is not its own predecessor, and still knows the real one. For a hosted pool only its state knew.
+	all = slices.DeleteFunc(all, func(r *resource) bool { return r.kind == hostedPool })
 	s.workspace.Forget()
 	s.workspace.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
 	s.apply()
