@@ -27,7 +27,8 @@ func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object,
 		return c.Unchanged(), nil
 	}
 	state, diags := r.inRolloutGroup(ctx, c, func() (tfvalue.Object, tfvalue.Diags) {
-		return r.keepingPlanned(c, func(c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) { return r.applyInTime(ctx, c) })
+		state, diags := r.keepingPlanned(c, func(c tfvalue.Change) (tfvalue.Object, tfvalue.Diags) { return r.applyInTime(ctx, c) })
+		return state, append(r.endBatch(c, state), diags...)
 	})
 	state.Private = state.Private.With(intentKey, intent{})
 	if summary, detail, due := progress.Warning(); due {
@@ -46,7 +47,7 @@ func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run fun
 		return c.Unchanged(), tfvalue.Errorf("updating %s: %s", r.subject(c.Planned), err).Advise("Nothing was written to it. Fix the cause and apply again, or revert the change.")
 	}
 	state, diags := run()
-	leave(diags.Failed())
+	leave(diags.Failed() && !r.paceOf(r.t.ImportID(c.Prior)).Record().Held) // What holds this member holds the next, which then says so itself.
 	return state, diags
 }
 
@@ -132,6 +133,10 @@ func (r *Resource) update(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	var conflicts []string
 	if rebased.Prior, rebased.Planned, conflicts = r.rebase(c.Prior, c.Planned, live.Value); len(conflicts) > 0 {
 		return c.Unchanged(), r.conflictingChange(c.Prior, conflicts)
+	}
+
+	if refusal := r.beginUpdate(rebased, operationOf(c).ReplacesNodes()); refusal.Failed() {
+		return c.Unchanged(), refusal
 	}
 
 	live, more := r.nodesBeforeUpdate(ctx, live, c)

@@ -34,6 +34,9 @@ func (r *Resource) create(ctx context.Context, c tfvalue.Change, turn *turn) (st
 			turn.created = r.t.ImportID(state.Value)
 		}
 	}()
+	if refusal := r.beginReplacement(c); refusal.Failed() {
+		return c.Unchanged(), refusal
+	}
 	if r.t.Pool != nil {
 		if state, diags, resumed := r.resumeWithoutState(ctx, c); resumed {
 			return state, diags
@@ -176,9 +179,15 @@ func (r *Resource) adopt(ctx context.Context, c tfvalue.Change, existing object,
 	marked.adopted = newMarker().adopted
 	var adopted object
 	_, diags = r.inRolloutGroup(ctx, plan, func() (_ tfvalue.Object, diags tfvalue.Diags) {
+		if diags = r.beginUpdate(plan, call.PlanReplacesNodes); diags.Failed() {
+			return c.Unchanged(), diags
+		}
 		adopted, diags = r.write(ctx, plan, call, existing.marks, marked)
 		return adopted.Object, diags
 	})
+	if diags.Failed() && r.paceOf(r.t.ImportID(plan.Prior)).Record().Held {
+		return c.Unchanged(), diags
+	}
 	if diags.Failed() {
 		return c.Unchanged(), diags.Advise("%s already existed and is not in state, because it did not settle. Fix the cause and apply again to go on. "+
 			"If it cannot recover, import it and then taint it; the next apply destroys it with all that runs on it, and creates it again:%s", id, advice.ImportCommand(id))

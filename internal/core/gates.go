@@ -23,7 +23,8 @@ const (
 	skipGatesVariable = "FLEETPOOL_SKIP_GATES"
 )
 
-func skipsGates() (bool, error) {
+// SkipsGates reports whether the user has lifted the health checks and the maintenance windows for this run.
+func SkipsGates() (bool, error) {
 	return attr.NewConfig(cty.NullVal(cty.Bool)).BoolOrEnv(skipGatesVariable)
 }
 
@@ -72,7 +73,7 @@ func (r *Resource) addChecks(runner *rollout.Runner, settings cty.Value) tfvalue
 		return nil
 	}
 	var err error
-	if runner.SkipsChecks, err = skipsGates(); err != nil {
+	if runner.SkipsChecks, err = SkipsGates(); err != nil {
 		return tfvalue.Errorf("%s", err).Advise("Nothing was changed.")
 	}
 	for _, name := range names {

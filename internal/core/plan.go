@@ -77,6 +77,9 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	intended := intent{Operation: operationOf(plan), Predecessor: before}
 	if len(plan.Replace) > 0 {
 		intended.Operation = lifecycle.Replace
+		if !noted.Deleting && r.removesNodes(plan.Prior, r.sdk.Null()) {
+			intended.Retires = r.t.ImportID(plan.Prior)
+		}
 	}
 	if r.t.Warn != nil {
 		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, intended.Operation))...)
@@ -110,7 +113,7 @@ func (r *Resource) planCreate(ctx context.Context, c tfvalue.Change) (tfvalue.Ch
 		meta.NewClusters.Store(r.t.ImportID(plan.Planned), true)
 	}
 	plan.Planned = withReadyNodes(with(r.withNulls(plan.Planned), values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
-	intended := intent{Operation: lifecycle.Create, Warnings: replacement.Warnings, Successor: r.asSuccessor(plan, replacement)}
+	intended := intent{Operation: lifecycle.Create, Retires: replacement.Retires, Warnings: replacement.Warnings, Successor: r.asSuccessor(plan, replacement)}
 	return withIntent(plan, intended), diags
 }
 

@@ -50,7 +50,7 @@ func (r *Resource) refuseLateDrain(plan tfvalue.Change) tfvalue.Diags {
 func (r *Resource) newRunner(o object, settings cty.Value, operation timeouts.Operation) (*rollout.Runner, tfvalue.Diags) {
 	runner := &rollout.Runner{
 		Subject: r.subject(o.Value), Key: digest(r.t.Name + " " + r.t.ImportID(settings)),
-		Limit: operation.Limit(settings, r.t.DefaultLimit), Drain: r.drainIn(settings),
+		Limit: operation.Limit(settings, r.t.DefaultLimit), Drain: r.drainIn(settings), Pace: r.paceOf(r.t.ImportID(settings)),
 	}
 	if hasNodesBlock(settings) {
 		runner.Connect = func(ctx context.Context) (drain.Cluster, error) {
@@ -88,13 +88,13 @@ func withOutcome(runner *rollout.Runner, diags tfvalue.Diags) (all tfvalue.Diags
 		diags = explainWayBack(runner, diags)
 	case errors.As(err, &atGate):
 		diags = explainGate(atGate, diags)
-	case errors.As(err, new(rollout.PausedError)):
-		for _, one := range diags {
-			if (tfvalue.Diags{one}).Failed() {
-				one.Summary = "paused: " + strings.TrimPrefix(one.Summary, "paused: ")
-			}
+	case holdIn(err) != nil:
+		if !runner.Wrote {
+			diags.Advise(nothingChanged)
 		}
-		diags = diags.Explain("Those Nodes stay cordoned, so that no more work starts there. Apply again once it has ended. To end it now, delete the pods, or set evict_jobs.")
+		diags = withHold(holdIn(err), diags)
+	case errors.As(err, new(rollout.PausedError)):
+		diags = asPaused(diags).Explain("Those Nodes stay cordoned, so that no more work starts there. Apply again once it has ended. To end it now, delete the pods, or set evict_jobs.")
 	case !errors.As(err, new(rollout.DrainError)):
 	case errors.Is(err, client.ErrInterrupted):
 		diags = diags.Explain("No machine was removed without its drain. Apply again to go on; the pods that have moved stay where they are.")
@@ -104,6 +104,15 @@ func withOutcome(runner *rollout.Runner, diags tfvalue.Diags) (all tfvalue.Diags
 			"The pods then end with their Nodes, whatever their budgets say.")
 	}
 	return append(all, diags...)
+}
+
+func asPaused(diags tfvalue.Diags) tfvalue.Diags {
+	for _, one := range diags {
+		if (tfvalue.Diags{one}).Failed() {
+			one.Summary = "paused: " + strings.TrimPrefix(one.Summary, "paused: ")
+		}
+	}
+	return diags
 }
 
 // errReported ends a rollout whose failure is in its diagnostics already.
@@ -118,6 +127,9 @@ func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Va
 	// There is nothing to drain in an object that a read has not found, or that the vendor is deleting already.
 	if !r.drainsOnDelete(o.Value) || o.health.State == "" || o.is(health.Deleting) {
 		runner.Drain, runner.Skipped = nil, false
+	}
+	if !r.deleteRemovesNodes(o) {
+		runner.Pace = nil
 	}
 	remove := func(ctx context.Context) (going bool, _ error) {
 		going, diags = r.removeAndConfirm(ctx, o, replacing, runner.Drains())

@@ -67,6 +67,9 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	}
 	p.diags.Advise("The rotation of %s through %q is unfinished. A pool that has nodes is deleted only once the other is ready. "+
 		"Fix the cause and apply again to go on from here, or revert the change and apply that. Plan again first if you saved the plan.", r.t.ImportID(c.Prior), p.standInName)
+	if holdIn(err) != nil {
+		p.diags.Advise("The rotation is half done. The stand-in %q has the pods and keeps its full size, and the old pool is gone.", p.standInName)
+	}
 	// State keeps the old trigger and protection, so that the next plan is this one again.
 	p.last.Value = copied(copied(p.last.Value, c.Planned, rotationSettings...), c.Prior, nodepools.TriggerKey, protectionKey)
 	p.last.fingerprint = p.expected

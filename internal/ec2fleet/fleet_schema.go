@@ -165,7 +165,7 @@ func fleetSchema() map[string]*schema.Schema {
 		activityKey:          attr.Computed(schema.TypeString, "What the fleet is doing: `pending_fulfillment`, `fulfilled`, `pending_termination` or `error`. AWS calls every `instant` fleet `fulfilled`, and may give no value."),
 		fulfilledKey:         attr.Computed(schema.TypeFloat, "Capacity that has launched, in the units of the target. Weights can take it past the target."),
 		fulfilledOnDemandKey: attr.Computed(schema.TypeFloat, "The on-demand part of that capacity."),
-		outdatedKey:          attr.Computed(schema.TypeInt, "How many instances match none of the fleet's templates, versions and overrides. While there are any, the plan shows an update that replaces them. It is null without `"+rollingKey+"`."),
+		outdatedKey:          attr.Computed(schema.TypeInt, "How many instances match none of the fleet's templates, versions and overrides, or are in `"+replaceKey+"`. While there are any, the plan shows an update that replaces them, as far as `"+upToKey+"` asks. It is null without `"+rollingKey+"`."),
 		pendingKey:           attr.Computed(schema.TypeBool, "Whether a roll, or a shrink with a drain, has stopped part of the way. The plan then shows an update that finishes it."),
 		surveyKey:            attr.Computed(schema.TypeString, "The launch templates and kinds of instance that the last refresh found, from which a plan tells whether a change starts a roll. Its form may change. It is null without `"+rollingKey+"`."),
 		instanceSetKey: {

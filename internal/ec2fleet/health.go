@@ -20,7 +20,7 @@ func fleetHealth(f *aws.Fleet, percent int, finished bool, now time.Time) health
 		return ownHealth(f, percent, finished, now)
 	}
 	h := ownHealth(withoutRoll(f), percent, finished, now)
-	if h.State == health.Ready {
+	if h.State == health.Ready && !recordOf(f).Paused {
 		h.State, h.MayBeStale = health.Working, false
 	}
 	h.Reason = "unfinished roll; " + h.Reason

@@ -45,6 +45,7 @@ func FleetType() lifecycle.Type {
 		ReplacesNodes:  causeOfRoll,
 		RollsItself:    true,
 		GoesBack:       true,
+		RemovesNodes:   removesInstances,
 		NullWithout:    map[string]string{outdatedKey: rollingKey, surveyKey: rollingKey},
 		EndsMachines:   terminateKey,
 		CheckSuccessor: checkTemplatesExist,
@@ -147,7 +148,7 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, call *lifecy
 func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
 	diags := updateFleet(ctx, d, call)
 	// A fleet that was short of instances may have launched from its old templates after the roll's look.
-	if !diags.HasError() && call.PlanReplacesNodes && attr.Values(d, outdatedKey).Int(outdatedKey) > 0 {
+	if !diags.HasError() && call.PlanReplacesNodes && hasDueAfterUpdate(d) {
 		return updateFleet(ctx, d, call)
 	}
 	return diags
@@ -166,8 +167,8 @@ func updateFleet(ctx context.Context, d *schema.ResourceData, call *lifecycle.Ca
 
 	var rolled roll.Outcome
 	mayRoll := mayEndInstances(call, d, change)
+	var diags diag.Diagnostics
 	if mayRoll {
-		var diags diag.Diagnostics
 		if rolled, diags = rollFleet(ctx, call, d, c, ref, change, rule); diags.HasError() {
 			return diags
 		}
@@ -194,7 +195,7 @@ func updateFleet(ctx context.Context, d *schema.ResourceData, call *lifecycle.Ca
 	if err == nil {
 		fleet, h, err = waitFleet(ctx, c, ref, rule, rule.before)
 	}
-	diags := storeFleet(call, d, c, ref, fleet, h)
+	diags = append(diags, storeFleet(call, d, c, ref, fleet, h)...)
 	if err != nil {
 		return append(diags, updateUnsettled(ref, err)...)
 	}

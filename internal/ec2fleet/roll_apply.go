@@ -21,6 +21,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/schedule"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
 )
 
@@ -44,7 +45,8 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 		return roll.Outcome{}, notUpdated(d, err)
 	}
 
-	run := &roll.Roll{Server: server, Drains: call.Rollout.Drains()}
+	server.stage = stageOf(d)
+	run := &roll.Roll{Server: server, Stage: server.stage.Stage, Drains: call.Rollout.Drains()}
 	if replaces { // The schema has validated both.
 		run.BatchSize, _ = share.Parse(block.Block(rollingKey).String(batchSizeKey))
 		run.Pause, _ = attr.ParseDurationOrZero(block.Block(rollingKey).String(pauseKey))
@@ -67,7 +69,7 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 		call.ReportNodesReplaced()
 	}
 	if err == nil {
-		return outcome, nil
+		return outcome, warnOfStrangers(d, server.seen)
 	}
 	lookCtx, cancel := client.LastLook(ctx)
 	defer cancel()
@@ -170,6 +172,8 @@ func rollUnfinished(ref aws.Ref, outcome roll.Outcome, replaces bool, err error)
 		detail += " The fleet goes on trying to launch, and the extra instances that it gets still run after this apply."
 	}
 	switch detail += "\n\n"; {
+	case errors.As(err, new(*schedule.Hold)):
+		detail += "The fleet has its own target and policy, and no Node is cordoned."
 	case errors.Is(err, rollout.ErrTakenOver):
 		detail += "That job goes on from here. Let it end before you apply again, and keep one job for each fleet."
 	case errors.Is(err, errOverwritten):

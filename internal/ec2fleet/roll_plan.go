@@ -37,6 +37,8 @@ func rollingSchema() *schema.Schema {
 			Default:          "1",
 			ValidateDiagFunc: attr.Valid(share.Parse),
 		},
+		upToKey:    upToSchema(),
+		replaceKey: replaceSchema(),
 		pauseKey: {
 			Type:             schema.TypeString,
 			Description:      "How long the old instances of a batch stay, once the new ones are ready and the pods have moved. It is required without `nodes`, where ready means only that they run.",
@@ -54,32 +56,29 @@ func (r *rules) rolling(config attr.Config) {
 		"is required without a %s block, because a running instance may not have booted yet; set how long one takes to be ready, such as \"5m\"", nodes.BlockKey)
 }
 
-// plansRoll says whether instances are outdated under the planned templates. It goes by state alone.
-func plansRoll(prior, planned cty.Value) answer {
-	switch {
-	case attr.NewConfig(planned).Block(rollingKey).IsUnset():
-		return no
-	case attr.NewConfig(prior).Block(rollingKey).IsUnset(), !planned.GetAttr(rollingKey).IsKnown(), !planned.GetAttr(templatesKey).IsWhollyKnown():
-		return maybe
+// plansOutdated says whether some instances are outdated under the planned templates, and whether all certainly are.
+func plansOutdated(prior, planned cty.Value) (some answer, all bool) {
+	if attr.NewConfig(prior).Block(rollingKey).IsUnset() || !planned.GetAttr(templatesKey).IsWhollyKnown() {
+		return maybe, false
 	}
 	from, to, hadOutdated := rawTemplates(prior), rawTemplates(planned), attr.At(prior, outdatedKey).Float() > 0
 	if templatesPrint(from) == templatesPrint(to) {
-		return answerIf(hadOutdated)
+		return answerIf(hadOutdated), false
 	}
 
 	found := parseSurvey(attr.At(prior, surveyKey).String())
-	r, worst := recipe{configs: to, templates: found.templates}, yes
+	r, worst, best := recipe{configs: to, templates: found.templates}, yes, no
 	if len(found.origins) == 0 && attr.At(prior, fulfilledKey).Float() > 0 {
 		worst = maybe
 	}
 	for _, origin := range found.origins {
 		fit, _ := r.launches(origin)
-		worst = min(worst, fit)
+		worst, best = min(worst, fit), max(best, fit)
 	}
 	if worst == maybe && !hadOutdated && onlyAddsPools(from, to) {
-		return no
+		return no, false
 	}
-	return yes - worst
+	return yes - worst, worst == no && best == no
 }
 
 // onlyAddsPools is [keepsEveryPool] for templates that are named in the same way.
@@ -100,11 +99,10 @@ func planRoll(d *schema.ResourceDiff) error {
 	if attr.At(prior, pendingKey).Bool() {
 		errs = append(errs, d.SetNew(pendingKey, false))
 	}
-	switch plansRoll(prior, planned) {
-	case no:
-	case yes:
+	switch rolls := plansRoll(prior, planned); {
+	case rolls == yes && !stageIn(planned).Limited():
 		errs = append(errs, d.SetNew(outdatedKey, 0), d.SetNewComputed(surveyKey))
-	case maybe:
+	case rolls != no, changesCounts(prior, planned):
 		errs = append(errs, d.SetNewComputed(outdatedKey), d.SetNewComputed(surveyKey))
 	}
 	return errors.Join(errs...)
@@ -118,6 +116,8 @@ func causeOfRoll(prior, planned cty.Value) []attr.Config {
 		return nil
 	case !templates.Value().IsWhollyKnown(), rolls == yes && templatesPrint(rawTemplates(prior)) != templatesPrint(rawTemplates(planned)):
 		return []attr.Config{templates}
+	case rolls == yes && stageIn(planned).Limited():
+		return []attr.Config{attr.At(planned, rollingKey+"."+upToKey)}
 	}
 	return []attr.Config{attr.At(planned, outdatedKey)}
 }

@@ -19,6 +19,8 @@ import (
 type survey struct {
 	templates []aws.LaunchTemplate
 	origins   []aws.Origin
+	// instances counts them for a stage, and named counts those in replace_instances. Both are 0 where neither matters.
+	instances, named int
 }
 
 func (s survey) String() string {
@@ -29,6 +31,9 @@ func (s survey) String() string {
 	for _, o := range s.origins {
 		entries = append(entries, strings.Join([]string{"runs", o.TemplateID, o.Version, o.Type, o.Subnet, o.Zone}, ","))
 	}
+	if s.instances > 0 {
+		entries = append(entries, fmt.Sprintf("count,%d,%d", s.instances, s.named))
+	}
 	slices.Sort(entries)
 	return strings.Join(slices.Compact(entries), " ")
 }
@@ -38,6 +43,10 @@ func parseSurvey(text string) (s survey) {
 		switch f := strings.Split(entry, ","); {
 		case f[0] == "template" && len(f) == 5:
 			s.templates = append(s.templates, aws.LaunchTemplate{ID: f[1], Name: f[2], Latest: f[3], Default: f[4]})
+		case f[0] == "count" && len(f) == 3:
+			instances, _ := attr.ParseCount(f[1])
+			named, _ := attr.ParseCount(f[2])
+			s.instances, s.named = int(instances), int(min(named, instances))
 		case f[0] == "runs" && len(f) == 6:
 			s.origins = append(s.origins, aws.Origin{TemplateID: f[1], Version: f[2], Type: f[3], Subnet: f[4], Zone: f[5]})
 		}
@@ -61,17 +70,27 @@ func storeSurvey(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref
 			outdatedKey+" keeps its last value. "+rollingKey+" needs ec2:DescribeInstances and ec2:DescribeLaunchTemplates.")
 	}
 
-	found, outdated, untagged := survey{templates: r.templates}, 0, 0
+	found, outdated, untagged, wanted := survey{templates: r.templates}, 0, 0, stageOf(d)
 	for _, m := range members {
 		if m.Ending {
 			continue
 		}
 		found.origins = append(found.origins, m.Origin)
-		if r.outdates(m.Origin) {
+		switch {
+		case wanted.names(m.ID):
 			outdated++
-		} else if m.TemplateID == "" {
+			found.named++
+		case r.outdates(m.Origin):
+			outdated++
+		case m.Stopped: // A roll does not count it as current either.
+			continue
+		case m.TemplateID == "":
 			untagged++
 		}
+		found.instances++
+	}
+	if !wanted.Limited() && found.named == 0 {
+		found.instances = 0
 	}
 	diags := diag.FromErr(attr.Block{outdatedKey: outdated, surveyKey: found.String()}.Store(d))
 	if untagged > 0 {

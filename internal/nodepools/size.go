@@ -59,6 +59,18 @@ func (s Size) Live(state cty.Value) int64 {
 	return number(state, s.Running)
 }
 
+// Shrinks reports whether the plan allows fewer nodes than may run now.
+func (s Size) Shrinks(prior, planned cty.Value) bool {
+	running, bound := s.Live(prior), s.Count
+	if s.Autoscales(prior) && running == 0 {
+		running = number(prior, s.Max)
+	}
+	if s.Autoscales(planned) {
+		bound = s.Max
+	}
+	return attr.At(planned, bound).IsSet() && number(planned, bound) < running
+}
+
 // StartPath is the attribute that a new object takes its size from.
 func (s Size) StartPath(object cty.Value) string {
 	if s.Autoscales(object) {

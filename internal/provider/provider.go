@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/validation"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/protocol"
@@ -55,6 +57,7 @@ func newProvider(all []system, version string) *schema.Provider {
 			},
 			nodes.System:   workloadClusterSchema(),
 			healthCheckKey: healthCheckSchema(),
+			windowKey:      maintenanceWindowSchema(),
 			maxRequestsKey: {
 				Type:         schema.TypeFloat,
 				Description:  "Most requests a second to each system, logins and retries included. Unset or `0` means no cap.",
@@ -68,13 +71,17 @@ func newProvider(all []system, version string) *schema.Provider {
 	for _, s := range all {
 		p.Schema[s.block] = s.schema
 	}
+	started := time.Now()
 	p.ConfigureContextFunc = func(_ context.Context, d *schema.ResourceData) (any, diag.Diagnostics) {
 		config := attr.NewConfig(d.GetRawConfig())
 		meta := configure(all, config, version)
-		var err, checksErr error
+		var err, checksErr, skipErr error
 		meta.HealthCheck, checksErr = healthChecks(config.Attr(healthCheckKey), userAgent(version))
 		meta.AdoptExisting, err = config.Attr(adoptKey).BoolOrEnv("FLEETPOOL_ADOPT_EXISTING")
-		return meta, diag.FromErr(errors.Join(err, checksErr, forecast.FileInEnvironment().Create()))
+		meta.Schedule.Started = started
+		meta.Schedule.SkipsWindows, skipErr = core.SkipsGates()
+		diags := configureSchedule(&meta.Schedule, config.Attr(windowKey))
+		return meta, append(diags, diag.FromErr(errors.Join(err, checksErr, skipErr, forecast.FileInEnvironment().Create()))...)
 	}
 	return p
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/schedule"
 )
 
 // lookAgainPause lets a cache catch up with a direct read that it disagrees with.
@@ -80,9 +81,10 @@ func (r *run) retire(ctx context.Context, chosen *Retirement) (Step, error) {
 	}
 
 	r.Wrote = true
+	r.Pace.Commit()
 	going, err := chosen.Remove(ctx)
 	if going {
-		r.retiring, r.Undrained = nil, r.Skipped
+		r.retiring, r.Undrained, r.removed = nil, r.Skipped, true
 	}
 	if going && t.move != nil {
 		t.move.Removed(chosen.MachinesOutlive)
@@ -111,6 +113,8 @@ func (r *run) moveAndSoak(ctx context.Context, t *retiring) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.As(err, new(*schedule.Hold)):
+		return PausedError{err}
 	case errors.Is(err, drain.ErrWorkRuns):
 		return PausedError{DrainError{err}}
 	}

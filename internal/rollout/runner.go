@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/schedule"
 )
 
 const (
@@ -54,6 +55,8 @@ type Runner struct {
 	SkipsChecks bool
 	// RollsBack has a [Reversible] strategy go back after a failure.
 	RollsBack bool
+	// Pace says when a batch may begin.
+	Pace *schedule.Pace
 
 	Outcome
 }
@@ -90,6 +93,9 @@ type run struct {
 	// passed says that the checks have allowed the first write. While a retirement is gated, watch asks them.
 	passed, gated bool
 	watch         *gate.Watch
+	// removed says that the batch under way has removed machines, and hold why the next did not begin.
+	removed bool
+	hold    *schedule.Hold
 }
 
 // Run carries out a strategy's steps until it has none left. A default limit on ctx stands still meanwhile, since each stage has its own.
@@ -107,7 +113,7 @@ func (r *run) toEnd(ctx context.Context) error {
 	for err == nil && !step.isDone() {
 		step, err = r.stage(ctx, step)
 	}
-	return r.end(ctx, err)
+	return r.endOrPause(ctx, err)
 }
 
 // start reads, and gives the first step.
@@ -123,6 +129,7 @@ func (r *run) start(ctx context.Context) (Step, error) {
 		if err != nil {
 			return Step{}, DrainError{err}
 		}
+		d.Cluster = pacedCluster{d.Cluster, r.Pace}
 		r.drain = d
 	}
 	step, err := r.strategy.Next(ctx, client.Freshness{})
@@ -158,6 +165,9 @@ func (r *run) carryOut(ctx context.Context, step Step) (Step, error) {
 	if ctx.Err() != nil {
 		return step, client.Stopped(ctx)
 	}
+	if hold := r.beginBatch(step); hold != nil {
+		return r.pause(ctx, hold)
+	}
 	if err := r.checkOnce(ctx, step); err != nil {
 		return step, err
 	}
@@ -168,6 +178,7 @@ func (r *run) carryOut(ctx context.Context, step Step) (Step, error) {
 		return r.retireGated(ctx, step)
 	}
 	r.Wrote = true
+	r.Pace.Commit()
 	stop := progress.Say(ctx, step.Status)
 	err := step.Write(ctx)
 	stop()

@@ -30,7 +30,8 @@ type Step struct {
 	Limit deadline.Limit
 	// Status says what a write does or what a wait is for. Cause is a reason that the server gives apart from the object.
 	Status, Cause string
-	// Back says that the goal is what ran before an unfinished rollout began, as after a revert. No check holds such a step.
+	Place         Place
+	// Back says that the goal is what ran before an unfinished rollout began, as after a revert. No check or window holds such a step.
 	Back bool
 
 	Write  func(context.Context) error

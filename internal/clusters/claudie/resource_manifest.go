@@ -42,6 +42,7 @@ func ManifestType() lifecycle.Type {
 		Status:        []string{statusKey},
 		ReplacesNodes: swappedPools,
 		RestartsNodes: upgradedVersions,
+		RemovesNodes:  removesNodes,
 		Destroys:      droppedClusters,
 		Warn:          warnOfDestroyedClusters,
 		Indivisible:   []string{specKey},

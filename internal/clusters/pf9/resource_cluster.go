@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -43,6 +44,7 @@ func Types() []lifecycle.Type {
 			Noun:          noun,
 			DefaultLimit:  timeouts.Fixed(90 * time.Minute),
 			Status:        []string{statusKey, nodeStatusKey, addonStatusKey, nextVersionKey, etcdKey + ".version"},
+			RemovesNodes:  func(_, planned cty.Value) bool { return planned.IsNull() }, // A detach is a rollout of ours.
 			RestartsNodes: lifecycle.ChangeOf(versionKey),
 			GoesBack:      true,
 			Reach: map[string][]string{

@@ -40,6 +40,7 @@ func ClassClusterType() lifecycle.Type {
 		DefaultLimit:  classClusterLimit,
 		Status:        []string{objectmeta.ResourceVersionPath},
 		Reach:         objectmeta.Reach(),
+		RemovesNodes:  classClusterRemovesNodes,
 		ReplacesNodes: classClusterReplacesNodes,
 		RealZero:      classspec.IsRealZero,
 		Cluster:       &lifecycle.Cluster{Settings: []string{timeoutPolicyKey}},

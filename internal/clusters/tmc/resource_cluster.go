@@ -41,6 +41,7 @@ func ClusterType() lifecycle.Type {
 		Reach:            objectmeta.Reach(),
 		Status:           []string{statusKey, installerLinkKey, executionCmdKey, objectmeta.ResourceVersionPath},
 		NothingToWaitFor: func(cluster cty.Value) bool { return connectedByUser(cluster) || readyWait(cluster) == 0 },
+		RemovesNodes:     clusterRemovesNodes,
 		ReplacesNodes:    clusterReplacesNodes,
 		Cluster:          &lifecycle.Cluster{Settings: []string{readyWaitTimeoutKey, forceDeleteKey}},
 		Resettable:       []string{metaKey},

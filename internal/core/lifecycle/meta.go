@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/group"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/schedule"
 )
 
 // ErrUnknownConfig says that a provider block depends on values that Terraform
@@ -26,6 +27,7 @@ type Meta struct {
 	RolloutGroups group.Groups
 	// HealthCheck gives the health_check block of that name.
 	HealthCheck func(name string) (gate.Check, error)
+	Schedule    schedule.Schedule
 	// NewClusters has the import ID of each cluster that this run has planned to create.
 	NewClusters sync.Map
 }

@@ -77,6 +77,9 @@ type Type struct {
 	RollsItself bool
 	// GoesBack says that the rollouts that the resource runs can go back. A Pool's rotation always can.
 	GoesBack bool
+	// RemovesNodes reports whether an update has the platform take Nodes away for good or, where planned is null, whether
+	// a delete does. Without it, a type with a Size loses Nodes when that shrinks and when it is deleted, and no other type does.
+	RemovesNodes func(prior, planned cty.Value) bool
 	// Destroys names what an update would destroy of all that the object Holds, such as "cluster prod".
 	Destroys func(prior, planned cty.Value) []string
 	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.

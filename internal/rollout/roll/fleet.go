@@ -56,7 +56,8 @@ type Instance struct {
 	Kind     Kind
 	Weight   float64
 	Launched time.Time
-	Outdated bool
+	// Named says that the user has asked for it to be replaced, which makes it Outdated.
+	Outdated, Named bool
 	// Trouble says why it is not ready, and reads like "has not joined the cluster".
 	Trouble string
 
@@ -93,7 +94,7 @@ type Fleet struct {
 // ownInstances is how many there are without the extra ones of an unfinished roll.
 func (f Fleet) ownInstances() float64 {
 	instances, running := float64(len(f.Instances)), group(f.Instances).weight()
-	if f.Record == nil {
+	if !f.Record.holds() {
 		return instances
 	}
 	own := float64(max(f.Record.UserSetting(f.Setting).Target.Total, f.Record.Kept.Total))

@@ -25,6 +25,8 @@ type Record struct {
 	Kept Target
 	// Stalled, in Unix seconds, is when the youngest new instance was launched that a run has waited for in vain.
 	Stalled int64
+	// Paused says that the roll rests between two batches, and has restored the user's setting.
+	Paused bool
 	// Weights has those of outdated instances by type, which the fleet's overrides may no longer tell.
 	Weights map[string]float64
 }
@@ -32,7 +34,7 @@ type Record struct {
 // UserSetting gives the user's setting for a fleet that has this record, if any, and that setting.
 // A target that the roll did not set is someone else's change, and is kept.
 func (r *Record) UserSetting(live Setting) Setting {
-	if r == nil {
+	if !r.holds() {
 		return live
 	}
 	own := Setting{Target: live.Target, KeepsExcess: r.Own.KeepsExcess}
@@ -48,9 +50,12 @@ func (r *Record) UserSetting(live Setting) Setting {
 	return own
 }
 
+// holds reports whether the roll may have changed the fleet's setting.
+func (r *Record) holds() bool { return r != nil && !r.Paused }
+
 func (r *Record) says(other Record) bool {
 	return r != nil && r.Own == other.Own && r.Drains == other.Drains && slices.Equal(r.Raised, other.Raised) &&
-		r.Run == other.Run && r.Kept == other.Kept && r.Stalled == other.Stalled
+		r.Run == other.Run && r.Paused == other.Paused && r.Kept == other.Kept && r.Stalled == other.Stalled
 }
 
 // String reads like "own=4/1 excess=end raised=6/1 m5.large=2". It leaves out the weights that do not fit in a tag.
@@ -61,6 +66,9 @@ func (r Record) String() string {
 	}
 	if r.Drains {
 		text += " drains"
+	}
+	if r.Paused {
+		text += " paused"
 	}
 	if r.Run != "" {
 		text += " run=" + r.Run
@@ -99,6 +107,8 @@ func ParseRecord(text string) *Record {
 			r.Run = value
 		case key == "stalled":
 			r.Stalled, _ = strconv.ParseInt(value, 10, 64)
+		case key == "paused":
+			r.Paused = true
 		case key == "drains":
 			r.Drains = true
 		case key == "excess":

@@ -59,6 +59,7 @@ type Roll struct {
 	KeepsExcess *bool
 	// Without a BatchSize nothing is replaced, and only spare instances end.
 	BatchSize share.Share
+	Stage     Stage
 	Pause     time.Duration
 	Drains    bool
 
@@ -67,7 +68,7 @@ type Roll struct {
 	// The rest lets it see through stale reads, and not repeat itself.
 	claim
 	batchSize, batchesEnded int
-	finished                bool
+	pausing, finished       bool
 	// begun has the instances that a retirement has been chosen for.
 	begun []string
 	// read is the last read of AWS, and fleet, goal and last are what was made of it.
@@ -104,7 +105,7 @@ func (r *Roll) Next(ctx context.Context, fresh client.Freshness) (rollout.Step, 
 		return rollout.Step{}, err
 	}
 	r.last = next
-	step := rollout.Step{Stage: r.stage()}
+	step := rollout.Step{Stage: r.stage(), Place: r.place()}
 	switch next.action {
 	case finish:
 		return rollout.Step{}, nil
@@ -134,7 +135,9 @@ func (r *Roll) stage() string {
 	switch {
 	case r.BatchSize == share.Share{}:
 		return "shrink"
-	case r.batchesEnded > 0 && r.Outcome.Outdated == 0:
+	case r.pausing:
+		return "roll, pausing"
+	case r.batchesEnded > 0 && len(r.left()) == 0:
 		return "roll, finishing"
 	}
 	return fmt.Sprintf("roll, batch %d", r.batchesEnded+1)
@@ -185,7 +188,10 @@ func (r *Roll) decide(ctx context.Context, fresh client.Freshness) (step, error)
 	if r.batchSize == 0 && r.BatchSize != (share.Share{}) {
 		r.batchSize = r.BatchSize.RoundedUp(f.ownInstances())
 	}
-	r.fleet, r.goal = f, goal{own: own, batchSize: r.batchSize, drains: r.Drains, run: r.id, inherited: r.inheritedTargets(f.Record)}
+	r.fleet, r.goal = f, goal{own: own, batchSize: r.batchSize, stage: r.Stage, drains: r.Drains, run: r.id, inherited: r.inheritedTargets(f.Record)}
+	if r.pausing {
+		r.goal.batchSize = 0
+	}
 	r.Outcome.Outdated, r.Outcome.Extra = len(group(f.Instances).outdated()), group(f.Instances).weight()-float64(r.goal.floor(f).Total)
 	next := nextStep(f, r.goal)
 	r.planReuse(hasNodes && next.booting)
@@ -246,8 +252,9 @@ func (r *Roll) write(ctx context.Context, s step) error {
 		r.Outcome.Unfinished = true
 		return r.Server.Note(ctx, r.noting(s.record, r.read.Record))
 	case forget:
-		err := r.Server.Note(ctx, nil)
-		r.finished, r.Outcome.Unfinished = err == nil, err != nil
+		last := r.lastRecord()
+		err := r.Server.Note(ctx, last)
+		r.finished, r.Outcome.Unfinished = err == nil, err != nil || last != nil
 		return err
 	default:
 		return r.modify(ctx, s.setting)
@@ -271,7 +278,7 @@ func (r *Roll) modify(ctx context.Context, setting Setting) error {
 
 func (r *Roll) retirement(s step) *rollout.Retirement {
 	others := group(r.fleet.Instances).without(s.instances).without(s.successors)
-	later := others.where(func(i Instance) bool { return i.Outdated && r.batchSize > 0 })
+	later := r.left().without(s.instances)
 	retirement := &rollout.Retirement{
 		What: "instances", Leaving: s.instances.machines(), Later: later.machines(), Successors: s.successors.machines(), Staying: others.without(later).machines(),
 		Doubt: r.fleet.Doubt, Back: s.back && r.resumes,
@@ -298,7 +305,7 @@ func (r *Roll) Preview() (left []rollout.Retirement) {
 	all := group(r.fleet.Instances)
 	var leaving group
 	if r.batchSize > 0 {
-		leaving = all.outdated()
+		leaving = r.left()
 		for batch := range slices.Chunk(leaving, r.batchSize) {
 			left = append(left, rollout.Retirement{What: "instances", Leaving: batch.machines(), AwaitsSuccessors: true, Doubt: r.fleet.Doubt})
 		}

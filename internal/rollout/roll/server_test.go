@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/schedule"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
 )
 
@@ -45,6 +46,10 @@ type model struct {
 	wanted int
 	own    Setting
 	batch  int
+	stage  Stage
+	named  []string
+	// schedule is that of the next apply, if any.
+	schedule *schedule.Schedule
 	// formerTarget is that of a change which has been reverted.
 	formerTarget Target
 
@@ -143,7 +148,8 @@ func (j *job) Read(context.Context, client.Freshness) (Fleet, error) {
 		f.Setting, j.staleLeft = j.stale, j.staleLeft-1
 	}
 	for _, i := range j.machines {
-		seen := Instance{ID: i.id, Kind: i.kind, Weight: i.weight, Launched: time.Unix(int64(i.launchedAt), 0), Outdated: i.image != j.wanted}
+		seen := Instance{ID: i.id, Kind: i.kind, Weight: i.weight, Launched: time.Unix(int64(i.launchedAt), 0), Named: slices.Contains(j.named, i.id)}
+		seen.Outdated = seen.Named || i.image != j.wanted
 		if !j.isReady(i) {
 			seen.Trouble = "has not joined the cluster"
 		}
@@ -194,6 +200,9 @@ func (j *job) End(_ context.Context, ids []string) error {
 
 func run(ctx context.Context, r *Roll) (Outcome, error) {
 	runner := rollout.Runner{Limit: deadline.Limit{Duration: time.Minute}}
+	if s := r.Server.(*job).schedule; s != nil {
+		runner.Pace = s.Pace("fleet")
+	}
 	err := runner.Run(ctx, r)
 	if err != nil {
 		err = r.Failed(ctx, err)
@@ -203,7 +212,7 @@ func run(ctx context.Context, r *Roll) (Outcome, error) {
 
 // apply plans from what the server shows, as a new runner would, and rolls. A nil target leaves it to others.
 func (m *model) apply(ctx context.Context, image int, target *Target) (Outcome, error) {
-	r := &Roll{Server: &job{model: m}, BatchSize: share.Share{Count: m.batch}, Pause: time.Hour}
+	r := &Roll{Server: &job{model: m}, BatchSize: share.Share{Count: m.batch}, Stage: m.stage, Pause: time.Hour}
 	m.wanted, m.staleLeft = image, 0
 	if shown := m.record().UserSetting(m.setting).Target; target != nil {
 		if m.own.Target = *target; shown != *target {
@@ -224,6 +233,6 @@ func (m *model) settled() []string {
 	}
 	m.breaks(m.setting != m.own, "the fleet is left at %v", m.setting)
 	m.breaks(m.tag != "", "the tag is left")
-	m.breaks(slices.ContainsFunc(m.machines, func(i *machine) bool { return i.image != m.wanted }), "an outdated instance is left")
+	m.breaks(!m.stage.Limited() && slices.ContainsFunc(m.machines, func(i *machine) bool { return i.image != m.wanted }), "an outdated instance is left")
 	return m.broken
 }

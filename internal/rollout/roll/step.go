@@ -42,6 +42,7 @@ type goal struct {
 	own Setting
 	// batchSize is how many outdated instances are replaced at a time. With 0 they only go first if some are spare.
 	batchSize int
+	stage     Stage
 	drains    bool
 	// run is this run's ID, and inherited has the raised targets of the run before it.
 	run       string
@@ -61,7 +62,7 @@ func (g goal) kept(f Fleet) (kept Target) {
 	switch {
 	case !g.own.KeepsExcess:
 		return Target{}
-	case f.Record != nil:
+	case f.Record.holds():
 		return f.Record.Kept
 	}
 	for _, kind := range kinds {
@@ -101,22 +102,28 @@ func nextStep(f Fleet, g goal) step {
 	return stepToRestore(f, g)
 }
 
-// nextBatch picks outdated instances of one kind. After a batch that has begun, those that are not ready go first and by
-// themselves, then the youngest, so that a revert ends what the roll has added before anything else.
-func nextBatch(f Fleet, g goal) group {
+// inTurn gives the outdated instances in the order in which they go: a batch that has begun, those that the user has named,
+// those that are not ready, and then the youngest, so that a revert ends what the roll has added before anything else.
+func inTurn(f Fleet, g goal) group {
 	all := group(f.Instances)
 	outdated := all.outdated()
-	if g.batchSize == 0 || len(outdated) == 0 {
-		return nil
-	}
 	// Finish first with the kind, spot or on demand, whose target is already raised.
 	var extra [2]float64
 	for _, kind := range kinds {
 		extra[kind] = max(all.of(kind).weight(), f.Target.of(kind)) - g.floor(f).of(kind)
 	}
 	slices.SortFunc(outdated, func(a, b Instance) int {
-		return cmp.Or(trueFirst(a.begun, b.begun), trueFirst(!a.ready(), !b.ready()), cmp.Compare(extra[b.Kind], extra[a.Kind]), youngestFirst(a, b))
+		return cmp.Or(trueFirst(a.begun, b.begun), trueFirst(a.Named, b.Named), trueFirst(!a.ready(), !b.ready()), cmp.Compare(extra[b.Kind], extra[a.Kind]), youngestFirst(a, b))
 	})
+	return outdated
+}
+
+// nextBatch picks instances of one kind. Those that are not ready go by themselves.
+func nextBatch(f Fleet, g goal) group {
+	outdated := nextInStage(f, g, inTurn(f, g))
+	if g.batchSize == 0 || len(outdated) == 0 {
+		return nil
+	}
 	first := outdated[0]
 	batch := outdated.where(func(i Instance) bool {
 		return i.Kind == first.Kind && (i.ready() == first.ready() || (i.begun && first.begun))

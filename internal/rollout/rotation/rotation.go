@@ -53,7 +53,7 @@ func (r *Rotation) Next(ctx context.Context, _ client.Freshness) (rollout.Step, 
 	r.pool, r.standIn = pool, standIn
 
 	next := nextStep(pool, standIn)
-	step := rollout.Step{Stage: "rotation, " + next.String()}
+	step := rollout.Step{Stage: "rotation, " + next.String(), Place: placeOf(next, standIn)}
 	if r.Drains && (pool.Unread || standIn.Unread) {
 		step.Waits, step.Status = true, "its Nodes cannot be read"
 		return step, nil

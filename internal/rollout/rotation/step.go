@@ -123,3 +123,16 @@ func stepToRemovePool(pool, standIn Observed) step {
 	}
 	return step{action: waitForEither}
 }
+
+// placeOf lets a rotation pause between its halves, when the stand-in alone carries the pods.
+func placeOf(next step, standIn Observed) rollout.Place {
+	switch {
+	case next != step{create, Pool} && next != step{settle, Pool}:
+		return rollout.InBatch
+	case !standIn.Exists || standIn.Foreign:
+		return rollout.AfterBatches
+	case next.action == create && standIn.is(health.Ready):
+		return rollout.BeforeBatch
+	}
+	return rollout.InBatch
+}

@@ -24,6 +24,18 @@ func Parse(text string) (Share, error) {
 	return Share{Count: n}, nil
 }
 
+// ParseOrNone also reads "0" and "0%".
+func ParseOrNone(text string) (Share, error) {
+	if n, err := strconv.Atoi(strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), "%"))); err == nil && n == 0 {
+		return Share{}, nil
+	}
+	s, err := Parse(text)
+	if err != nil {
+		return s, fmt.Errorf(`must be a whole number, or a share from "0%%" to "100%%", not %q`, text)
+	}
+	return s, nil
+}
+
 // RoundedDown is the share of a whole, and at least one.
 func (s Share) RoundedDown(whole int) int { return max(s.Count, whole*s.Percent/100, 1) }
 

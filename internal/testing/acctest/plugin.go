@@ -53,7 +53,7 @@ func inherited(name string) bool {
 	name = strings.ToUpper(name)
 	for _, prefix := range []string{
 		"TF_", "TMC_", "VMW_", "OIDC_", "PROJECT_ID", "CA_FILE", "CA_CERT", "CLIENT_AUTH_", "INSECURE_",
-		"RHCS_", "AWS_", "DU_", "KUBE", "FLEETPOOL_ADOPT", "FLEETPOOL_ALLOW", "FLEETPOOL_SKIP_DRAIN", "FLEETPOOL_PROGRESS_FILE",
+		"RHCS_", "AWS_", "DU_", "KUBE", "FLEETPOOL_ADOPT", "FLEETPOOL_ALLOW", "FLEETPOOL_SKIP_", "FLEETPOOL_TIME_LIMIT", "FLEETPOOL_PROGRESS_FILE",
 		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
 	} {
 		if strings.HasPrefix(name, prefix) {
