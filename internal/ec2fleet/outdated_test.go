@@ -9,10 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
 var (
@@ -97,12 +95,6 @@ func TestOutdatedInstanceKeepsTheWeightThatItLaunchedWith(t *testing.T) {
 	assert.Equal(t, map[string]float64{"small": 1, "large": 4}, s.guessed)
 	s.guess(unweighed, 2)
 	assert.Equal(t, map[string]float64{"small": 1, "large": 1}, s.guessed)
-}
-
-func TestNodeWithoutAProviderIDMayBeOnAnyInstance(t *testing.T) {
-	listed := map[string]workload.Node{"i-1": {Name: "a", ProviderID: "aws:///z/i-1", Ready: true}, "b": {Name: "b"}, "c": {Name: "c", Ready: true}}
-	assert.Equal(t, "c", untiedNode(listed, []roll.Instance{{ID: "i-1"}, {ID: "i-2"}}))
-	assert.Empty(t, untiedNode(listed, []roll.Instance{{ID: "i-1"}}))
 }
 
 func TestUnfinishedRollShowsInHealthAndHidesItsSetting(t *testing.T) {

@@ -44,7 +44,7 @@ func (m *moving) Next(ctx context.Context, fresh client.Freshness) (rollout.Step
 		return rollout.Step{}, nil
 	}
 	next := m.left[0]
-	step := rollout.Step{Stage: next.String()}
+	step := rollout.Step{Stage: fmt.Sprintf("swapping nodes, %d to go", len(m.left))}
 	if m.idle {
 		if _, err := m.watch(false).Get(ctx, fresh); err != nil {
 			return step, err

@@ -122,7 +122,7 @@ func TestADrainChecksFirstAndThenKeepsItsOrder(t *testing.T) {
 		switch body := string(write.Body); {
 		case strings.Contains(body, `"unschedulable":true`):
 			step = "cordon"
-		case strings.Contains(body, loadBalancerLabel):
+		case strings.Contains(body, loadBalancerLabel+`":"fleetpool"`):
 			step = "exclude"
 		case !strings.HasSuffix(write.Path, "/eviction"):
 			continue

@@ -126,6 +126,9 @@ func TestTiesMatchWholeValues(t *testing.T) {
 	s.hasReadyNodes(siblings...)
 
 	s.ClearFaults()
+	for _, r := range web {
+		r.extra = ""
+	}
 	s.apply()
 	s.hasReadyNodes(s.resources...)
 }

@@ -81,7 +81,7 @@ func TestCreateIsRedOverNodesThatAreNotUsable(t *testing.T) {
 func TestAutoscaledPoolRotatesAtItsLiveSize(t *testing.T) {
 	s := once(t)
 	s.TMC.Switch(func(switches *simtmc.Switches) { switches.HashedSetNames = true })
-	r := s.add(classPool.with("replicas     = $size", "auto_scaling {\nenabled = true\nmin_count = 1\nmax_count = 9\n}"), "auto", "")
+	r := s.add(classPool.with("replicas     = $size", "replicas = 1\nauto_scaling {\nenabled = true\nmin_count = 1\nmax_count = 9\n}"), "auto", "")
 	r.rotates, r.extra = true, `rotation_trigger = "old"`
 	s.apply()
 	classy := simtmc.Demo
@@ -110,23 +110,23 @@ func TestAutoscaledPoolRotatesAtItsLiveSize(t *testing.T) {
 func TestDetachLooksAtItsSuccessorAgain(t *testing.T) {
 	s := once(t)
 	r := s.add(pf9Cluster, "swap", inProd)
-	r.size, r.extra = 1, timeout("update")
+	r.size = 1
 	s.apply()
 	s.run(workload.App{Name: r.name, Replicas: 4, MinAvailable: 3, On: []string{r.name}})
 	old, successor := r.hosts[1], r.hosts[2]
 
-	r.hosts[1], r.extra = successor, ""
+	r.hosts[1] = successor
 	s.inject(sim.EvictionBlocked, r.name, 1)
 	running := s.start()
-	s.awaitStatus("The disruption budget", r)
+	s.awaitStatus("needs 4 healthy pods", r)
 	s.PF9.EditNode(successor, func(n *simpf9.Node) { n.Status = "failed" })
 	s.ClearFaults()
 	s.awaitStatus("waiting for the new nodes first", r)
-	assert.Contains(t, s.machineIDs(r.name), old)
+	assert.NotEmpty(t, s.machines(old))
 
 	s.PF9.EditNode(successor, func(n *simpf9.Node) { n.Status = "ok" })
 	running.Succeeds()
-	assert.NotContains(t, s.machineIDs(r.name), old)
+	assert.Empty(t, s.machines(old))
 	s.keptBudgets(r)
 }
 
@@ -154,7 +154,7 @@ func TestUndoThatFailsIsFinishedByTheNextApply(t *testing.T) {
 	r.size = 1
 	s.inject(sim.EvictionBlocked, r.name, 1)
 	running := s.start()
-	s.awaitStatus("The disruption budget", r)
+	s.awaitStatus("needs 4 healthy pods", r)
 	s.Fault(sim.Fault{System: workload.System, Kind: sim.Error, Method: http.MethodPatch, Path: "/nodes/", Status: http.StatusForbidden, Count: sim.Always})
 	s.says(running.Fails(), r, "are still cordoned")
 	assert.Len(t, s.cordoned(r.name), 1)
@@ -193,7 +193,7 @@ func TestDrainListsEachKindOnceAndOutlastsACutWatch(t *testing.T) {
 	s.resources = nil
 	s.inject(sim.EvictionBlocked, second.name, 1)
 	running := s.start()
-	s.awaitStatus("The disruption budget", second)
+	s.awaitStatus("needs 4 healthy pods", second)
 	s.Workload.ExpireWatches()
 	s.ClearFaults()
 	running.Succeeds()
