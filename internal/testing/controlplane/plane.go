@@ -165,7 +165,9 @@ func (p *Plane) apply(tb testing.TB, namespace, text string) {
 	}
 }
 
-func plural(kind string) string { return strings.ToLower(kind) + "s" }
+func plural(kind string) string {
+	return strings.Replace(strings.ToLower(kind)+"s", "policys", "policies", 1)
+}
 
 func collection(apiVersion, namespace, kind string) string {
 	path := "/apis/" + apiVersion

@@ -68,7 +68,7 @@ func (q *sequence) removeTolerations(o outcome) (named bool) {
 	_, failure, _ := strings.Cut(o.Text, "Error: ")
 	for _, s := range o.situations {
 		for _, w := range q.judge.wardsOf(s.kind) {
-			if w.species == tolerant && strings.Contains(failure, w.name) && strings.Contains(failure, "return") {
+			if w.species == tolerant && strings.Contains(failure, w.name) && strings.Contains(failure, "toleration") {
 				q.judge.forget(w)
 				q.cluster.Stop(w.name)
 				named = true
