@@ -101,3 +101,23 @@ func TestRevertOfAKilledDetachEndsWithTheWorker(t *testing.T) {
 	}}, nil, counts)
 	require.Equal(t, 1, counts.counts["red for "+detachUnderWay])
 }
+
+// Terraform plans again at apply, and stops if a value that the first plan knew has changed.
+func TestAValueThatTurnsOutUnchangedKeepsThePlanConsistent(t *testing.T) {
+	t.Parallel()
+	for unknown, made := range map[field]resource{
+		note:  {kind: tmcClassPool, style: plain},
+		shape: {kind: rosaHosted, style: rotating, ignored: version},
+	} {
+		t.Run(string(unknown), func(t *testing.T) {
+			t.Parallel()
+			made.scaling, made.action, made.present, made.size, made.note = fixed, create, true, 2, "n"
+			same, gone := made, made
+			same.action, same.unknown = change, unknown
+			gone.action, gone.present = destroy, false
+			play(t, script{cli: acctest.Terraform012, steps: []step{
+				{resources: []resource{made}}, {resources: []resource{same}}, {resources: []resource{gone}},
+			}}, nil, newTally())
+		})
+	}
+}

@@ -69,8 +69,8 @@ func (d dice) drift(resources []resource) (all []meddling) {
 		case d.chance(10):
 			m.deed = pick(d, scales, deletes, recreates, breaks)
 		}
-		// A new object under another ID is a stranger's for good, and OCM reports no failure of a pool whose size is not ours to judge.
-		unfit := (m.deed == recreates && !r.foundByName()) || (m.deed == breaks && r.kind == rosaHosted && r.scaling == external)
+		// A new object under another ID is a stranger's for good, and neither OCM nor EC2 reports a failure of an object whose size is not ours to judge.
+		unfit := (m.deed == recreates && !r.foundByName()) || (m.deed == breaks && (r.kind == rosaHosted || r.system == fleet.system) && r.scaling == external)
 		if r.deeds[m.deed] != nil && !unfit {
 			all = append(all, m)
 		}

@@ -63,6 +63,20 @@ func (q *sequence) mend(s situation) {
 	}
 }
 
+// takeWaysOut does what the refusal of a harmful replacement advises: it untaints, or raises the size in the step's configuration.
+func (q *sequence) takeWaysOut(next step, o outcome) {
+	for i, s := range o.situations {
+		switch {
+		case s.excuse(o.Text) != refusedAsHarmful:
+		case s.tainted():
+			q.mustRun("untaint", s.address())
+		default:
+			q.tell("  the user raises the size of %s to %d", s.address(), s.liveSize())
+			next.resources[i].size = s.liveSize()
+		}
+	}
+}
+
 // removeTolerations stops the tolerant apps that an error names, since their pods may return for ever, and reports whether there were any.
 func (q *sequence) removeTolerations(o outcome) (named bool) {
 	_, failure, _ := strings.Cut(o.Text, "Error: ")

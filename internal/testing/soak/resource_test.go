@@ -137,6 +137,9 @@ func (r resource) hcl(hurried bool) string {
 	if r.style == rotating {
 		lines = append(lines, fmt.Sprintf("temporary_name_for_rotation = %q", standInName), `rotation_soak = "50ms"`)
 	}
+	if r.style == prefixed && r.kind == rosaClassic && !r.nodes && release == "" {
+		lines = append(lines, `rotation_soak = "50ms"`)
+	}
 	if r.scaling == external {
 		lines = append(lines, "externally_scaled = true")
 	}

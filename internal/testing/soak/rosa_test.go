@@ -7,6 +7,9 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 )
 
+// maxReplicas is an autoscaled pool's.
+const maxReplicas = 9
+
 var instanceTypes = []string{"m5.xlarge", "m6i.xlarge", "m5.2xlarge"}
 
 // theirInstanceType marks a namesake: OCM shows no uid, so only a fixed attribute can.

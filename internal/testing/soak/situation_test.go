@@ -135,6 +135,24 @@ func (s situation) nameIsTaken() bool {
 	})
 }
 
+// liveSize is what a successor must start with. Nothing shows that of an autoscaled classic pool without Nodes.
+func (s situation) liveSize() (live int) {
+	if s.kind == rosaClassic && s.scaling == autoscaled && !s.nodes {
+		return maxReplicas
+	}
+	for _, o := range s.objects {
+		live = max(live, o.size, o.capacity)
+	}
+	return live
+}
+
+// replacementHarms says that a replacement would shrink the object unseen, skip its rotation, or destroy a cluster that may be only late.
+func (s situation) replacementHarms() bool {
+	isCluster := !s.isPool && s.system != fleet.system
+	shrinks := (!s.owns(size) || s.scaling == autoscaled) && s.size < s.liveSize()
+	return s.present && s.deleteIsDue() && (shrinks || (s.tainted() && (s.style == rotating || isCluster)))
+}
+
 // excuse says why the command may be red on this resource's account, or is empty.
 func (s situation) excuse(output string) string {
 	says := func(text string) bool { return strings.Contains(output, text) }
@@ -143,6 +161,8 @@ func (s situation) excuse(output string) string {
 	case s.guarded() && s.deleteIsDue() && says("deletion_protection"),
 		!s.mayDelete && s.present && s.deleteIsDue() && says("cannot be replaced safely"):
 		return refusedByProtection
+	case s.replacementHarms() && slices.ContainsFunc(s.objects, func(o object) bool { return says(o.key + " cannot be replaced safely") }):
+		return refusedAsHarmful
 	case !s.adopting && s.nameIsTaken() && says("already exists"):
 		return refusedForName
 	case m.moment == afterPlan && m.deed == deletes && s.plan.updates,
@@ -163,6 +183,7 @@ func (s situation) excuse(output string) string {
 // The user can get past these.
 const (
 	refusedByProtection = "deletion_protection"
+	refusedAsHarmful    = "a replacement that would lose what its plan does not show"
 	refusedForName      = "a name that is taken"
 	podsReturn          = "pods that return to a cordoned Node"
 	detachUnderWay      = "a detach that an earlier job sent"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -30,16 +31,21 @@ func TestSoak(t *testing.T) {
 	require.Contains(t, []string{"", "0.1.0", "0.2.0"}, release, "FLEETPOOL_SOAK_RELEASE")
 	counts := newTally()
 	t.Cleanup(func() { t.Log(counts) })
-	var plane *controlplane.Plane
-	if realPlane {
-		plane = controlplane.Start(t)
-	}
+	plane := startPlane(t)
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed_", seed), func(t *testing.T) {
 			t.Parallel()
 			play(t, newScript(seed), plane, counts)
 		})
 	}
+}
+
+// startPlane gives nil unless a real control plane is asked for.
+func startPlane(t *testing.T) *controlplane.Plane {
+	if !realPlane {
+		return nil
+	}
+	return controlplane.Start(t)
 }
 
 func setting(t *testing.T, name, usual string) uint64 {
@@ -64,4 +70,50 @@ func TestBadImageCostsNoCapacityAndCanBeReverted(t *testing.T) {
 		{resources: []resource{gone}},
 	}}, nil, counts)
 	require.Equal(t, 1, counts.counts["reverts of an unfinished step"])
+}
+
+// A few seeds meet few hazards, so these scripts meet each, twice over where it recurs.
+func TestEachHazard(t *testing.T) {
+	t.Parallel()
+	plane := startPlane(t)
+	for _, c := range []struct {
+		hazard hazard
+		kind   *kind
+		apps   []*species
+		red    int
+	}{
+		{podsNeverStart, tmcPool, []*species{unbudgeted}, 2},
+		{podsCrash, rollingFleet, []*species{careful}, 2},
+		{agentFails, rollingFleet, []*species{budgeted, agent}, 2},
+		{podsRefused, rosaClassic, []*species{unbudgeted}, 2},
+		{wrongCluster, rollingFleet, []*species{stateful}, 2},
+		{cordonsRefused, rosaHosted, []*species{budgeted}, 1},
+		{nodeBlips, tmcPool, []*species{budgeted, single}, -1},
+		{nodeDies, rosaHosted, []*species{stateful}, -1},
+		{otherJob, rollingFleet, []*species{database, job}, 0},
+		{watchesBreak, tmcPool, []*species{packed}, 0},
+	} {
+		t.Run(string(c.hazard), func(t *testing.T) {
+			t.Parallel()
+			made := resource{kind: c.kind, style: rotating, scaling: fixed, action: create, present: true, size: 2, note: "n", nodes: true, drains: true, apps: c.apps}
+			changed := made
+			changed.action, changed.generation = replace, 1
+			if c.kind == rollingFleet {
+				made.style, made.batch = plain, 1
+				changed = made
+				changed.action, changed.upgrades = roll, 1
+			}
+			gone := changed
+			gone.action, gone.present = destroy, false
+			troubles := slices.Repeat([]trouble{{hazard: c.hazard, target: c.kind, writes: 2, unmended: c.hazard.recurs()}}, max(c.red, 1))
+			counts := newTally()
+			play(t, script{cli: acctest.Latest, steps: []step{
+				{resources: []resource{made}}, {resources: []resource{changed}, troubles: troubles}, {resources: []resource{gone}},
+			}}, plane, counts)
+			require.Positive(t, counts.counts["evictions"])
+			if c.red >= 0 { // Otherwise a slow host decides whether the user gives up first.
+				require.Equal(t, c.red, counts.counts["red for a fault"])
+			}
+		})
+	}
 }
