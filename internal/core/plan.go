@@ -69,7 +69,7 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 
 	plan.Planned = withReadyNodes(r.withNulls(plan.Planned), cty.UnknownVal(cty.Number))
 	if len(plan.Replace) == 0 {
-		plan.Planned = r.withUnalteredKnown(plan, noted)
+		plan.Planned = r.withUnalteredKnown(plan, stored, noted)
 	}
 	if unfinishedCreate(plan.Prior) != "" {
 		plan.Planned = with(plan.Planned, values{unfinishedKey: cty.UnknownVal(cty.String)})

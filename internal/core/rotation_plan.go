@@ -64,7 +64,11 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 
 	plan = withRollout(r.asUpdateOfEverything(plan), lifecycle.Rotate, certain)
 	if inherit := r.t.Pool.Inherit; inherit != nil {
-		plan.Planned = inherit(plan.Prior, plan.Config, plan.Planned)
+		inherited := inherit(plan.Prior, plan.Config, plan.Planned)
+		if !certain {
+			inherited = withDifferencesUnknown(inherited, plan.Planned)
+		}
+		plan.Planned = inherited
 	}
 	if certain {
 		// The rules of a new pool apply, such as that its instance type exists.
@@ -75,6 +79,18 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 	warnings := tfvalue.Warning(summary, "The plan shows an update, but a rotation replaces every node: it creates a stand-in, deletes the pool, creates it again and deletes the stand-in. "+
 		"prevent_destroy does not stop that; "+protectionKey+" does.")
 	return plan, warnings
+}
+
+// withDifferencesUnknown is for a plan that may turn out either way at apply, where Terraform refuses a known value that has changed.
+func withDifferencesUnknown(rotated, kept cty.Value) cty.Value {
+	either, _ := cty.Transform(rotated, func(path cty.Path, value cty.Value) (cty.Value, error) { // The callback returns no error.
+		other, present := valueAt(kept, path)
+		if present && value.Type().IsPrimitiveType() && other.IsKnown() && !other.RawEquals(value) {
+			return cty.UnknownVal(value.Type()), nil
+		}
+		return value, nil
+	})
+	return either
 }
 
 // refuseUnknownSize refuses to rotate an autoscaled pool whose nodes nothing counts. Its stand-in would start at the minimum.

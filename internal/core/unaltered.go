@@ -31,7 +31,7 @@ func hasPlace(object cty.Value, path string) bool {
 }
 
 // withUnalteredKnown plans the stored value for each computed one that the change cannot alter.
-func (r *Resource) withUnalteredKnown(plan tfvalue.Change, noted notes) cty.Value {
+func (r *Resource) withUnalteredKnown(plan tfvalue.Change, stored cty.Value, noted notes) cty.Value {
 	var unaltered []string
 	settled := (attr.At(plan.Prior, lifecycle.ReadyKey).Bool() || !r.has(lifecycle.ReadyKey)) && !noted.Cordoned && !isPending(plan.Prior)
 	if settled && operationOf(plan) == lifecycle.Update {
@@ -43,6 +43,8 @@ func (r *Resource) withUnalteredKnown(plan tfvalue.Change, noted notes) cty.Valu
 	if settled && r.t.Pool != nil {
 		unaltered = append(unaltered, nodepools.PendingKey)
 	}
+	// Prior has a zero for what state lacks. If an unknown argument turns out unchanged, the plan at apply has the null.
+	unaltered = slices.DeleteFunc(unaltered, func(path string) bool { return hasPlace(stored, path) && attr.At(stored, path).Value().IsNull() })
 	return copiedAt(plan.Planned, plan.Prior, unaltered)
 }
 
