@@ -54,6 +54,10 @@ type Client struct {
 	members      *client.ListCache[string, []Member]
 	templates    sharedReads[[]LaunchTemplate]
 	typesMeeting sharedReads[[]string]
+	// These are read for a forecast.
+	machineTypes      sharedReads[[]MachineType]
+	templateOverrides sharedReads[Override]
+	zones             sharedReads[string]
 	// deleted has the IDs that this client deleted, which a stale read may still show as active.
 	deleted sync.Map
 }
@@ -78,6 +82,9 @@ type operations struct {
 	typeSizes     operation[ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput]
 	templates     operation[ec2.DescribeLaunchTemplatesInput, ec2.DescribeLaunchTemplatesOutput]
 	terminate     operation[ec2.TerminateInstancesInput, ec2.TerminateInstancesOutput]
+
+	templateVersions operation[ec2.DescribeLaunchTemplateVersionsInput, ec2.DescribeLaunchTemplateVersionsOutput]
+	subnets          operation[ec2.DescribeSubnetsInput, ec2.DescribeSubnetsOutput]
 }
 
 // New reads the SDK's files and variables. Credentials are fetched by the first call.
@@ -114,6 +121,7 @@ func New(ctx context.Context, settings Config, opts client.Options) (*Client, er
 		createTags: api.CreateTags, deleteTags: api.DeleteTags, describeTags: api.DescribeTags,
 		instanceTypes: api.GetInstanceTypesFromInstanceRequirements, typeSizes: api.DescribeInstanceTypes,
 		templates: api.DescribeLaunchTemplates, terminate: api.TerminateInstances,
+		templateVersions: api.DescribeLaunchTemplateVersions, subnets: api.DescribeSubnets,
 	}
 	return c, err
 }

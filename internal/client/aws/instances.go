@@ -107,14 +107,12 @@ type Size struct{ VCPUs, MiB float64 }
 
 // SizeOf looks an instance type up.
 func (c *Client) SizeOf(ctx context.Context, region, instanceType string) (size Size, _ error) {
-	out, err := read(ctx, c, region, c.ec2.typeSizes, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(instanceType)}})
+	described, err := c.MachineTypes(ctx, region, []string{instanceType})
 	if err != nil {
 		return size, err
 	}
-	for _, info := range out.InstanceTypes {
-		if info.VCpuInfo != nil && info.MemoryInfo != nil {
-			return Size{VCPUs: float64(sdk.ToInt32(info.VCpuInfo.DefaultVCpus)), MiB: float64(sdk.ToInt64(info.MemoryInfo.SizeInMiB))}, nil
-		}
+	if len(described) > 0 && described[0].VCPUs > 0 {
+		return Size{VCPUs: float64(described[0].VCPUs), MiB: float64(described[0].MiB)}, nil
 	}
 	return size, errors.New("EC2 did not give its size")
 }

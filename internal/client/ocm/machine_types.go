@@ -16,6 +16,8 @@ type MachineType struct {
 	Category    string `json:"category"`
 	Size        string `json:"size"`
 	CCSOnly     bool   `json:"ccs_only"`
+	// Architecture reads like "arm64", and may be missing.
+	Architecture string `json:"architecture"`
 	// CPU is in vCPUs and Memory in bytes.
 	CPU    quantity `json:"cpu"`
 	Memory quantity `json:"memory"`
@@ -39,13 +41,19 @@ type catalogue struct {
 	types map[string]MachineType
 }
 
-// LacksMachineType reports whether OCM is known not to offer a type. The catalogue is asked for once.
-func (c *Client) LacksMachineType(ctx context.Context, id string) bool {
+// MachineType looks a type up in the catalogue, which is asked for once.
+func (c *Client) MachineType(ctx context.Context, id string) (_ MachineType, found bool) {
 	c.catalogue.read.Do(func() {
 		if types, err := c.machineTypes(ctx, client.ResendNever); err == nil {
 			c.catalogue.types = types
 		}
 	})
-	_, offered := c.catalogue.types[id]
+	t, found := c.catalogue.types[id]
+	return t, found
+}
+
+// LacksMachineType reports whether OCM is known not to offer a type.
+func (c *Client) LacksMachineType(ctx context.Context, id string) bool {
+	_, offered := c.MachineType(ctx, id)
 	return !offered && len(c.catalogue.types) > 0
 }

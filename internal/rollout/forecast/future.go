@@ -27,6 +27,9 @@ type Successors struct {
 	Unrelated bool
 }
 
+// AnyNumber is a [Successors.Count] that is not known.
+const AnyNumber = 100_000
+
 // Option is one type of machine in some zones.
 type Option struct {
 	// Type is nil if it does not change.
@@ -39,8 +42,9 @@ type Option struct {
 type MachineType struct {
 	// Name is the value of a Node's label for its instance type, where Nodes have one.
 	Name string
-	// Arch reads like "amd64".
+	// Arch reads like "amd64". KeepsArch says that it is the present machines'.
 	Arch        string
+	KeepsArch   bool
 	CPUs, Bytes int64
 	NoGPU       bool
 }
@@ -195,6 +199,9 @@ func moveTo(shape *placement.Shape, zone string) {
 func (m model) retype(shape *placement.Shape, t MachineType) {
 	ofType := func(node *workload.Node) bool {
 		return t.Name != "" && cmp.Or(node.Labels[typeLabels[0]], node.Labels[typeLabels[1]]) == t.Name && len(node.Allocatable) > 0
+	}
+	if t.KeepsArch {
+		t.Arch = shape.Labels[corev1.LabelArchStable]
 	}
 	relabel(shape, t.Name, typeLabels...)
 	if own := where(m.siblings, ofType); len(own) > 0 {

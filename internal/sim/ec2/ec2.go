@@ -133,7 +133,7 @@ func (a *API) serveEC2(r request) (string, *failure) {
 		"CreateFleet": a.createFleet, "ModifyFleet": a.modifyFleet, "DeleteFleets": a.deleteFleets, "CreateTags": a.createTags, "DeleteTags": a.deleteTags,
 		"DescribeFleets": a.describeFleets, "DescribeFleetHistory": a.describeHistory, "DescribeFleetInstances": a.describeFleetInstances,
 		"DescribeInstances": a.describeInstances, "DescribeTags": a.describeTags, "GetInstanceTypesFromInstanceRequirements": a.matchInstanceTypes,
-		"TerminateInstances": a.terminateInstances, "DescribeInstanceTypes": a.describeInstanceTypes,
+		"TerminateInstances": a.terminateInstances, "DescribeInstanceTypes": a.describeInstanceTypes, "DescribeSubnets": a.describeSubnets,
 		"CreateLaunchTemplate": a.createTemplate, "CreateLaunchTemplateVersion": a.createTemplateVersion, "ModifyLaunchTemplate": a.modifyTemplate,
 		"DeleteLaunchTemplate": a.deleteTemplate, "DescribeLaunchTemplates": a.describeTemplates, "DescribeLaunchTemplateVersions": a.describeTemplateVersions,
 	}[r.action]

@@ -123,7 +123,15 @@ func (a *API) describeInstanceTypes(r request) (string, *failure) {
 		found = a.catalogue
 	}
 	return paged(r, a.switches.PageSize, "instanceTypeSet", found, func(t instanceType) string {
-		return text("instanceType", t.name) + wrap("vCpuInfo", text("defaultVCpus", decimal(t.vcpus))) + wrap("memoryInfo", text("sizeInMiB", decimal(t.gib*1024))) +
+		architecture, gpus := "x86_64", ""
+		if t.cpu == "amazon-web-services" {
+			architecture = "arm64"
+		}
+		if t.gpu != "" {
+			gpus = wrap("gpuInfo", wrap("gpus", wrap("item", text("name", t.gpu)+text("count", "1"))))
+		}
+		return text("instanceType", t.name) + wrap("processorInfo", wrap("supportedArchitectures", text("item", architecture))) + gpus +
+			wrap("vCpuInfo", text("defaultVCpus", decimal(t.vcpus))) + wrap("memoryInfo", text("sizeInMiB", decimal(t.gib*1024))) +
 			text("burstablePerformanceSupported", strconv.FormatBool(strings.HasPrefix(t.name, "t")))
 	})
 }

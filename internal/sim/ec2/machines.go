@@ -59,6 +59,12 @@ func (a *API) AddSubnet(id, zone string) {
 	a.subnets = sim.Merged(a.subnets, map[string]string{id: zone})
 }
 
+func (a *API) describeSubnets(r request) (string, *failure) {
+	return paged(r, a.switches.PageSize, "subnetSet", r.Values("SubnetId"), func(id string) string {
+		return text("subnetId", id) + text("availabilityZone", a.zoneOf(id, r.region))
+	})
+}
+
 // zoneOf takes a subnet that was never added to be in the zone of the last a, b or c in its ID, as subnet-0b1 is in zone b.
 func (a *API) zoneOf(subnet, region string) string {
 	letter, digits := "a", strings.TrimPrefix(subnet, "subnet-")

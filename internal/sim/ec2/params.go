@@ -96,6 +96,7 @@ func shapes() map[string]shape {
 		}.with("InstanceRequirements.", requirementsShape()).with("", paging),
 		"TerminateInstances":    {"InstanceId.N": `i-[0-9a-f]+`},
 		"DescribeInstanceTypes": shape{"InstanceType.N": someText}.with("", paging),
+		"DescribeSubnets":       shape{"SubnetId.N": `subnet-\w+`}.with("", paging),
 
 		"CreateLaunchTemplate": shape{
 			"LaunchTemplateName": someText, "ClientToken": someText, "VersionDescription": anyText, templateData: anyText, "TagSpecification.N.ResourceType": `launch-template`,
