@@ -22,7 +22,7 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	}
 	switch {
 	case c.Deletes():
-		return c, r.planDestroy(c)
+		return c, r.planDestroy(ctx, c)
 	case c.Creates():
 		return r.planCreate(ctx, c)
 	}
@@ -85,18 +85,22 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, intended.Operation))...)
 	}
 	plan.Private = plan.Private.With(notesKey, noted)
-	return withIntent(plan, intended.repeating(more)), append(diags, more...)
+	return withIntent(plan, intended.repeating(more)), append(diags, r.withForecast(ctx, plan, intended.Operation, more)...)
 }
 
 // planDestroy runs only on the CLIs that ask a provider about a destroy.
-func (r *Resource) planDestroy(c tfvalue.Change) tfvalue.Diags {
+func (r *Resource) planDestroy(ctx context.Context, c tfvalue.Change) tfvalue.Diags {
 	if c.Prior.IsNull() || notesIn(c.Private).Deleting {
 		return nil
 	}
-	if refusal := r.refuseIfProtected(c.Prior, "be destroyed"); refusal.Failed() || r.t.Warn == nil {
+	if refusal := r.refuseIfProtected(c.Prior, "be destroyed"); refusal.Failed() {
 		return refusal
 	}
-	return tfvalue.FromSDK(r.t.Warn(c.Prior, c.Planned, lifecycle.Delete))
+	var warnings tfvalue.Diags
+	if r.t.Warn != nil {
+		warnings = tfvalue.FromSDK(r.t.Warn(c.Prior, c.Planned, lifecycle.Delete))
+	}
+	return r.withForecast(ctx, c, lifecycle.Delete, warnings)
 }
 
 // planCreate is also the second half of the plan of a replacement, whose intent it then gets.

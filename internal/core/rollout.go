@@ -53,6 +53,8 @@ func (r *Resource) newRunner(o object, settings cty.Value, operation timeouts.Op
 		Limit: operation.Limit(settings, r.t.DefaultLimit), Drain: r.drainIn(settings), Pace: r.paceOf(r.t.ImportID(settings)),
 	}
 	if hasNodesBlock(settings) {
+		runner.Successors, runner.StartupTaints = r.successorsOf(o.Value, settings), r.t.Nodes.SettingsIn(settings).StartupTaints
+		runner.VendorKeepsBudgets = !r.t.Nodes.DrainsByDefault
 		runner.Connect = func(ctx context.Context) (drain.Cluster, error) {
 			clusters, err := r.clusters()
 			if err != nil {
@@ -138,13 +140,17 @@ func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Va
 		}
 		return going, nil
 	}
-	err := runner.Run(ctx, &rollout.Single{Stage: "delete", Read: func(ctx context.Context, fresh client.Freshness) (retirement rollout.Retirement, err error) {
+	strategy := &rollout.Single{Stage: "delete", Read: func(ctx context.Context, fresh client.Freshness) (retirement rollout.Retirement, err error) {
 		if runner.Drains() {
 			retirement, err = r.retirementOf(ctx, o, settings, fresh)
 		}
 		retirement.Remove = remove
 		return retirement, err
-	}})
+	}}
+	if runner.Drains() && r.t.Nodes.DeniedDelete != nil {
+		strategy.DryRun = func(ctx context.Context) []string { return r.t.Nodes.DeniedDelete(ctx, r.meta(), o.Value) }
+	}
+	err := runner.Run(ctx, strategy)
 	if err != nil && !errors.Is(err, errReported) {
 		diags = append(diags, tfvalue.Errorf("%s was not deleted: %s", r.subject(o.Value), err)...)
 	}

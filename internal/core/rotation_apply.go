@@ -18,18 +18,7 @@ import (
 
 // rotate carries out a plan of [Resource.planRotation].
 func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfvalue.Object, tfvalue.Diags) {
-	p := &poolPair{
-		r: r, base: c.Prior, want: r.successorArguments(c), expected: fingerprintIn(c.Prior), made: map[rotation.Role]bool{},
-		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: markSet{adopted: marker(c.Prior)},
-	}
-	p.standInMarks.standInFor = r.standInMark(c.Prior)
-	if r.drainIn(c.Planned) != nil && !hasNodesBlock(c.Prior) {
-		p.standInMarks.drains = "true"
-	}
-	if isTriggered(c) {
-		// The new pool has the same spec as the old, so only this mark tells a rerun that it is the new one.
-		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
-	}
+	p := r.newPoolPair(c)
 	soak, _ := attr.ParseDuration(attr.At(c.Planned, nodepools.SoakKey).String())
 	strategy := &rotation.Rotation{
 		Pools: p, Soak: soak, CreateLimit: timeouts.Create.Limit(c.Planned, r.t.DefaultLimit), DeleteLimit: timeouts.Delete.Limit(c.Planned, r.t.DefaultLimit),
@@ -38,7 +27,7 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	if diags.Failed() {
 		return c.Unchanged(), diags
 	}
-	strategy.Drains = runner.Drains()
+	strategy.Drains, runner.Successors = runner.Drains(), r.successorsOfRotation(c, p.renaming)
 	p.drains, p.hadNodes = runner.Drains(), attr.At(c.Prior, nodes.HadKey).Bool()
 
 	err := p.useExistingStandIn(ctx)
@@ -76,6 +65,22 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	state := r.stored(p.last, c.Prior, isFinished(c.Unchanged()) && !p.touchedPool)
 	state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})
 	return state, withOutcome(runner, p.diags)
+}
+
+func (r *Resource) newPoolPair(c tfvalue.Change) *poolPair {
+	p := &poolPair{
+		r: r, base: c.Prior, want: r.successorArguments(c), expected: fingerprintIn(c.Prior), made: map[rotation.Role]bool{},
+		last: object{Object: c.Unchanged()}, standInName: standInName(c.Planned), marks: markSet{adopted: marker(c.Prior)},
+	}
+	p.standInMarks.standInFor = r.standInMark(c.Prior)
+	if r.drainIn(c.Planned) != nil && !hasNodesBlock(c.Prior) {
+		p.standInMarks.drains = "true"
+	}
+	if isTriggered(c) {
+		// The new pool has the same spec as the old, so only this mark tells a rerun that it is the new one.
+		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
+	}
+	return p
 }
 
 // liftCordonsOfKilledRotation is for a plan that has no nodes block. Going on would otherwise

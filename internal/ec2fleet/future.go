@@ -20,7 +20,7 @@ var unknownOption = forecast.Option{Type: &forecast.MachineType{}, Zones: []stri
 // fleetSuccessors has an option for each pool of the planned templates. What EC2 does not let the login read is unknown.
 func fleetSuccessors(ctx context.Context, meta any, prior, planned cty.Value) forecast.Successors {
 	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
-	if err != nil || !planned.GetAttr(templatesKey).IsWhollyKnown() {
+	if err != nil || !overridesAreKnown(planned) {
 		return forecast.Successors{Options: []forecast.Option{unknownOption}, Count: forecast.AnyNumber}
 	}
 	region := cmp.Or(lower(attr.At(planned, regionKey).String()), c.Region)
@@ -36,16 +36,31 @@ func fleetSuccessors(ctx context.Context, meta any, prior, planned cty.Value) fo
 			lightest = min(lightest, cmp.Or(o.WeightedCapacity, 1))
 		}
 	}
-	if target := attr.At(planned, targetKey+"."+totalKey); target.Known() && unless(attr.At(planned, targetKey+"."+unitTypeKey).String(), plainUnits) == "" {
-		s.Count = int(math.Ceil(target.Float() / lightest))
+	if target := attr.At(planned, targetKey+"."+totalKey); target.IsSet() && unless(attr.At(planned, targetKey+"."+unitTypeKey).String(), plainUnits) == "" {
+		capacity := target.Float()
+		if excessPolicies.Clean(attr.At(planned, excessPolicyKey).String()) != terminateExcess {
+			capacity = max(capacity, attr.At(prior, fulfilledKey).Float())
+		}
+		s.Count = int(math.Ceil(capacity / lightest))
 	}
 	return s
+}
+
+// overridesAreKnown allows for a template's version that the same apply creates.
+func overridesAreKnown(fleet cty.Value) bool {
+	configs := attr.At(fleet, templatesKey)
+	return configs.Known() && !slices.ContainsFunc(configs.Items(), func(config attr.Config) bool { return !config.Attr(overrideKey).Value().IsWhollyKnown() })
+}
+
+// countsMachines reports whether a fleet's target is a number of instances.
+func countsMachines(fleet cty.Value) bool {
+	return fewestInstances(fleet, forecast.AnyNumber) == forecast.AnyNumber
 }
 
 // withTemplate fills in what an override leaves to its launch template.
 func withTemplate(ctx context.Context, c *aws.Client, region string, template aws.Template, o aws.Override) aws.Override {
 	hasType, hasPlace := o.InstanceType != "" || o.InstanceRequirements != nil, o.SubnetID != "" || o.AvailabilityZone != ""
-	if hasType && hasPlace {
+	if hasType && hasPlace || template.Version == "" || template.ID+template.Name == "" {
 		return o
 	}
 	own, _ := c.TemplateOverride(ctx, region, template)

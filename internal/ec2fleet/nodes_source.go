@@ -1,7 +1,6 @@
 package ec2fleet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -14,13 +13,14 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 func nodesSource() *nodes.Source {
 	return &nodes.Source{
 		Groups:          fleetNodes,
+		Successors:      fleetSuccessors,
+		DeniedDelete:    deniedDelete,
 		DrainsBefore:    "instances are ended by a roll, a shrink, or a delete with `" + terminateKey + "`",
 		DrainsByDefault: true,
 		DeleteDrains:    func(fleet cty.Value) bool { return attr.At(fleet, terminateKey).Bool() },
@@ -28,12 +28,8 @@ func nodesSource() *nodes.Source {
 }
 
 func fleetNodes(ctx context.Context, meta any, fleet cty.Value, fresh client.Freshness) ([]nodes.Group, error) {
-	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
+	c, ref, err := locateState(meta, fleet)
 	if err != nil {
-		return nil, err
-	}
-	ref := aws.Ref{ID: attr.At(fleet, "id").String()}
-	if ref.Region, err = aws.ParseRegion(cmp.Or(attr.At(fleet, regionKey).String(), c.Region)); err != nil {
 		return nil, err
 	}
 	if percent := attr.At(fleet, minPercentKey).Float(); percent < 100 && !fresh.IsRefresh() && fleetTypes.Clean(attr.At(fleet, typeKey).String()) != aws.Instant {

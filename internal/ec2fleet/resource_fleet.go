@@ -46,6 +46,7 @@ func FleetType() lifecycle.Type {
 		RollsItself:    true,
 		GoesBack:       true,
 		RemovesNodes:   removesInstances,
+		Preview:        previewFleet,
 		NullWithout:    map[string]string{outdatedKey: rollingKey, surveyKey: rollingKey},
 		EndsMachines:   terminateKey,
 		CheckSuccessor: checkTemplatesExist,
@@ -57,7 +58,7 @@ func FleetType() lifecycle.Type {
 		NamesMayRepeat: true,
 		Nodes:          nodesSource(),
 		Marks:          []string{tagsKey, tagsAllKey},
-		Size:           &lifecycle.Size{Count: targetKey + "." + totalKey, Shares: []string{targetKey + "." + onDemandTargetKey, targetKey + "." + spotTargetKey}},
+		Size:           &lifecycle.Size{InMachines: countsMachines, Count: targetKey + "." + totalKey, Shares: []string{targetKey + "." + onDemandTargetKey, targetKey + "." + spotTargetKey}},
 	}
 }
 

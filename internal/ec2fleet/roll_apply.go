@@ -46,19 +46,7 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	}
 
 	server.stage = stageOf(d)
-	run := &roll.Roll{Server: server, Stage: server.stage.Stage, Drains: call.Rollout.Drains()}
-	if replaces { // The schema has validated both.
-		run.BatchSize, _ = share.Parse(block.Block(rollingKey).String(batchSizeKey))
-		run.Pause, _ = attr.ParseDurationOrZero(block.Block(rollingKey).String(pauseKey))
-	}
-	from, to := settingOf(e.from), settingOf(e.to)
-	if from.Target != to.Target {
-		run.Resize = &roll.Resize{From: from.Target, To: to.Target}
-	}
-	if from.KeepsExcess != to.KeepsExcess {
-		run.KeepsExcess = &to.KeepsExcess
-	}
-
+	run := newRoll(server, block)
 	atStart := server.fleet
 	err = call.Rollout.Run(ctx, run)
 	if err == nil {
@@ -87,6 +75,23 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	}
 	diags := storeUnfinished(d, server, outcome, rule)
 	return outcome, append(diags, rollUnfinished(ref, outcome, replaces, err)...)
+}
+
+// newRoll takes its settings from a block that has rolling_update.
+func newRoll(s *rollServer, block attr.Block) *roll.Roll {
+	run := &roll.Roll{Server: s, Stage: s.stage.Stage, Drains: s.call.Rollout.Drains(), Stuck: s.call.Rollout.Stuck}
+	if s.replaces { // The schema has validated both.
+		run.BatchSize, _ = share.Parse(block.Block(rollingKey).String(batchSizeKey))
+		run.Pause, _ = attr.ParseDurationOrZero(block.Block(rollingKey).String(pauseKey))
+	}
+	from, to := settingOf(s.edit.from), settingOf(s.edit.to)
+	if from.Target != to.Target {
+		run.Resize = &roll.Resize{From: from.Target, To: to.Target}
+	}
+	if from.KeepsExcess != to.KeepsExcess {
+		run.KeepsExcess = &to.KeepsExcess
+	}
+	return run
 }
 
 // prepareRoll resolves the templates once, and checks the plan against them.

@@ -31,9 +31,11 @@ type rollServer struct {
 	edit edit
 	// replaces says that outdated instances are replaced. findsOutdated is also set for a shrink that ends them first.
 	replaces, findsOutdated bool
-	stage                   stage
-	scales                  scales
-	past                    history
+	// outdatesAll is for a plan whose templates are not known yet.
+	outdatesAll bool
+	scales      scales
+	past        history
+	stage       stage
 
 	// fleet is the last that was read, and weights has those of its outdated instances by type.
 	fleet   *aws.Fleet
@@ -98,7 +100,7 @@ func (s *rollServer) readMembers(ctx context.Context, fresh client.Freshness) (_
 }
 
 func (s *rollServer) isOutdated(m aws.Member) bool {
-	return s.findsOutdated && (s.stage.names(m.ID) || s.scales.planned.outdates(m.Origin))
+	return s.outdatesAll || s.findsOutdated && (s.stage.names(m.ID) || s.scales.planned.outdates(m.Origin))
 }
 
 // isNewlyLaunched reports whether an instance came after the fleet had the planned templates. If it is outdated, the roll would never end.
@@ -114,7 +116,7 @@ func (s *rollServer) addInstances(ctx context.Context, f *roll.Fleet, members []
 	var unweighed [2][]aws.Member
 	unexplained := f.Counted
 	for _, m := range members {
-		i := roll.Instance{ID: m.ID, Kind: kindOf(m, s.fleet.Target), Launched: m.Launched, Outdated: s.isOutdated(m), Named: s.stage.names(m.ID)}
+		i := roll.Instance{ID: m.ID, Zone: m.Zone, Kind: kindOf(m, s.fleet.Target), Launched: m.Launched, Outdated: s.isOutdated(m), Named: s.stage.names(m.ID)}
 		weight, err := s.scales.weigh(ctx, m, s.fleet.Target.UnitType)
 		if err != nil {
 			return err

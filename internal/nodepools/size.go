@@ -107,6 +107,9 @@ func (s Size) KeepOutsideSize(c tfvalue.Change) tfvalue.Change {
 	return c
 }
 
+// At is the count at one of the paths.
+func (Size) At(object cty.Value, path string) int64 { return number(object, path) }
+
 // number reads a count that is held as a number or as a string.
 func number(object cty.Value, path string) int64 {
 	value, err := convert.Convert(attr.At(object, path).Value(), cty.Number)

@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/forecast"
 )
 
 // Source is all that a resource type supplies.
@@ -33,6 +34,10 @@ type Source struct {
 	DrainsByDefault bool
 	// DeleteDrains reports whether the delete of that state needs a drain. Nil means never.
 	DeleteDrains func(state cty.Value) bool
+	// DeniedDelete, if set, tries that delete as a dry run, and names the permissions that are missing.
+	DeniedDelete func(ctx context.Context, meta any, state cty.Value) []string
+	// Successors, if set, describes the Nodes that a plan adds. The core fills in a pool's count and names.
+	Successors func(ctx context.Context, meta any, prior, planned cty.Value) forecast.Successors
 }
 
 // PoolSource is the source of a standalone pool, which wants as many Nodes as size says.
@@ -45,6 +50,12 @@ func PoolSource(size func(pool cty.Value) int64, tie func(ctx context.Context, m
 		DrainsBefore: "the pool is deleted by a destroy, a replacement or a rotation",
 		DeleteDrains: func(cty.Value) bool { return true },
 	}
+}
+
+// WithSuccessors sets [Source.Successors].
+func (s *Source) WithSuccessors(describe func(ctx context.Context, meta any, prior, planned cty.Value) forecast.Successors) *Source {
+	s.Successors = describe
+	return s
 }
 
 // Group is Nodes that belong together in one cluster.

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/forecast"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/schedule"
 )
@@ -57,6 +58,11 @@ type Runner struct {
 	RollsBack bool
 	// Pace says when a batch may begin.
 	Pace *schedule.Pace
+	// VendorKeepsBudgets says that, with no drain, the vendor does its own.
+	VendorKeepsBudgets bool
+	// Successors, if set, describes the Nodes that the change adds. StartupTaints are the user's own.
+	Successors    func(context.Context) forecast.Successors
+	StartupTaints []string
 
 	Outcome
 }

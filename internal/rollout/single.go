@@ -10,6 +10,8 @@ import (
 type Single struct {
 	Stage string
 	Read  func(context.Context, client.Freshness) (Retirement, error)
+	// DryRun, if set, is a [DryRunner.Denied].
+	DryRun func(context.Context) []string
 
 	last    Retirement
 	removed bool
@@ -33,6 +35,14 @@ func (s *Single) Next(ctx context.Context, fresh client.Freshness) (_ Step, err 
 
 // Preview implements [Strategy].
 func (s *Single) Preview() []Retirement { return []Retirement{s.last} }
+
+// Denied implements [DryRunner].
+func (s *Single) Denied(ctx context.Context) []string {
+	if s.DryRun == nil {
+		return nil
+	}
+	return s.DryRun(ctx)
+}
 
 // Leftover is the strategy for an object whose rollout has no step left, but has not ended in the cluster. These are its machines.
 type Leftover []Machine

@@ -148,7 +148,11 @@ func (s *Server) Interrupts(system string, r *http.Request, opened time.Time) bo
 	})
 }
 
+// matches spares EC2's dry runs, unless the fault names them: one that is aimed at a write would be used up before it.
 func (f *activeFault) matches(r Request, body []byte) bool {
+	if bytes.Contains(body, []byte("&DryRun=true")) && f.Body != "" && !strings.Contains(f.Body, "DryRun") {
+		return false
+	}
 	return slices.Contains(wireKinds, f.Kind) && f.System == r.System && (!r.Login || f.Path != "") &&
 		(f.Method == "" || strings.EqualFold(f.Method, r.Method)) &&
 		strings.Contains(r.Path, f.Path) && bytes.Contains(body, []byte(f.Body))

@@ -49,7 +49,7 @@ func verdict(forecasts []forecast.Forecast) string {
 	for _, f := range forecasts {
 		if isBlocked(f) {
 			blocked++
-		} else if f.Pods == nil {
+		} else if f.Pods == nil && f.Workloads == nil {
 			unchecked++
 		}
 	}

@@ -35,6 +35,8 @@ type Client struct {
 	session   *client.Session
 	// renews says that the credentials come from a source that can issue new ones.
 	renews bool
+	// HasBriefToken says that they are one EKS token, which lasts 15 minutes.
+	HasBriefToken bool
 	// accepted is set once a request has succeeded.
 	accepted atomic.Bool
 
@@ -79,6 +81,8 @@ func New(config Config, opts client.Options) (*Client, error) {
 		session:   client.NewSession("Kubernetes", login),
 		renews:    settings.ExecProvider != nil || settings.AuthProvider != nil,
 		kinds:     map[kind]servedKind{},
+
+		HasBriefToken: settings.BearerTokenFile == "" && strings.HasPrefix(strings.TrimSpace(settings.BearerToken), "k8s-aws-v1."),
 	}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/netip"
 	"slices"
+	"strconv"
 )
 
 // Settings are what a request may say about a cluster. What is unset is not sent.
@@ -250,7 +251,20 @@ type Host struct {
 				Addresses Object[map[string]Scalar] `json:"iface_ip"`
 			}] `json:"data"`
 		}] `json:"interfaces"`
+		Usage Object[struct {
+			Data Object[struct {
+				Memory Object[struct {
+					Total Scalar `json:"total"`
+				}] `json:"memory"`
+			}] `json:"data"`
+		}] `json:"resource_usage"`
 	}] `json:"extensions"`
+}
+
+// MemoryBytes is 0 if the host has not reported it.
+func (h Host) MemoryBytes() int64 {
+	total, _ := strconv.ParseInt(h.Extensions.Value.Usage.Value.Data.Value.Memory.Value.Total.String(), 10, 64)
+	return total
 }
 
 // Message is the host's message, which may come as {"warn": "..."}.

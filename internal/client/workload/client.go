@@ -45,6 +45,9 @@ func New(name string, config kube.Config, opts client.Options) (*Client, error) 
 	return c, nil
 }
 
+// HasBriefToken reports whether the login is one EKS token, which nothing renews.
+func (c *Client) HasBriefToken() bool { return c.api.HasBriefToken }
+
 func list[Wire, T any](ctx context.Context, c *Client, ref kube.Ref, selectors url.Values, convert func(*Wire) T) (kube.Listed[T], error) {
 	listed, err := kube.ListAs(client.WithReadLimit(ctx, requestLimit), c.api, ref, selectors, client.ResendAlways, convert)
 	if err != nil {

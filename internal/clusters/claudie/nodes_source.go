@@ -46,7 +46,7 @@ func manifestNodes(_ context.Context, _ any, manifest cty.Value, _ client.Freshn
 			uses[name]++
 		}
 		add := func(pool string, wanted int, tie nodes.Tie) {
-			groups = append(groups, nodes.Group{Cluster: cluster.Name, Name: "pool " + pool + " of cluster " + cluster.Name, Wanted: wanted, Tie: tie})
+			groups = append(groups, nodes.Group{Cluster: cluster.Name, Name: groupName(pool, cluster.Name), Wanted: wanted, Tie: tie})
 		}
 		for _, pool := range pools.Static {
 			if uses[pool.Name] > 0 {
@@ -61,6 +61,8 @@ func manifestNodes(_ context.Context, _ any, manifest cty.Value, _ client.Freshn
 	}
 	return groups, nil
 }
+
+func groupName(pool, cluster string) string { return "pool " + pool + " of cluster " + cluster }
 
 func dynamicTie(pool string, static []api.StaticPool) nodes.Tie {
 	return nodes.TieWhere("the label "+poolLabel+"="+pool+"-xxxxxxx", func(node workload.Node) bool {

@@ -41,6 +41,7 @@ func ManifestType() lifecycle.Type {
 		DefaultLimit:  defaultLimit,
 		Status:        []string{statusKey},
 		ReplacesNodes: swappedPools,
+		Preview:       previewManifest,
 		RestartsNodes: upgradedVersions,
 		RemovesNodes:  removesNodes,
 		Destroys:      droppedClusters,

@@ -113,17 +113,20 @@ func (m *moving) stepToDetach(step rollout.Step, next move) (rollout.Step, error
 }
 
 // Preview implements [rollout.Strategy].
-func (m *moving) Preview() (left []rollout.Retirement) {
+func (m *moving) Preview() []rollout.Retirement {
+	return previewMoves(m.left, rolesOf(m.seen.nodes).all(), m.census, !m.call.Finished)
+}
+
+// previewMoves allows, in a cluster that is unfinished, for nodes that a killed job has attached.
+func previewMoves(moves []move, attached []string, census nodes.Census, unfinished bool) (left []rollout.Retirement) {
 	attaches := false
-	for _, next := range m.left {
+	for _, next := range moves {
 		attaches = attaches || len(next.detach) == 0
 		if len(next.detach) > 0 {
-			left = append(left, rollout.Retirement{
-				What: next.String(), Leaving: m.census.MachinesOf(next.detach), AwaitsSuccessors: attaches || !m.call.Finished, Doubt: m.census.Unmatched,
-			})
+			left = append(left, rollout.Retirement{What: next.String(), Leaving: census.MachinesOf(next.detach), AwaitsSuccessors: attaches || unfinished, Doubt: census.Unmatched})
 		}
 	}
-	return append(left, rollout.Retirement{Staying: m.census.MachinesOf(without(rolesOf(m.seen.nodes).all(), detachedBy(m.left)))})
+	return append(left, rollout.Retirement{Staying: census.MachinesOf(without(attached, detachedBy(moves)))})
 }
 
 func (m *moving) rule() *settle {

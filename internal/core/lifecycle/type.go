@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 )
 
 // Type is one Terraform type name and all that the provider serves under it.
@@ -71,6 +72,9 @@ type Type struct {
 	EndsMachines string
 	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.
 	ReplacesNodes func(prior, planned cty.Value) []attr.Config
+	// Preview tells a plan which machines an update takes away, for a type that knows better than its size does.
+	// The call has what an update's would have. With an error it still gives the operation.
+	Preview func(ctx context.Context, call *Call, planned cty.Value) (rollout.Outlook, error)
 	// RestartsNodes is the same for an upgrade that drains and restarts the nodes, and keeps them.
 	RestartsNodes func(prior, planned cty.Value) []attr.Config
 	// RollsItself says that the resource, and not the platform, replaces the nodes for ReplacesNodes.
@@ -157,6 +161,8 @@ type Size struct {
 	Running string
 	// RunningMayBeOld says that some servers show there the count that was last written, whatever the autoscaler has done since.
 	RunningMayBeOld bool
+	// InMachines, if set, reports whether the size is a number of machines. Otherwise it always is.
+	InMachines func(object cty.Value) bool
 }
 
 // Cluster describes a cluster or a manifest, whose delete loses data that no create brings back.

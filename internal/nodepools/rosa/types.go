@@ -50,7 +50,7 @@ func Types() []lifecycle.Type {
 			Marks:          []string{labelsKey}, // Tags are fixed at creation.
 			Size:           classicSize,
 			Reach:          map[string][]string{ignoreDeleteKey: nil},
-			Nodes:          classicNodes(classicSize),
+			Nodes:          classicNodes(classicSize).WithSuccessors(classicSuccessors),
 			Pool:           &lifecycle.Pool{MaxName: classicMaxName, MarksReachNodes: true, StandIns: standIns(ocm.Classic), Inherit: inheritClassic, ShowsNoReadiness: true},
 		},
 		{
@@ -74,7 +74,7 @@ func Types() []lifecycle.Type {
 			IDFrom:         []string{clusterKey, nameKey},
 			Marks:          []string{labelsKey},
 			Size:           hostedSize,
-			Nodes:          hostedNodes(hostedSize),
+			Nodes:          hostedNodes(hostedSize).WithSuccessors(hostedSuccessors),
 			Pool:           &lifecycle.Pool{MaxName: hostedMaxName, MarksReachNodes: true, StandIns: standIns(ocm.Hosted), Inherit: inheritHosted, RefuseSuccessor: refuseHiddenDowngrade},
 		},
 		{Name: MachineTypesName, DataSource: dataSourceMachineTypes},

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/forecast"
 )
 
 const (
@@ -29,6 +30,14 @@ func nodesSource(size *lifecycle.Size) *nodes.Source {
 	return nodes.PoolSource(nodepools.Size(*size).Start, func(_ context.Context, _ any, pool cty.Value) (nodes.Tie, error) {
 		return poolTie(attr.At(pool, clusterKey).String(), attr.At(pool, nameKey).String()), nil
 	})
+}
+
+func successorsBy(ofSpec func(prior, planned attr.Config) forecast.Successors) func(context.Context, any, cty.Value, cty.Value) forecast.Successors {
+	return func(_ context.Context, _ any, prior, planned cty.Value) forecast.Successors {
+		successors := ofSpec(attr.NewConfig(prior).Block(specKey), attr.NewConfig(planned).Block(specKey))
+		successors.Renamed.Labels = []string{poolLabel}
+		return successors
+	}
 }
 
 // poolTie trusts the label where a Node has it. A MachineSet's name that was cut short could be a sibling's, so it ties nothing.

@@ -39,7 +39,7 @@ func ClassPoolType() lifecycle.Type {
 		IDFrom:         poolNameKeys,
 		Marks:          []string{annotationsKey},
 		Size:           classspec.Size(),
-		Nodes:          nodesSource(classspec.Size()),
+		Nodes:          nodesSource(classspec.Size()).WithSuccessors(successorsBy(classspec.Successors)),
 		Pool:           &lifecycle.Pool{MaxName: maxName, StandIns: standIns((*api.Client).FindClassPools), ClusterUID: clusterUIDKey},
 		CheckSuccessor: checkCluster(true),
 		Noun:           poolNoun,

@@ -60,7 +60,7 @@ func NodePoolType() lifecycle.Type {
 		IDFrom:         poolNameKeys,
 		Marks:          objectmeta.Marks(),
 		Size:           size,
-		Nodes:          nodesSource(size),
+		Nodes:          nodesSource(size).WithSuccessors(successorsBy(poolspec.Successors)),
 		Pool:           &lifecycle.Pool{MaxName: maxName, StandIns: standIns((*api.Client).FindPools), ClusterUID: clusterUIDKey, Inherit: poolspec.Inherit},
 		ReplacesNodes: func(prior, planned cty.Value) []attr.Config {
 			return poolspec.ReplacesNodes(attr.NewConfig(prior).Block(specKey), attr.NewConfig(planned).Block(specKey))

@@ -228,7 +228,7 @@ func (l *look) considerServing(d *decision, pod *workload.Pod, t *tally) {
 		t.wanted = max(t.wanted, min(t.ready, controller.Replicas))
 	}
 	released := isReleased(pod) || l.released[pod.UID]
-	startsFirst := l.mayStartFirst(l.view, pod) && (t.wanted <= 1 || slices.ContainsFunc(budgets, allowsNothing))
+	startsFirst := l.MayStartFirst(l.view, pod) && (t.wanted <= 1 || slices.ContainsFunc(budgets, allowsNothing))
 	switch {
 	case released && t.isWhole():
 		l.ask(d, pod)

@@ -100,7 +100,7 @@ func (d *Drain) Check(ctx context.Context, nodes Nodes, change *placement.Change
 		d.counts.takeFromMarks(view, listed)
 		var room *placement.Cluster
 		if change != nil {
-			room = placement.New(view, withOurCordonsLifted(view, *change, nodes))
+			room = placement.New(view, WithCordons(view, *change, nodes))
 		}
 		found = d.Findings(view, nodes.Leaving, room, time.Now())
 		rights = inNamespacesOf(view, nodes.Leaving, d.lacked)
@@ -115,8 +115,8 @@ func (d *Drain) Check(ctx context.Context, nodes Nodes, change *placement.Change
 	return blockedBy(found, linesOf(missing)...)
 }
 
-// withOurCordonsLifted adds what a retirement does to its Nodes before any pod moves.
-func withOurCordonsLifted(view *workload.View, change placement.Change, nodes Nodes) placement.Change {
+// WithCordons adds what a retirement does to its Nodes before any pod moves.
+func WithCordons(view *workload.View, change placement.Change, nodes Nodes) placement.Change {
 	change.Cordoned = slices.Concat(change.Cordoned, nodes.Leaving)
 	change.Uncordoned = slices.Clone(change.Uncordoned)
 	for _, name := range slices.Concat(nodes.Successors, nodes.Staying, nodes.Later) {

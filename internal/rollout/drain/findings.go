@@ -22,6 +22,9 @@ const (
 	Held      Kind = "held"
 )
 
+// MayLackRoom never stops one.
+const MayLackRoom Kind = "unknown"
+
 // Finding is something about a pod or a budget that waiting does not mend.
 type Finding struct {
 	Kind Kind
@@ -35,6 +38,8 @@ func (f Finding) String() string {
 	switch f.Kind {
 	case NoRoomFor:
 		return f.Object + " fits no Node: " + f.Reason
+	case MayLackRoom:
+		return f.Object + " may fit no Node: " + f.Reason
 	case Budget:
 		return "budget " + f.Object + " allows no eviction: " + f.Reason
 	case Unmanaged:
@@ -67,12 +72,23 @@ func (s Settings) Findings(view *workload.View, leaving []string, room *placemen
 		}
 	}
 	if room != nil {
-		for _, refusal := range room.Refusals(needRoom) {
+		refusals, doubts := room.Judge(needRoom)
+		for _, doubt := range doubts {
+			found = append(found, Finding{Kind: MayLackRoom, Object: doubt.Pod.String(), Reason: doubt.Reason})
+		}
+		for _, refusal := range refusals {
 			found = append(found, Finding{Kind: NoRoomFor, Object: refusal.Pod.String(), Reason: refusal.Reason, Blocks: s.OnNoRoom == FailOnNoRoom})
 		}
 	}
 	slices.SortFunc(found, func(a, b Finding) int { return cmp.Compare(a.String(), b.String()) })
 	return slices.Compact(found)
+}
+
+// HoldsAPod reports whether a Node has a pod that could not leave it now.
+func (s Settings) HoldsAPod(view *workload.View, node string, room *placement.Cluster, now time.Time) bool {
+	return len(s.Findings(view, []string{node}, nil, now)) > 0 || slices.ContainsFunc(PodsToMove(view, node), func(pod *workload.Pod) bool {
+		return s.ProtectionOf(pod, now) != nil || needsRoom(view, pod) && room.FitsElsewhere(pod).Answer == placement.No
+	})
 }
 
 // needsRoom is false for a pod that serves nothing, that nothing would start again, or whose replacement has been started.
@@ -108,7 +124,7 @@ func (s Settings) neverEvicted(view *workload.View, pod *workload.Pod) (found []
 		slices.Sort(names)
 		reason := fmt.Sprintf("more than one disruption budget covers pod %s (%s), so Kubernetes never evicts it", pod, strings.Join(names, ", "))
 		found = append(found, Finding{Kind: Budget, Object: names[0], Reason: reason, Blocks: !s.ContinueOnTimeout})
-	case len(budgets) == 1 && pod.Ready && allowsNothing(budgets[0]) && !s.mayStartFirst(view, pod):
+	case len(budgets) == 1 && pod.Ready && allowsNothing(budgets[0]) && !s.MayStartFirst(view, pod):
 		b := budgets[0]
 		// An operator moves its own pods once their Node is cordoned.
 		operated := b.Owner.IsCustom() || WorkloadOf(view, pod).IsCustom()

@@ -48,7 +48,7 @@ func (m *Move) look(ctx context.Context, judge func(*look)) (changed <-chan stru
 		l := &look{
 			Settings: m.d.Settings, Nodes: m.nodes, memory: m.memory, view: view, now: time.Now(), key: m.d.Key, counts: m.d.counts, others: m.d.others,
 			leaving: setOf(m.nodes.Leaving), later: setOf(m.nodes.Later), tallies: map[workload.Ref]*tally{},
-			room: placement.New(view, withOurCordonsLifted(view, placement.Change{}, m.nodes)),
+			room: placement.New(view, WithCordons(view, placement.Change{}, m.nodes)),
 		}
 		m.memory.observe(view, l.counts, l.leaving, l.now)
 		judge(l)

@@ -64,7 +64,8 @@ func WhyNotTwoCopies(view *workload.View, pod *workload.Pod) string {
 	return ""
 }
 
-func (s Settings) mayStartFirst(view *workload.View, pod *workload.Pod) bool {
+// MayStartFirst reports whether the pod can get its replacement before it goes.
+func (s Settings) MayStartFirst(view *workload.View, pod *workload.Pod) bool {
 	return s.StartFirst && WhyNotTwoCopies(view, pod) == ""
 }
 

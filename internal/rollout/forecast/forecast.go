@@ -8,15 +8,17 @@ import (
 	"strings"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 )
 
 // Operation is a kind of rollout.
 type Operation string
 
-// The operations. In a Roll, new machines take the place of old ones under the same object.
+// The operations. In a Roll, new machines take the place of old ones under the same object. In an Upgrade the machines stay, and are drained in turn.
 const (
 	Roll    Operation = "roll"
 	Rotate  Operation = "rotate"
+	Upgrade Operation = "upgrade"
 	Shrink  Operation = "shrink"
 	Replace Operation = "replace"
 	Delete  Operation = "delete"
@@ -28,6 +30,8 @@ type Forecast struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	Operation Operation `json:"operation"`
+	// OnlyRemoves says that all the new machines are there already.
+	OnlyRemoves bool `json:"-"`
 
 	Nodes      *int `json:"nodes"`
 	Batches    *int `json:"batches"`
@@ -44,14 +48,14 @@ type Kind string
 
 // The first four kinds can be blockers.
 const (
-	NoRoom    Kind = "no_room"
-	Budget    Kind = "budget"
-	Unmanaged Kind = "unmanaged"
-	Held      Kind = "held"
-	Restart   Kind = "restart"
-	Job       Kind = "job"
-	LocalData Kind = "local_data"
-	Unknown   Kind = "unknown"
+	NoRoom    = Kind(drain.NoRoomFor)
+	Budget    = Kind(drain.Budget)
+	Unmanaged = Kind(drain.Unmanaged)
+	Held      = Kind(drain.Held)
+	Restart   = Kind("restart")
+	Job       = Kind("job")
+	LocalData = Kind("local_data")
+	Unknown   = Kind(drain.MayLackRoom)
 )
 
 var worstFirst = []Kind{NoRoom, Budget, Unmanaged, Held, Restart, LocalData, Job, Unknown}
@@ -78,14 +82,8 @@ func (f Finding) sentence() string {
 		said = subject + " " + predicate
 	}
 	switch f.Kind {
-	case NoRoom:
-		return subject + " fits no Node: " + f.Reason
-	case Budget:
-		return "budget " + subject + " allows no eviction: " + f.Reason
-	case Unmanaged:
-		return subject + " has no controller: " + f.Reason
-	case Held:
-		return subject + " is not evicted: " + f.Reason
+	case NoRoom, Budget, Unmanaged, Held:
+		return drain.Finding{Kind: drain.Kind(f.Kind), Object: subject, Reason: f.Reason}.String()
 	case Restart:
 		return said + ", and is down while it restarts"
 	default:
@@ -149,8 +147,11 @@ func Count(n int, noun string) string {
 // Deed reads like "replace 12 Nodes in 4 batches, with 3 extra".
 func (f Forecast) Deed() string {
 	text := "replace "
-	if f.Operation == Shrink || f.Operation == Delete {
+	switch {
+	case f.Operation == Shrink, f.Operation == Delete, f.OnlyRemoves:
 		text = "remove "
+	case f.Operation == Upgrade:
+		text = "drain and upgrade "
 	}
 	if f.Nodes == nil {
 		text += "Nodes"
@@ -169,6 +170,8 @@ func (f Forecast) Deed() string {
 // Paragraphs are the body of the plan's warning.
 func (f Forecast) Paragraphs() (paragraphs []string) {
 	switch {
+	case f.Pods == nil && f.Workloads != nil:
+		paragraphs = append(paragraphs, "The vendor picks which, so it may move pods of "+Count(*f.Workloads, "workload")+".")
 	case f.Pods == nil:
 	case *f.Pods == 0:
 		paragraphs = append(paragraphs, "It moves no pod.")

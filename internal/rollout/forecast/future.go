@@ -15,7 +15,7 @@ import (
 
 // Successors are the Nodes that a rollout will add: copies of the present ones, with what the change alters.
 type Successors struct {
-	// Count is the most that there may be.
+	// Count is the most Nodes that the object may have in the end. The runner takes off those that are there.
 	Count int
 	// Options are what the vendor chooses among. With none, they are like the present machines.
 	Options []Option

@@ -26,7 +26,7 @@ func toleratesCordon(pod *workload.Pod) bool {
 
 func (q *question) cordon(t *target) outcome {
 	switch {
-	case t.cordoned && !toleratesCordon(q.pod):
+	case t.cordoned && !toleratesCordon(q.pod), q.elsewhere && t.Name == q.pod.Node:
 		return outcome{reason: says("no other Node takes pods")}
 	case t.leaving:
 		return outcome{answer: Unknown, reason: says("it tolerates a cordon, and may return to a Node that leaves")}

@@ -70,11 +70,21 @@ func New(view *workload.View, change Change) *Cluster {
 }
 
 // Fits tells whether the replacement of a pod would be scheduled, once the pod itself has gone.
-func (c *Cluster) Fits(pod *workload.Pod) Verdict {
+func (c *Cluster) Fits(pod *workload.Pod) Verdict { return c.ask(pod).search() }
+
+// FitsElsewhere is [Cluster.Fits] as if the pod's own Node were cordoned.
+func (c *Cluster) FitsElsewhere(pod *workload.Pod) Verdict {
+	q := c.ask(pod)
+	q.elsewhere = true
+	return q.search()
+}
+
+func (q *question) search() Verdict {
+	c, pod := q.Cluster, q.pod
 	if reason := beyondUs(pod); reason != "" {
 		return Verdict{Unknown, reason}
 	}
-	q, targets := c.ask(pod), c.allTargets()
+	targets := c.allTargets()
 	best := outcome{stage: -1, reason: says("no other Node takes pods")}
 	for i := range targets {
 		at := (c.lastFit + i) % len(targets) // Where one pod fits, the next is likely to.
@@ -177,8 +187,9 @@ func (o outcome) betterThan(other outcome) bool {
 // question is one pod's search for a Node.
 type question struct {
 	*Cluster
-	pod     *workload.Pod
-	filters []func(*target) outcome
+	pod       *workload.Pod
+	filters   []func(*target) outcome
+	elsewhere bool
 }
 
 func (c *Cluster) ask(pod *workload.Pod) *question {

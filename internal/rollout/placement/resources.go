@@ -129,7 +129,7 @@ func (q *question) resources(t *target) outcome {
 		switch {
 		case !known && name == corev1.ResourcePods && (t.shape != nil || len(requests) == 1):
 		case !known:
-			o = outcome{answer: Unknown, reason: says("it needs %s %s, and the size of %s is not known", amountText(name, need), name, t)}
+			o = outcome{answer: Unknown, reason: says("how much %s %s has is not known", name, t)}
 		case need > free:
 			o = outcome{near: float64(free) / float64(need), reason: func() string { return shortage(name, need, free, t) }}
 		case need > size-load.all[name]:

@@ -54,6 +54,7 @@ type Setting struct {
 type Instance struct {
 	ID       string
 	Kind     Kind
+	Zone     string
 	Weight   float64
 	Launched time.Time
 	// Named says that the user has asked for it to be replaced, which makes it Outdated.

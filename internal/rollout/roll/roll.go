@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
@@ -46,6 +47,8 @@ type Server interface {
 	// Modify also sends the plan's other changes, the first time.
 	Modify(ctx context.Context, setting Setting) error
 	End(ctx context.Context, ids []string) error
+	// Denied tries the writes of a roll that ends these instances as dry runs, and names the permissions that are missing.
+	Denied(ctx context.Context, ending []string) []string
 }
 
 // Resize is a target that the plan changes.
@@ -62,6 +65,8 @@ type Roll struct {
 	Stage     Stage
 	Pause     time.Duration
 	Drains    bool
+	// Stuck, if set, is [rollout.Runner.Stuck].
+	Stuck func(context.Context, []rollout.Machine) map[string]bool
 
 	Outcome Outcome
 
@@ -192,6 +197,9 @@ func (r *Roll) decide(ctx context.Context, fresh client.Freshness) (step, error)
 	if r.pausing {
 		r.goal.batchSize = 0
 	}
+	if r.Stuck != nil {
+		r.goal.stuck = sync.OnceValue(func() map[string]bool { return r.Stuck(ctx, group(f.Instances).machines()) })
+	}
 	r.Outcome.Outdated, r.Outcome.Extra = len(group(f.Instances).outdated()), group(f.Instances).weight()-float64(r.goal.floor(f).Total)
 	next := nextStep(f, r.goal)
 	r.planReuse(hasNodes && next.booting)
@@ -306,8 +314,9 @@ func (r *Roll) Preview() (left []rollout.Retirement) {
 	var leaving group
 	if r.batchSize > 0 {
 		leaving = r.left()
+		awaits := all.without(leaving).ready().weight()+slack < float64(r.goal.floor(r.fleet).Total)
 		for batch := range slices.Chunk(leaving, r.batchSize) {
-			left = append(left, rollout.Retirement{What: "instances", Leaving: batch.machines(), AwaitsSuccessors: true, Doubt: r.fleet.Doubt})
+			left = append(left, rollout.Retirement{What: "instances", Leaving: batch.machines(), AwaitsSuccessors: awaits, Doubt: r.fleet.Doubt})
 		}
 	}
 	if len(leaving) == 0 {
@@ -317,6 +326,20 @@ func (r *Roll) Preview() (left []rollout.Retirement) {
 		}
 	}
 	return append(left, rollout.Retirement{Staying: all.without(leaving).machines()})
+}
+
+// Denied implements [rollout.DryRunner].
+func (r *Roll) Denied(ctx context.Context) []string {
+	var ending []string
+	for _, retirement := range r.Preview() {
+		for _, m := range retirement.Leaving {
+			ending = append(ending, m.ID)
+		}
+	}
+	if len(ending) == 0 { // What is left harms nothing if it is refused.
+		return nil
+	}
+	return r.Server.Denied(ctx, slices.Compact(ending))
 }
 
 // Shortfall is a wait for AWS to launch that ended in vain.

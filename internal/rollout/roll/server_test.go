@@ -166,6 +166,8 @@ func (j *job) AddNodes(context.Context, *Fleet, client.Freshness) (bool, error) 
 
 func (j *job) Explain(context.Context) (string, error) { return "", nil }
 
+func (j *job) Denied(context.Context, []string) []string { return nil }
+
 func (j *job) Note(_ context.Context, record *Record) error {
 	if j.tag = ""; record != nil {
 		j.tag = record.String()

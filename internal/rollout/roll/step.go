@@ -47,6 +47,8 @@ type goal struct {
 	// run is this run's ID, and inherited has the raised targets of the run before it.
 	run       string
 	inherited []Target
+	// stuck, if set, gives the instances that a pod cannot leave.
+	stuck func() map[string]bool
 }
 
 // floor is the capacity that must go on running: the target or, under the user's own no-termination, what ran above it.
@@ -197,6 +199,7 @@ func stepToReplace(f Fleet, g goal, batch group) step {
 	case len(current.unready()) > 0:
 		return waitUntilReady(current)
 	}
+	retiring.instances = inZonesOfSuccessors(batch, successors, group(f.Instances).outdated(), g)
 	return retiring
 }
 
@@ -220,30 +223,6 @@ func stepToShrink(f Fleet, g goal) step {
 		return launching
 	}
 	return waitUntilReady(f.Instances)
-}
-
-// shrinkVictims are as many spare instances as leave the target ready.
-func shrinkVictims(f Fleet, g goal) (victims group) {
-	spare := spareInstances(f, g)
-	slices.SortFunc(spare, func(a, b Instance) int {
-		return cmp.Or(trueFirst(a.begun, b.begun), trueFirst(a.Outdated, b.Outdated), trueFirst(!a.ready(), !b.ready()), youngestFirst(a, b))
-	})
-	room, readyRoom := spareCapacity(f, g), [2]float64{}
-	for _, kind := range kinds {
-		readyRoom[kind] = group(f.Instances).of(kind).ready().weight() - g.own.Target.of(kind)
-	}
-	for _, i := range spare {
-		fits := i.Weight <= room[i.Kind]+slack
-		isNeeded := i.ready() && i.Weight > min(readyRoom[i.Kind], readyRoom[Default]+readyRoom[Other])+slack
-		if !fits || isNeeded {
-			continue
-		}
-		victims, room[i.Kind] = append(victims, i), room[i.Kind]-i.Weight
-		if i.ready() {
-			readyRoom[i.Kind] -= i.Weight
-		}
-	}
-	return victims
 }
 
 // stepToRestore restores the user's termination policy, once AWS would end no instance under it.

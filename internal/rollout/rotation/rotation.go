@@ -122,6 +122,9 @@ func (r *Rotation) preview(role Role) rollout.Retirement {
 	return retirement
 }
 
+// KeepsPool reports whether the last read found the pool as planned.
+func (r *Rotation) KeepsPool() bool { return r.pool.Exists && r.pool.Current }
+
 // Preview implements [rollout.Strategy]. It has the pools that are there now, and must go.
 func (r *Rotation) Preview() (left []rollout.Retirement) {
 	for _, role := range []Role{Pool, StandIn} {

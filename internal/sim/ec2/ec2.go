@@ -153,12 +153,12 @@ func (a *API) serveEC2(r request) (string, *failure) {
 	return serve(r)
 }
 
-// Calls returns the parameters of each logged EC2 call with one of the actions, or with any if none is given.
+// Calls returns the parameters of each logged EC2 call with one of the actions, or with any if none is given. A dry run is only among the latter.
 func Calls(requests sim.Requests, actions ...string) (calls []Params) {
 	for _, r := range requests.Calls() {
 		var body string
 		if r.System == System && sim.DecodeStrict(r.Body, &body) == nil {
-			if p := ParseParams(body); len(actions) == 0 || slices.Contains(actions, p["Action"]) {
+			if p := ParseParams(body); len(actions) == 0 || slices.Contains(actions, p["Action"]) && p["DryRun"] != "true" {
 				calls = append(calls, p)
 			}
 		}
