@@ -39,9 +39,12 @@ func (r *Resource) withUnalteredKnown(plan tfvalue.Change, stored cty.Value, not
 	}
 	if settled && r.keepsItsSize(plan) {
 		unaltered = append(unaltered, nodepools.LiveCountKey)
+		if attr.At(plan.Prior, nodes.HadKey).Bool() && hasNodesBlock(plan.Planned) && r.size().Live(plan.Planned) > 0 {
+			unaltered = append(unaltered, nodes.HadKey)
+		}
 	}
 	if settled && r.t.Pool != nil {
-		unaltered = append(unaltered, nodepools.PendingKey)
+		unaltered = append(unaltered, nodepools.PendingKey, unfinishedKey)
 	}
 	// Prior has a zero for what state lacks. If an unknown argument turns out unchanged, the plan at apply has the null.
 	unaltered = slices.DeleteFunc(unaltered, func(path string) bool { return hasPlace(stored, path) && attr.At(stored, path).Value().IsNull() })

@@ -65,6 +65,10 @@ func inheritHosted(prior, config, planned cty.Value) cty.Value {
 		planned = attr.With(planned, versionKey, attr.At(prior, currentVersionKey).Value())
 	}
 
+	if running := prior.GetAttr(currentVersionKey); attr.Same(running, planned.GetAttr(versionKey)) {
+		planned = attr.With(planned, currentVersionKey, running)
+	}
+
 	const preferencePath = nodePoolKey + "." + reservationPreferenceKey
 	aws, wasAWS := attr.NewConfig(config).Block(nodePoolKey), attr.NewConfig(prior).Block(nodePoolKey)
 	if preference := aws.Attr(reservationPreferenceKey); preference.Known() && preference.String() == "" {

@@ -49,13 +49,13 @@ func selects(pod *workload.Pod, t *target) outcome {
 		fits = min(fits, t.has(key, want))
 	}
 	if fits == No {
-		return outcome{reason: func() string { return "it selects " + selectorText(pod, t, No) + ", which no other Node has" }}
+		return outcome{reason: func() string { return "it selects " + selectorText(pod, t, No) + t.lacking() }}
 	}
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
 		required := affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 		switch t.matches(required, t.Name) {
 		case No:
-			return outcome{near: 1, reason: func() string { return "its node affinity needs " + termsText(required) + ", which no other Node has" }}
+			return outcome{near: 1, reason: func() string { return "its node affinity needs " + termsText(required) + t.lacking() }}
 		case Unknown:
 			return outcome{answer: Unknown, reason: func() string { return "its node affinity needs " + termsText(required) + ", which a new Node may lack" }}
 		case Yes:
@@ -67,6 +67,13 @@ func selects(pod *workload.Pod, t *target) outcome {
 	return passes
 }
 
+func (t *target) lacking() string {
+	if t.shape != nil {
+		return ", which a new Node lacks"
+	}
+	return ", which no other Node has"
+}
+
 func (t *target) has(key, want string) Answer {
 	if !t.knows(key) {
 		return Unknown
@@ -75,11 +82,11 @@ func (t *target) has(key, want string) Answer {
 	return answer(present && value == want)
 }
 
-// selectorText gives a pod's whole selector if it is refused, as other Nodes may lack another part of it, or else the part in doubt.
+// selectorText gives a pod's whole selector for a present Node, as others may lack another part of it, or else the part with that answer.
 func selectorText(pod *workload.Pod, t *target, about Answer) string {
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(pod.Spec.NodeSelector)) {
-		if want := pod.Spec.NodeSelector[key]; about == No || t.has(key, want) == about {
+		if want := pod.Spec.NodeSelector[key]; t.shape == nil || t.has(key, want) == about {
 			pairs = append(pairs, key+"="+want)
 		}
 	}

@@ -168,6 +168,8 @@ func likenessOf(pod *workload.Pod) likeness {
 type outcome struct {
 	answer Answer
 	// stage counts the filters that passed, and near tells how nearly the next one did. The best miss gives the reason.
+	// A miss of a future Node comes first, since that is what the change has made.
+	future bool
 	stage  int
 	near   float64
 	node   string
@@ -181,6 +183,9 @@ func says(format string, args ...any) func() string {
 }
 
 func (o outcome) betterThan(other outcome) bool {
+	if o.answer == other.answer && o.future != other.future {
+		return o.future
+	}
 	return cmp.Or(cmp.Compare(o.answer, other.answer), cmp.Compare(o.stage, other.stage), cmp.Compare(o.near, other.near), cmp.Compare(other.node, o.node)) > 0
 }
 
@@ -215,7 +220,7 @@ func lazily(prepare func() func(*target) outcome) func(*target) outcome {
 func (q *question) try(t *target) outcome {
 	o := q.filter(t)
 	if o.answer == Yes && slices.ContainsFunc(t.alternatives, func(other *target) bool { return q.filter(other).answer != Yes }) {
-		return outcome{answer: Unknown, stage: len(q.filters), node: t.Name, reason: says("it fits only some of the machines that may be launched")}
+		return outcome{answer: Unknown, future: true, stage: len(q.filters), node: t.Name, reason: says("it fits only some of the machines that may be launched")}
 	}
 	return o
 }
@@ -225,7 +230,7 @@ func (q *question) filter(t *target) outcome {
 	for stage, filter := range q.filters {
 		if o := filter(t); o.answer < worst.answer {
 			worst = o
-			worst.stage, worst.node = stage, t.Name
+			worst.future, worst.stage, worst.node = t.shape != nil, stage, t.Name
 		}
 		if worst.answer == No {
 			break

@@ -105,7 +105,7 @@ func (s *stage) clusterWrites() sim.Requests {
 // vendorWrites reads like "DELETE /path body".
 func (s *stage) vendorWrites() (writes []string) {
 	for _, r := range s.Requests().Writes() {
-		isRead := r.System == simec2.System && (strings.Contains(string(r.Body), "Action=Describe") || strings.Contains(string(r.Body), "Action=Get"))
+		isRead := r.System == simec2.System && (strings.Contains(string(r.Body), "Action=Describe") || strings.Contains(string(r.Body), "Action=Get") || strings.Contains(string(r.Body), "DryRun=true"))
 		if !strings.HasSuffix(r.System, workload.System) && !isRead {
 			writes = append(writes, r.Method+" "+r.Path+" "+string(r.Body))
 		}
