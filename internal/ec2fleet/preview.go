@@ -27,7 +27,7 @@ func previewFleet(ctx context.Context, call *lifecycle.Call, planned cty.Value) 
 	values := rawBlock(planned)
 	e := edit{from: expandSpec(rawBlock(prior)), to: expandSpec(values)}
 	replaces := call.PlanReplacesNodes && values.Has(rollingKey)
-	if e.to.Type != aws.Maintain || !(replaces || e.makesSpare() || attr.At(prior, pendingKey).Bool()) {
+	if e.to.Type != aws.Maintain || !replaces && !e.makesSpare() && !attr.At(prior, pendingKey).Bool() {
 		return rollout.Outlook{}, nil
 	}
 	unread := rollout.Outlook{Forecast: forecast.Forecast{Operation: forecast.Shrink}}
@@ -43,7 +43,7 @@ func previewFleet(ctx context.Context, call *lifecycle.Call, planned cty.Value) 
 	if err != nil {
 		return unread, err
 	}
-	server.outdatesAll = replaces && !templatesKnown
+	server.stage, server.outdatesAll = stageIn(planned), replaces && !templatesKnown
 	run := newRoll(server, values)
 	step, err := run.Next(ctx, client.Freshness{})
 	left := run.Preview()

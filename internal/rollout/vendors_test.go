@@ -182,6 +182,8 @@ func (f *fleet) AddNodes(ctx context.Context, seen *roll.Fleet, _ client.Freshne
 
 func (f *fleet) Explain(context.Context) (string, error) { return "", nil }
 
+func (f *fleet) Denied(context.Context, []string) []string { return nil }
+
 func (f *fleet) Note(_ context.Context, record *roll.Record) error {
 	return f.job.write(func() error {
 		f.tag = ""

@@ -22,7 +22,7 @@ func inZonesOfSuccessors(batch, successors, outdated group, g goal) group {
 			case i.begun != begun:
 			case landed[i.Zone] > 0, begun:
 				landed[i.Zone]--
-			case i.ready():
+			case i.ready() && (!i.Named || !g.stage.limited):
 				open = append(open, n)
 			}
 		}
