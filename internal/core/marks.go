@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 
 	"github.com/hashicorp/go-cty/cty"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
@@ -15,6 +17,7 @@ import (
 // entries in the maps at [lifecycle.Type.Marks], and Terraform does not see them.
 type markSet struct {
 	adopted, standInFor, trigger, drains, nodesAfter, poolNodesAfter string
+	origin                                                           marks.Origin
 }
 
 func (m *markSet) byKey() map[string]*string {
@@ -46,6 +49,9 @@ func (m markSet) addTo(object cty.Value, paths []string) cty.Value {
 				entries[key] = cty.StringVal(*mark)
 			}
 		}
+		for key, part := range m.origin.Parts(marks.LabelWidth) {
+			entries[key] = cty.StringVal(part)
+		}
 		object = attr.With(object, path, cty.MapVal(entries))
 	}
 	return object
@@ -67,6 +73,8 @@ func takeMarks(object, like cty.Value, paths []string, attributes map[string]*sc
 				delete(entries, key)
 			}
 		}
+		found.origin = cmp.Or(found.origin, marks.OriginIn(at.StringMap()))
+		maps.DeleteFunc(entries, func(key string, _ cty.Value) bool { return marks.IsOrigin(key) })
 		switch {
 		case len(entries) == before:
 		case len(entries) > 0:

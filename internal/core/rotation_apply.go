@@ -51,6 +51,10 @@ func (r *Resource) rotate(ctx context.Context, c tfvalue.Change, _ *turn) (tfval
 	case !errors.Is(err, errReported):
 		p.diags = append(p.diags, tfvalue.Errorf("rotating %s: %s", r.subject(c.Prior), err)...)
 	}
+	if runner.WentBack() {
+		return r.stateAfterGoingBack(ctx, c), withOutcome(runner, p.diags)
+	}
+	p.tellWayBackApart()
 	if !runner.Wrote {
 		return c.Unchanged(), withOutcome(runner, p.diags)
 	}

@@ -134,11 +134,16 @@ func valueAt(object cty.Value, path cty.Path) (_ cty.Value, present bool) {
 }
 
 func (r *Resource) isRealZero(path cty.Path) bool {
+	return r.t.RealZero != nil && r.t.RealZero(dotted(path))
+}
+
+// dotted is the path without its indexes.
+func dotted(path cty.Path) string {
 	var names []string
 	for _, step := range path {
 		if attribute, ok := step.(cty.GetAttrStep); ok {
 			names = append(names, attribute.Name)
 		}
 	}
-	return r.t.RealZero != nil && r.t.RealZero(strings.Join(names, "."))
+	return strings.Join(names, ".")
 }

@@ -41,6 +41,7 @@ type poolPair struct {
 	// hadNodes is the state's, and is about the pool that the plan was made for.
 	drains, hadNodes bool
 	diags            tfvalue.Diags
+	way              way
 }
 
 func (p *poolPair) report(diags tfvalue.Diags) error {
@@ -69,6 +70,7 @@ func (p *poolPair) Read(ctx context.Context) (pool, standIn rotation.Observed, e
 		return pool, standIn, err
 	}
 	pool.WrongSize = pool.Exists && p.r.size().Start(p.pool.Value) != p.r.size().Start(p.poolArguments())
+	standIn.Undone = p.noteWay(ctx, pool, standIn)
 	return withNodes(pool, p.pool), withNodes(standIn, p.standIn), nil
 }
 
@@ -128,11 +130,11 @@ func (p *poolPair) readPool(ctx context.Context) (_ rotation.Observed, err error
 		return rotation.Observed{}, err
 	}
 	if p.pool.wasRecreated(p.expected) {
-		return rotation.Observed{}, p.report(r.outdatedPlan(p.base, "has been deleted and created again"))
+		return rotation.Observed{}, p.contest(r.outdatedPlan(p.base, "has been deleted and created again"))
 	}
 	base, want, conflicts := r.rebase(p.base, p.want, p.pool.Value)
 	if len(conflicts) > 0 {
-		return rotation.Observed{}, p.report(r.conflictingChange(p.base, conflicts))
+		return rotation.Observed{}, p.contest(r.conflictingChange(p.base, conflicts))
 	}
 	p.base, p.want, p.last = base, attr.Arguments(want, r.attributes), p.pool
 
@@ -244,6 +246,9 @@ func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, w
 	}
 	if from.Exists() {
 		plan, _ = p.r.planUpdate(plan)
+	}
+	if role == rotation.StandIn && (!from.Exists() || len(p.r.undoOf(from.Value, plan.Planned)) > 0) {
+		m.origin = p.originMark(want)
 	}
 
 	written, diags := p.r.write(ctx, plan, lifecycle.Call{Waits: true, Finished: from.Exists() && p.made[role]}, from.marks, m)

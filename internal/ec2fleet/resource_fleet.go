@@ -164,7 +164,10 @@ func updateFleet(ctx context.Context, d *schema.ResourceData, call *lifecycle.Ca
 	prior, values := attr.Prior(d, slices.Concat(argumentKeys, []string{tagsAllKey})...), attr.Values(d, argumentKeys...)
 	change := edit{from: expandSpec(prior), to: expandSpec(values)}
 	rule := &settle{percent: values.Int(minPercentKey), finished: call.Finished}
-	rule.set, rule.removed = tagChanges(withName(c.Tags.Managed(prior.StringMap(tagsAllKey)), prior), withName(c.Tags.WithDefaults(values.StringMap(tagsKey)), values))
+	priorTags, tags := withName(c.Tags.Managed(prior.StringMap(tagsAllKey)), prior), withName(c.Tags.WithDefaults(values.StringMap(tagsKey)), values)
+	rule.set, rule.removed = tagChanges(priorTags, tags)
+	rule.undoing = &settle{}
+	rule.undoing.set, rule.undoing.removed = tagChanges(tags, priorTags)
 
 	var rolled roll.Outcome
 	mayRoll := mayEndInstances(call, d, change)

@@ -48,7 +48,11 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 	server.stage = stageOf(d)
 	run := newRoll(server, block)
 	atStart := server.fleet
-	err = call.Rollout.Run(ctx, run)
+	strategy := &reversibleRoll{Roll: run, server: server, priorTags: rule.undoing}
+	err = call.Rollout.Run(ctx, strategy)
+	if strategy.turned {
+		return strategy.Outcome, append(storeUnfinished(d, server, strategy.Outcome, rule), fleetObject(ref.ID).Failed("updating", err)...)
+	}
 	if err == nil {
 		err = server.retag(ctx)
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
@@ -49,6 +48,9 @@ type rollServer struct {
 	wroteIdly bool
 	// tags has the user's, until they have been written.
 	tags *settle
+	// addedTags is how many the user's change adds, at most.
+	addedTags int
+	origin    origin
 }
 
 // Read implements [roll.Server].
@@ -85,6 +87,12 @@ func (s *rollServer) Read(ctx context.Context, fresh client.Freshness) (roll.Fle
 			staying, s.seen[m.ID] = append(staying, m), true
 		}
 	}
+	if !s.origin.found {
+		if err := s.findOrigin(ctx, staying); err != nil {
+			return f, err
+		}
+	}
+	f.Heading = s.origin.heading
 	return f, s.addInstances(ctx, &f, staying)
 }
 
@@ -223,7 +231,7 @@ func (s *rollServer) retag(ctx context.Context) error {
 	if tags == nil {
 		return nil
 	}
-	s.tags = nil
+	s.tags, s.addedTags = nil, len(tags.set)
 	return s.c.Retag(ctx, s.ref, tags.removed, tags.set)
 }
 
@@ -234,12 +242,12 @@ func (s *rollServer) Note(ctx context.Context, record *roll.Record) error {
 		return err
 	}
 	if record == nil {
-		return s.c.Retag(ctx, s.ref, []string{marks.FleetRoll}, nil)
+		return s.noteWithOrigin(ctx, nil)
 	}
 	s.wroteIdly = !s.sentAt.IsZero()
 	noted := *record
 	noted.Weights = s.weights
-	return s.c.Retag(ctx, s.ref, nil, map[string]string{marks.FleetRoll: noted.String()})
+	return s.noteWithOrigin(ctx, &noted)
 }
 
 // Modify implements [roll.Server].

@@ -54,6 +54,7 @@ func checkFleet(config attr.Config) diag.Diagnostics {
 	r.target(config.Block(targetKey), r.templates(config.Attr(templatesKey)))
 	r.tags(config.Attr(tagsKey))
 	r.rolling(config)
+	r.wayBack(config)
 	return r.diags
 }
 
@@ -144,7 +145,7 @@ func (r *rules) tags(config attr.Config) {
 		r.refuse(key == "" || utf8.RuneCountInString(key) > maxTagKey, config, "must have keys of 1 to %d characters, not %.140q", maxTagKey, key)
 		r.refuse(strings.HasPrefix(lower(key), "aws:"), config, `cannot have the key %q: AWS keeps "aws:" for itself`, key)
 		r.refuse(key == marks.FleetName, config, "cannot have the key %q; set %s instead", key, nameKey)
-		r.refuse(key == marks.FleetRoll, config, "cannot have the key %q, in which a roll keeps its record", key)
+		r.refuse(key == marks.FleetRoll || marks.IsOrigin(key), config, "cannot have the key %q, in which a roll keeps its record", key)
 		r.refuse(utf8.RuneCountInString(tags[key]) > maxTagValue, config, "must have values of at most %d characters, which that of %q is not", maxTagValue, key)
 	}
 }

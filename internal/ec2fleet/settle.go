@@ -27,6 +27,8 @@ type settle struct {
 	sent    *edit
 	set     map[string]string
 	removed []string
+	// undoing has the opposite changes of tags.
+	undoing *settle
 	// wroteAt is when capacity was last asked for; zero when an earlier wait is resumed.
 	wroteAt time.Time
 

@@ -60,7 +60,8 @@ func (r *run) goBack(ctx context.Context, failure error) {
 // noteDirection makes a step of the way back say so.
 func (r *run) noteDirection(step Step) Step {
 	r.reverts = r.reverts || step.Back
-	if step.Retire == nil || (!r.back && !step.Back) {
+	step.Back = step.Back || r.back
+	if step.Retire == nil || !step.Back {
 		return step
 	}
 	retirement := *step.Retire

@@ -55,7 +55,7 @@ func (r *run) atGate(step string, err error) error {
 
 // isGated reports whether the checks have a say in a step.
 func (r *run) isGated(step Step) bool {
-	return len(r.Checks) > 0 && !r.back && !step.Back && (step.Retire == nil || !step.Retire.Back)
+	return len(r.Checks) > 0 && !step.Back && (step.Retire == nil || !step.Retire.Back)
 }
 
 // passChecksOnce comes before the first write of a rollout that has machines left to take away.

@@ -31,7 +31,7 @@ func (r TagRules) Ignores(key string) bool {
 func (r TagRules) Managed(tags map[string]string) map[string]string {
 	managed := map[string]string{}
 	for key, value := range tags {
-		if !r.Ignores(key) && key != marks.FleetName && key != marks.FleetRoll {
+		if !r.Ignores(key) && key != marks.FleetName && key != marks.FleetRoll && !marks.IsOrigin(key) {
 			managed[key] = value
 		}
 	}

@@ -103,7 +103,7 @@ func (r *change) nodesThatStay(plannedFrom, config attr.Config) (ids []string) {
 func (r *change) needsNewNodes() bool { return len(r.joining().all()) > 0 || r.newVersion() != "" }
 
 func (r *change) run(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{r.moveNodes, r.putSettings, r.upgrade, r.finishCluster, r.setAddons, r.confirm} {
+	for _, step := range []func(context.Context) error{r.moveNodes, r.putSettings, r.upgrade, r.finishCluster, r.setAddons, r.confirm, r.dropOrigin} {
 		if err := step(ctx); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // snapshot is all that the server says about one cluster.
@@ -194,11 +195,11 @@ func allTags(c *api.Cluster) map[string]string {
 	return tags
 }
 
-// managedTags leaves out the system tags that no configuration names.
+// managedTags leaves out those of an unfinished swap, and the system tags that no configuration names.
 func managedTags(c *api.Cluster, configured ...map[string]string) map[string]string {
 	tags := allTags(c)
 	maps.DeleteFunc(tags, func(name, _ string) bool {
-		return strings.HasPrefix(name, systemTagPrefix) && !slices.ContainsFunc(configured, func(named map[string]string) bool {
+		return marks.IsOrigin(name) || strings.HasPrefix(name, systemTagPrefix) && !slices.ContainsFunc(configured, func(named map[string]string) bool {
 			_, ok := named[name]
 			return ok
 		})

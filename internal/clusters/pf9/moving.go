@@ -21,6 +21,7 @@ type moving struct {
 	idle bool
 	// census is from the last read.
 	census nodes.Census
+	way    way
 }
 
 func (r *change) moveNodes(ctx context.Context) error {
@@ -33,6 +34,7 @@ func (r *change) moveNodes(ctx context.Context) error {
 		}
 		return nil
 	}
+	m.findWay()
 	err := r.call.Rollout.Run(ctx, m)
 	r.refused = r.refused || (err != nil && !r.wrote)
 	return err
@@ -40,6 +42,15 @@ func (r *change) moveNodes(ctx context.Context) error {
 
 // Next implements [rollout.Strategy].
 func (m *moving) Next(ctx context.Context, fresh client.Freshness) (rollout.Step, error) {
+	step, err := m.nextMove(ctx, fresh)
+	if own, due := m.stepOfWay(); due && err == nil && !step.Waits {
+		step = own
+	}
+	step.Back = m.way.reverts
+	return step, err
+}
+
+func (m *moving) nextMove(ctx context.Context, fresh client.Freshness) (rollout.Step, error) {
 	if len(m.left) == 0 {
 		return rollout.Step{}, nil
 	}

@@ -84,7 +84,8 @@ type Fleet struct {
 	// Busy says why nothing can be decided from this look.
 	Busy string
 	// Doubt is the [rollout.Retirement.Doubt].
-	Doubt string
+	Doubt   string
+	Heading Heading
 
 	// modified says that this run has sent the fleet the plan's changes.
 	modified bool

@@ -110,7 +110,7 @@ func (r *Roll) Next(ctx context.Context, fresh client.Freshness) (rollout.Step, 
 		return rollout.Step{}, err
 	}
 	r.last = next
-	step := rollout.Step{Stage: r.stage(), Place: r.place()}
+	step := rollout.Step{Stage: r.stage(), Place: r.place(), Back: r.read.Heading == Back}
 	switch next.action {
 	case finish:
 		return rollout.Step{}, nil
@@ -289,7 +289,7 @@ func (r *Roll) retirement(s step) *rollout.Retirement {
 	later := r.left().without(s.instances)
 	retirement := &rollout.Retirement{
 		What: "instances", Leaving: s.instances.machines(), Later: later.machines(), Successors: s.successors.machines(), Staying: others.without(later).machines(),
-		Doubt: r.fleet.Doubt, Back: s.back && r.resumes,
+		Doubt: r.fleet.Doubt, Back: r.undoes(s),
 	}
 	if len(s.successors) > 0 {
 		retirement.Soak = r.Pause

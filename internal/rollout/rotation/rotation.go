@@ -53,7 +53,7 @@ func (r *Rotation) Next(ctx context.Context, _ client.Freshness) (rollout.Step, 
 	r.pool, r.standIn = pool, standIn
 
 	next := nextStep(pool, standIn)
-	step := rollout.Step{Stage: "rotation, " + next.String(), Place: placeOf(next, standIn)}
+	step := rollout.Step{Stage: "rotation, " + next.String(), Place: placeOf(next, standIn), Back: standIn.Undone}
 	if r.Drains && (pool.Unread || standIn.Unread) {
 		step.Waits, step.Status = true, "its Nodes cannot be read"
 		return step, nil
@@ -111,7 +111,7 @@ func (r *Rotation) retirement(s step) *rollout.Retirement {
 
 func (r *Rotation) preview(role Role) rollout.Retirement {
 	this, other := r.observed(role)
-	retirement := rollout.Retirement{What: "the " + string(role), Successors: other.Usable, Staying: other.Unusable, Back: role == StandIn && !this.Current}
+	retirement := rollout.Retirement{What: "the " + string(role), Successors: other.Usable, Staying: other.Unusable, Back: r.standIn.Undone || (role == StandIn && !this.Current && !other.Current)}
 	if this.Health.State == health.Deleting { // The vendor is moving its pods already.
 		return retirement
 	}

@@ -23,6 +23,8 @@ type Observed struct {
 	Foreign bool
 	// Current says that it can be brought to the plan without being replaced.
 	Current bool
+	// Undone, for the stand-in, says that the plan asks for what the pool was before its rotation began.
+	Undone bool
 	// WrongSize says that it must be resized before it can take over.
 	WrongSize bool
 	Health    health.Health
@@ -104,6 +106,11 @@ func stepToRemovePool(pool, standIn Observed) step {
 		return step{create, StandIn}
 	case standIn.is(health.Deleting):
 		return step{discard, StandIn}
+	// On the way back neither is wanted. A stand-in that can carry the pods stays, since it alone tells where that way leads.
+	case unfit && standIn.Undone && standIn.is(health.Ready) && !standIn.canTakeOver():
+		return step{settle, StandIn}
+	case unfit && standIn.Undone && standIn.is(health.Ready):
+		return step{retire, Pool}
 	case unfit && pool.surelyReady() && standIn.is(health.Ready):
 		return step{retire, StandIn}
 	case unfit && pool.surelyReady():

@@ -1,0 +1,86 @@
+package ec2fleet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
+)
+
+// wayBack refuses an alias: the next apply would roll onto the same version, and no revert of the configuration could undo it.
+func (r *rules) wayBack(config attr.Config) {
+	if !lifecycle.RollsBack(config.Value()) {
+		return
+	}
+	for _, template := range config.Attr(templatesKey).Items() {
+		version := template.Block(templateKey).Attr(versionKey)
+		r.refuse(strings.HasPrefix(strings.TrimSpace(version.String()), "$"), version,
+			"must be a number with %s = %q, because $Latest and $Default name no version to go back to", lifecycle.OnFailureKey, lifecycle.RollBack)
+	}
+}
+
+// reversibleRoll is a [rollout.Reversible].
+type reversibleRoll struct {
+	*roll.Roll
+	server *rollServer
+	// priorTags undoes the plan's changes of the user's tags.
+	priorTags *settle
+	turned    bool
+}
+
+// TurnBack implements [rollout.Reversible]. The templates are those from before the roll, and all else is as this apply found it.
+func (r *reversibleRoll) TurnBack(ctx context.Context, failure error) (bool, error) {
+	s := r.server
+	contested := slices.ContainsFunc([]error{errChanged, errOverwritten, errLaunchesOutdated, client.ErrDeletedMeanwhile}, func(cause error) bool { return errors.Is(failure, cause) })
+	hasBegun := r.Outcome.Modified || s.origin.resumes || errors.Is(s.origin.unknown, errOriginUnnoted)
+	switch {
+	case contested, !hasBegun, !s.replaces:
+		return false, nil
+	case s.origin.templates == nil:
+		return false, s.origin.unknown
+	}
+	then, err := resolveRecipe(ctx, s.c, s.ref.Region, s.origin.templates, client.Freshness{})
+	if err != nil {
+		return false, err
+	}
+
+	s.edit.from, s.edit.to = s.edit.to, s.edit.from
+	s.edit.to.LaunchTemplateConfigs = s.origin.templates
+	s.scales.former, s.scales.planned = s.scales.planned, then
+	s.origin.heading, s.origin.resumes, s.sentAt, s.wroteIdly, s.tags = roll.Back, true, time.Time{}, false, r.priorTags
+	s.stage = stage{}
+	back := &roll.Roll{Server: s, BatchSize: r.BatchSize, Pause: r.Pause, Drains: r.Drains}
+	if r.Resize != nil {
+		back.Resize = &roll.Resize{From: r.Resize.To, To: r.Resize.From}
+	}
+	if r.KeepsExcess != nil {
+		back.KeepsExcess = new(!*r.KeepsExcess)
+	}
+	back.Follow(r.Roll)
+	r.Roll, r.turned = back, true
+	return true, nil
+}
+
+// Next implements [rollout.Strategy]. A way back that has no instance to end must still give the fleet its templates.
+func (r *reversibleRoll) Next(ctx context.Context, fresh client.Freshness) (rollout.Step, error) {
+	step, err := r.Roll.Next(ctx, fresh)
+	isDone := err == nil && step.Write == nil && step.Retire == nil && !step.Waits
+	if !isDone || !r.turned || r.Outcome.Modified {
+		return step, err
+	}
+	return rollout.Step{Stage: "restoring the templates", Write: func(ctx context.Context) error {
+		s := r.server
+		if _, _, err := modifyFleet(ctx, s.c, s.ref, s.edit); err != nil {
+			return err
+		}
+		r.Outcome.Modified = true
+		return s.Note(ctx, nil)
+	}}, nil
+}
