@@ -3,7 +3,7 @@ PROVIDER := bin/terraform-provider-fleetpool
 
 # Each is a conda-forge package and version, installed under .tools/.
 TEST_TOOLS := terraform-0.12.31 terraform-0.13.7 terraform-1.15.5 opentofu-1.11.5 \
-	moto-5.1.22 kubernetes-server-1.34.3 etcd-3.4.16 actionlint-1.7.12
+	moto-5.1.22 kubernetes-server-1.34.3 etcd-3.4.16 actionlint-1.7.12 prometheus-2.34.0
 PEER := terraform-provider-aws-6.46.0
 KUBECTL := kubernetes-client-1.34.3
 LINTER := golangci-lint-2.12.2

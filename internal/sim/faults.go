@@ -93,6 +93,8 @@ func (s *Server) Inject(f Fault) error {
 		return fmt.Errorf("status must be from 300 to 599, not %d", f.Status)
 	case f.Kind == EvictionBlocked && f.System != Workload:
 		return fmt.Errorf("%s is a fault of the system %q, not of %q", f.Kind, Workload, f.System)
+	case slices.Contains(checkKinds, f.Kind) && f.System != Checks:
+		return fmt.Errorf("%s is a fault of the system %q, not of %q", f.Kind, Checks, f.System)
 	case slices.Contains(machineKinds, f.Kind):
 		return s.injectOnMachines(f)
 	case f.Kind == TokenExpiry:
@@ -101,14 +103,14 @@ func (s *Server) Inject(f Fault) error {
 		if !system.Remove(f.Name) {
 			return fmt.Errorf("%s has no object called %q", f.System, f.Name)
 		}
-	case slices.Contains(wireKinds, f.Kind), f.Kind == FailurePhase, f.Kind == NeverReady, f.Kind == Busy, f.Kind == EvictionBlocked:
+	case slices.Contains(wireKinds, f.Kind), slices.Contains(checkKinds, f.Kind), f.Kind == FailurePhase, f.Kind == NeverReady, f.Kind == Busy, f.Kind == EvictionBlocked:
 		f.Count = cmp.Or(f.Count, 1)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.faults = append(s.faults, &activeFault{Fault: f, since: time.Now()})
 	default:
 		return fmt.Errorf("kind must be one of %v, not %q",
-			slices.Concat(wireKinds, []Kind{FailurePhase, NeverReady, Busy, TokenExpiry, DeletedElsewhere, EvictionBlocked}, machineKinds), f.Kind)
+			slices.Concat(wireKinds, []Kind{FailurePhase, NeverReady, Busy, TokenExpiry, DeletedElsewhere, EvictionBlocked}, machineKinds, checkKinds), f.Kind)
 	}
 	return nil
 }

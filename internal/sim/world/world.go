@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/checks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
@@ -22,6 +23,8 @@ type World struct {
 	Kube *kube.API
 	// Workload is the cluster that their machines join.
 	Workload *workload.API
+	// Checks tell how its apps are doing.
+	Checks *checks.API
 }
 
 // Mount adds each system, with something in it to attach to.
@@ -34,6 +37,7 @@ func Mount(server *sim.Server) (World, error) {
 	if w.Workload, err = workload.Mount(server); err != nil {
 		return w, fmt.Errorf("starting the workload cluster: %w", err)
 	}
+	w.Checks = checks.Mount(server, w.Workload.Reports)
 	w.TMC.Seed()
 	w.ROSA.Seed()
 	w.EC2.Seed()
