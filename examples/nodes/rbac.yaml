@@ -13,6 +13,22 @@ rules:
     resources: [nodes]
     verbs: [list]
 ---
+# For a login that only plans: what a forecast reads. The next role includes it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fleetpool-forecast
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, services, persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+---
 # Add this one and the next for a drain, which fleets and Platform9 have by default. It cannot delete a pod, so no budget can be bypassed.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

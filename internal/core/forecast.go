@@ -42,7 +42,7 @@ type forecaster struct {
 }
 
 // withForecast reports the rollout of a plan, if it has one. Where the plan raises rollouts,
-// the first of its warnings says why, and the forecast takes that one's place. Nothing of it enters the plan.
+// the first of its warnings says why, and the forecast takes that one's place. Nothing of it enters a planned value.
 func (r *Resource) withForecast(ctx context.Context, plan tfvalue.Change, operation lifecycle.Operation, warnings tfvalue.Diags) tfvalue.Diags {
 	f := &forecaster{Resource: r, plan: plan, operation: operation, settings: plan.Planned, clusterOf: map[string]drain.Cluster{}}
 	if operation == lifecycle.Delete || operation == lifecycle.Replace {

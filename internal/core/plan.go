@@ -85,7 +85,8 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, intended.Operation))...)
 	}
 	plan.Private = plan.Private.With(notesKey, noted)
-	return withIntent(plan, intended.repeating(more)), append(diags, r.withForecast(ctx, plan, intended.Operation, more)...)
+	more = r.withForecast(ctx, plan, intended.Operation, more)
+	return withIntent(plan, intended.repeating(more)), append(diags, more...)
 }
 
 // planDestroy runs only on the CLIs that ask a provider about a destroy.

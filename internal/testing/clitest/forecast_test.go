@@ -2,7 +2,6 @@ package clitest_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/forecast"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
+	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
@@ -42,9 +42,6 @@ func (s *stage) foresee(args ...string) foreseen {
 	s.workspace.Env[forecast.FileVariable] = file
 	defer delete(s.workspace.Env, forecast.FileVariable)
 	f := foreseen{Result: s.tf().Must(append([]string{"plan"}, args...)...), of: map[string]forecast.Forecast{}}
-	if os.Getenv("SHOW") != "" {
-		s.t.Log(f.Stdout)
-	}
 	all, err := forecast.File(file).Read()
 	require.NoError(s.t, err)
 	for _, one := range all {
@@ -332,6 +329,41 @@ func TestEachChangeThatTakesMachinesAwayHasAForecast(t *testing.T) {
 	}, got)
 
 	assert.Len(t, s.foresee("-destroy").of, len(s.resources))
+}
+
+func TestAnUpgradeThatTheVendorDrainsForRaisesRolloutsAndNamesItsBudgets(t *testing.T) {
+	s := once(t)
+	versions := simpf9.Versions[2:]
+	edge, claudie := s.add(pf9Cluster, "edge", ownKubeconfig), s.add(manifest, "old", ownKubeconfig)
+	edge.extra, claudie.kind = fmt.Sprintf("kube_role_version = %q", versions[0]), manifest.with("1.34.1", "1.33.1")
+	s.apply()
+	for _, r := range s.resources {
+		s.run(workload.App{Name: r.name, Replicas: 2, MinAvailable: 2, On: []string{r.name}})
+	}
+
+	edge.extra, claudie.kind = fmt.Sprintf("kube_role_version = %q", versions[2]), manifest
+	plan := s.foresee()
+	assert.Equal(t, 2, strings.Count(plan.Text, "rollouts = 0 -> 1"))
+	for _, r := range s.resources {
+		told := plan.of[r.name]
+		assert.Equal(t, forecast.Upgrade, told.Operation)
+		assert.Equal(t, [2]*int{new(3), new(2)}, [2]*int{told.Nodes, told.Pods})
+		assert.Equal(t, []string{"budget"}, kindsOf(told.Blockers))
+	}
+}
+
+func TestARollOntoAVersionThatIsNotKnownYetIsForeseen(t *testing.T) {
+	s := once(t)
+	web := s.add(fleetIn(`instance_type = "m6i.xlarge"`).with("$shape", "terraform_data.version.output"), "web", inProd)
+	s.other = `resource "terraform_data" "version" { input = "1" }` + "\n"
+	s.apply()
+	s.run(workload.App{Name: "cart", Replicas: 2, MinAvailable: 2, Requests: map[string]string{"cpu": "1"}, On: []string{web.name}})
+
+	s.other = strings.Replace(s.other, "1", "2", 1)
+	plan := s.foresee()
+	assert.Contains(t, plan.Text, "may replace 2 Nodes in 2 batches, with 1 extra")
+	assert.Equal(t, []string{"budget"}, kindsOf(plan.of[web.name].Blockers))
+	assert.Empty(t, plan.of[web.name].Notes)
 }
 
 func TestScalingToZeroIsRedAtOnceUnlessOnNoRoomAllowsIt(t *testing.T) {
