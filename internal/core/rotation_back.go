@@ -27,7 +27,8 @@ type undo map[string]cty.Value
 
 // way is what a rotation knows of where it came from.
 type way struct {
-	found bool
+	// found says that the first read has been judged, and resumes that it showed a stand-in.
+	found, resumes bool
 	// undo applies to the wanted arguments, and is nil if they are not known.
 	undo undo
 	// reverts says that the goal is to be there again, and poolIsCurrent that the pool was last seen to meet the goal.
@@ -159,6 +160,7 @@ func (p *poolPair) noteWay(ctx context.Context, pool, standIn rotation.Observed)
 		}
 		return false
 	}
+	w.resumes = true
 	stored := unpackUndo(p.standIn.marks.origin, p.standIn.Value)
 	if stored == nil {
 		w.reverts = pool.Current && !standIn.Current
@@ -205,10 +207,10 @@ func (p *poolPair) contest(diags tfvalue.Diags) error {
 
 // TurnBack implements [rotation.Reversible].
 func (p *poolPair) TurnBack() (bool, error) {
-	hasStandIn := p.made[rotation.StandIn] || (p.standIn.Exists() && p.standIn.marks.standInFor == p.standInMarks.standInFor)
+	hasBegun := p.way.resumes || p.made[rotation.StandIn] || p.touchedPool
 	originalIsGone := !p.pool.Exists() || p.way.poolIsCurrent
 	switch {
-	case !p.way.found, p.way.contested, !hasStandIn && !p.touchedPool:
+	case !p.way.found, p.way.contested, !hasBegun:
 		return false, nil
 	case p.way.undo == nil:
 		return false, errors.New("what the pool was before its rotation began is not known, because its stand-in does not say")

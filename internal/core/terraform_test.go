@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 )
 
 func TestMain(m *testing.M) {
@@ -55,6 +56,8 @@ type terraform struct {
 	state   tfvalue.Object
 	ignored []string
 	adopts  bool
+	// verdict is the answer of the health check called app.
+	verdict func() gate.Verdict
 	// isCluster has the resource describe itself as a cluster.
 	isCluster bool
 	// labelsReachNodes has it describe its marks as a ROSA pool does.
@@ -79,7 +82,7 @@ func (tf *terraform) provider() *core.Resource {
 	}
 	r := t.Resource()
 	require.NoError(tf.t, t.Check(r))
-	return core.New(t, r, func() any { return &lifecycle.Meta{AdoptExisting: tf.adopts} })
+	return core.New(t, r, func() any { return &lifecycle.Meta{AdoptExisting: tf.adopts, HealthCheck: tf.healthCheck} })
 }
 
 type action string

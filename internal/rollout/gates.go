@@ -53,14 +53,9 @@ func (r *run) atGate(step string, err error) error {
 	return failure
 }
 
-// isGated reports whether the checks have a say in a step.
-func (r *run) isGated(step Step) bool {
-	return len(r.Checks) > 0 && !step.Back && (step.Retire == nil || !step.Retire.Back)
-}
-
 // passChecksOnce comes before the first write of a rollout that has machines left to take away.
 func (r *run) passChecksOnce(ctx context.Context, step Step) error {
-	if r.passed || !r.isGated(step) {
+	if r.passed || step.Back || len(r.Checks) == 0 {
 		return nil
 	}
 	if step.Retire == nil && !slices.ContainsFunc(r.strategy.Preview(), func(left Retirement) bool { return left.What != "" }) {
@@ -72,7 +67,7 @@ func (r *run) passChecksOnce(ctx context.Context, step Step) error {
 
 // retireGated is [run.retire] under the eyes of the checks.
 func (r *run) retireGated(ctx context.Context, step Step) (Step, error) {
-	if !r.isGated(step) || r.SkipsChecks {
+	if step.Retire.Back || len(r.Checks) == 0 || r.SkipsChecks {
 		return r.retire(ctx, step.Retire)
 	}
 	r.gated = true

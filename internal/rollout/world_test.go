@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
 )
@@ -23,11 +24,13 @@ import (
 // world is a cluster, and the object of one kind of rollout under it.
 type world struct {
 	*cluster
-	t        *testing.T
-	kind     kind
-	settings drain.Settings
-	soak     time.Duration
-	doubt    string
+	t         *testing.T
+	kind      kind
+	settings  drain.Settings
+	soak      time.Duration
+	doubt     string
+	checks    []gate.Check
+	rollsBack bool
 
 	// These are a fleet's.
 	setting       roll.Setting
@@ -93,7 +96,7 @@ func (w *world) applyWith(key string, strategy func(*job) rollout.Strategy, afte
 	defer stop()
 	j, began := &job{cluster: w.cluster, afterWrite: afterWrite, stop: stop}, time.Now()
 	runner := rollout.Runner{
-		Subject: "pool", Key: key, Limit: deadline.Limit{Duration: 10 * time.Minute}, Drain: &w.settings,
+		Subject: "pool", Key: key, Limit: deadline.Limit{Duration: 10 * time.Minute}, Drain: &w.settings, Checks: w.checks, RollsBack: w.rollsBack,
 		Connect: func(context.Context) (drain.Cluster, error) { return j, nil },
 	}
 	_ = runner.Run(ctx, strategy(j)) // The outcome has it.

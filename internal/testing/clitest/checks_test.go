@@ -106,7 +106,7 @@ func (s *stage) clusterWrites() sim.Requests {
 func (s *stage) vendorWrites() (writes []string) {
 	for _, r := range s.Requests().Writes() {
 		isRead := r.System == simec2.System && (strings.Contains(string(r.Body), "Action=Describe") || strings.Contains(string(r.Body), "Action=Get") || strings.Contains(string(r.Body), "DryRun=true"))
-		if !strings.HasSuffix(r.System, workload.System) && !isRead {
+		if !strings.HasSuffix(r.System, workload.System) && r.System != sim.Checks && !isRead {
 			writes = append(writes, r.Method+" "+r.Path+" "+string(r.Body))
 		}
 	}

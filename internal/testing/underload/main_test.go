@@ -23,6 +23,7 @@ func TestOnTheRealControlPlane(t *testing.T) {
 		{"KilledCreateBeforeDestroyKeepsTheBudget", latest, killedCreateBeforeDestroyKeepsTheBudget},
 		{"KilledDetachKeepsTheBudget", older, killedDetachKeepsTheBudget},
 		{"KilledRollKeepsTheBudget", acctest.Ends, killedRollKeepsTheBudget},
+		{"BadRolloutGoesBack", latest, badRolloutGoesBack},
 		{"OnlyADrainKeepsTheBudget", acctest.Ends, onlyADrainKeepsTheBudget},
 		{"EveryTypeWaitsForItsNodes", acctest.Ends, everyTypeWaitsForItsNodes},
 	} {
