@@ -16,13 +16,13 @@ import (
 // markSet is what the provider notes on the server's copy. A resource sees them as
 // entries in the maps at [lifecycle.Type.Marks], and Terraform does not see them.
 type markSet struct {
-	adopted, standInFor, trigger, drains, nodesAfter, poolNodesAfter string
-	origin                                                           marks.Origin
+	adopted, standInFor, trigger, triggered, drains, nodesAfter, poolNodesAfter string
+	origin                                                                      marks.Origin
 }
 
 func (m *markSet) byKey() map[string]*string {
 	return map[string]*string{
-		marks.Adopted: &m.adopted, marks.StandInFor: &m.standInFor, marks.Trigger: &m.trigger,
+		marks.Adopted: &m.adopted, marks.StandInFor: &m.standInFor, marks.Trigger: &m.trigger, marks.Triggered: &m.triggered,
 		marks.Drains: &m.drains, marks.NodesAfter: &m.nodesAfter, marks.PoolNodesAfter: &m.poolNodesAfter,
 	}
 }

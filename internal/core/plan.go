@@ -77,9 +77,6 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	intended := intent{Operation: operationOf(plan), Predecessor: before}
 	if len(plan.Replace) > 0 {
 		intended.Operation = lifecycle.Replace
-		if !noted.Deleting && r.removesNodes(plan.Prior, r.sdk.Null()) {
-			intended.Retires = r.t.ImportID(plan.Prior)
-		}
 	}
 	if r.t.Warn != nil {
 		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, intended.Operation))...)
@@ -118,7 +115,10 @@ func (r *Resource) planCreate(ctx context.Context, c tfvalue.Change) (tfvalue.Ch
 		meta.NewClusters.Store(r.t.ImportID(plan.Planned), true)
 	}
 	plan.Planned = withReadyNodes(with(r.withNulls(plan.Planned), values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
-	intended := intent{Operation: lifecycle.Create, Retires: replacement.Retires, Warnings: replacement.Warnings, Successor: r.asSuccessor(plan, replacement)}
+	intended := intent{Operation: lifecycle.Create, Warnings: replacement.Warnings, Successor: r.asSuccessor(plan, replacement)}
+	if before := replacement.Predecessor; before != nil && before.HasNodes {
+		intended.Retires = before.ID
+	}
 	return withIntent(plan, intended), diags
 }
 

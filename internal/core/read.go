@@ -49,6 +49,7 @@ func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Ob
 	}
 	if standIn.Exists() {
 		state.Value = with(state.Value, values{nodepools.PendingKey: cty.True})
+		diags = append(diags, r.rotationWarning(ctx, state.Value, live, standIn)...)
 	}
 	return state, slices.Concat(diags, r.healthWarning(live), r.nodeWarnings(live))
 }

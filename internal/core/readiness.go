@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 // isFinished reports whether an object has been ready since its last wait, its
@@ -93,11 +94,26 @@ func (r *Resource) healthWarning(o object) tfvalue.Diags {
 	summary := fmt.Sprintf("%s is %s", r.subject(o.Value), o.health)
 	switch {
 	case o.is(health.Degraded):
-		return tfvalue.Warning(summary, "Some of its nodes are missing or sick. That alone plans no change.")
+		return tfvalue.Warning(summary, "Some of its nodes are missing or sick. That alone plans no change."+r.sickNodeAdvice(o))
 	case o.is(health.Down):
-		return tfvalue.Warning(summary, "While "+lifecycle.WaitForReadyKey+" is on, plans show an update that waits until it is ready.")
+		return tfvalue.Warning(summary, "While "+lifecycle.WaitForReadyKey+" is on, plans show an update that waits until it is ready."+r.sickNodeAdvice(o))
 	case o.is(health.Deleting):
 		return tfvalue.Warning(r.subject(o.Value)+" is being deleted", "A destroy waits until it is gone. If it is still configured, an apply waits likewise and then creates it again.")
 	}
 	return nil
+}
+
+// sickNodeAdvice is a paragraph on how this system replaces one Node, if the object has one that is sick.
+func (r *Resource) sickNodeAdvice(o object) string {
+	if o.nodes == nil {
+		return ""
+	}
+	var machines []string
+	for _, m := range o.nodes.MachinesWhere(func(m nodes.Member) bool { return m.Unusable != "" }) {
+		machines = append(machines, m.ID)
+	}
+	if len(machines) == 0 {
+		return ""
+	}
+	return "\n\n" + r.t.Nodes.Mend(o.Value, slices.Compact(machines))
 }

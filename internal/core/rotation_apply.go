@@ -83,6 +83,7 @@ func (r *Resource) newPoolPair(c tfvalue.Change) *poolPair {
 	if isTriggered(c) {
 		// The new pool has the same spec as the old, so only this mark tells a rerun that it is the new one.
 		p.marks.trigger = digest(fmt.Sprint(rollouts(c.Prior), " ", attr.At(c.Planned, nodepools.TriggerKey).String()))
+		p.standInMarks.triggered = p.marks.trigger
 	}
 	return p
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
@@ -21,10 +22,22 @@ func nodesSource() *nodes.Source {
 		Groups:          fleetNodes,
 		Successors:      fleetSuccessors,
 		DeniedDelete:    deniedDelete,
+		Mend:            mend,
 		DrainsBefore:    "instances are ended by a roll, a shrink, or a delete with `" + terminateKey + "`",
 		DrainsByDefault: true,
 		DeleteDrains:    func(fleet cty.Value) bool { return attr.At(fleet, terminateKey).Bool() },
 	}
+}
+
+func mend(fleet cty.Value, sick []string) string {
+	if fleetTypes.Clean(attr.At(fleet, typeKey).String()) != aws.Maintain {
+		return "Only a maintain fleet replaces an instance. This one gets new instances only if it is replaced itself."
+	}
+	quoted := make([]string, len(sick))
+	for n, id := range sick {
+		quoted[n] = strconv.Quote(id)
+	}
+	return fmt.Sprintf("To replace the sick instances, apply this in a %s block:\n\n  %s = [%s]", rollingKey, replaceKey, strings.Join(quoted, ", "))
 }
 
 func fleetNodes(ctx context.Context, meta any, fleet cty.Value, fresh client.Freshness) ([]nodes.Group, error) {

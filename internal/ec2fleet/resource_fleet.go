@@ -143,7 +143,7 @@ func resourceFleetRead(ctx context.Context, d *schema.ResourceData, call *lifecy
 			return nil
 		}
 	}
-	return append(storeFleet(call, d, c, ref, fleet, h), storeSurvey(ctx, d, c, ref, fleet, client.Recent())...)
+	return slices.Concat(storeFleet(call, d, c, ref, fleet, h), storeSurvey(ctx, d, c, ref, fleet, client.Recent()), warnOfUnfinishedRoll(fleet))
 }
 
 func resourceFleetUpdate(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {

@@ -1,7 +1,10 @@
 package ec2fleet
 
 import (
+	"fmt"
 	"maps"
+
+	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
@@ -73,4 +76,32 @@ func countedBy(f *aws.Fleet) [2]float64 {
 		return [2]float64{roll.Default: rest, roll.Other: onDemand}
 	}
 	return [2]float64{roll.Default: onDemand, roll.Other: rest}
+}
+
+// rollStep says how far an unfinished roll has got, or is "".
+func rollStep(f *aws.Fleet) string {
+	record := recordOf(f)
+	if record == nil {
+		return ""
+	}
+	switch own := withoutRoll(f).Target.Total; {
+	case record.Paused:
+		return "paused between batches"
+	case f.Target.Total > own:
+		return "launching a batch"
+	case f.FulfilledCapacity >= float64(max(own, record.Kept.Total)+1):
+		return "emptying the instances that go"
+	}
+	return "between batches"
+}
+
+// warnOfUnfinishedRoll says what each way out of it does.
+func warnOfUnfinishedRoll(f *aws.Fleet) diag.Diagnostics {
+	step := rollStep(f)
+	if step == "" {
+		return nil
+	}
+	return warning(fmt.Sprintf("the roll or shrink of %s is unfinished: %s", fleetObject(f.ID), step),
+		"To go on, apply. That keeps the new instances, and replaces or ends the old ones that are left.\n\n"+
+			"To go back, revert the change and apply. That keeps the old instances that are left, ends the new ones, and launches what is then missing from the old templates.")
 }

@@ -12,6 +12,8 @@ const (
 	StandInFor = "fleetpool-stand-in-for"
 	// Trigger says which change of rotation_trigger a pool was made for. On a stand-in, it says so of the pool that is there now.
 	Trigger = "fleetpool-rotation"
+	// Triggered is on a stand-in that was made for a change of rotation_trigger. It has the Trigger that the new pool is to get.
+	Triggered = "fleetpool-rotation-to"
 	// Drains is on the stand-in of a rotation that drains, while state has no drain block yet.
 	Drains = "fleetpool-drains"
 	// NodesAfter is when the youngest Node of a pool's predecessor was created, in Unix seconds.

@@ -91,6 +91,9 @@ func (c Census) Newest() (newest time.Time) {
 	return newest
 }
 
+// Count judges a group of an object whose nodes block, if it has one, is not known.
+func Count(g Group, all []workload.Node) Census { return count(g, all, Subject{}) }
+
 // count judges one group.
 func count(g Group, all []workload.Node, s Subject) (c Census) {
 	ready, joined, predecessors := map[string]bool{}, map[string]bool{}, 0

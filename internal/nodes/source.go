@@ -25,6 +25,9 @@ type Source struct {
 	// Kubeconfig is set for a type that can fetch the kubeconfig of a [Group.Cluster].
 	Kubeconfig func(ctx context.Context, meta any, state cty.Value, cluster string) ([]byte, error)
 
+	// Mend says how a user replaces the Nodes of these machines, which are sick.
+	Mend func(state cty.Value, machines []string) string
+
 	// Check, if set, is a further rule for a configuration that has the block.
 	Check func(config attr.Config) diag.Diagnostics
 
@@ -41,12 +44,13 @@ type Source struct {
 }
 
 // PoolSource is the source of a standalone pool, which wants as many Nodes as size says.
-func PoolSource(size func(pool cty.Value) int64, tie func(ctx context.Context, meta any, pool cty.Value) (Tie, error)) *Source {
+func PoolSource(size func(pool cty.Value) int64, mend string, tie func(ctx context.Context, meta any, pool cty.Value) (Tie, error)) *Source {
 	return &Source{
 		Groups: func(ctx context.Context, meta any, pool cty.Value, _ client.Freshness) ([]Group, error) {
 			t, err := tie(ctx, meta, pool)
 			return []Group{{Tie: t, Wanted: int(size(pool))}}, err
 		},
+		Mend:         Always(mend + " To replace every node of the pool, change rotation_trigger."),
 		DrainsBefore: "the pool is deleted by a destroy, a replacement or a rotation",
 		DeleteDrains: func(cty.Value) bool { return true },
 	}
@@ -56,6 +60,11 @@ func PoolSource(size func(pool cty.Value) int64, tie func(ctx context.Context, m
 func (s *Source) WithSuccessors(describe func(ctx context.Context, meta any, prior, planned cty.Value) forecast.Successors) *Source {
 	s.Successors = describe
 	return s
+}
+
+// Always is a [Source.Mend] that names no machine.
+func Always(advice string) func(cty.Value, []string) string {
+	return func(cty.Value, []string) string { return advice }
 }
 
 // Group is Nodes that belong together in one cluster.

@@ -76,7 +76,7 @@ func newProvider(all []system, version string) *schema.Provider {
 		config := attr.NewConfig(d.GetRawConfig())
 		meta := configure(all, config, version)
 		var err, checksErr, skipErr error
-		meta.HealthCheck, checksErr = healthChecks(config.Attr(healthCheckKey), userAgent(version))
+		meta.HealthCheck, checksErr = healthChecks(config.Attr(healthCheckKey), UserAgent(version))
 		meta.AdoptExisting, err = config.Attr(adoptKey).BoolOrEnv("FLEETPOOL_ADOPT_EXISTING")
 		meta.Schedule.Started = started
 		meta.Schedule.SkipsWindows, skipErr = core.SkipsGates()
@@ -86,12 +86,13 @@ func newProvider(all []system, version string) *schema.Provider {
 	return p
 }
 
-func userAgent(version string) string { return "terraform-provider-fleetpool/" + version }
+// UserAgent is what every request names the program as.
+func UserAgent(version string) string { return "terraform-provider-fleetpool/" + version }
 
 // configure contacts nothing and looks for no credentials.
 func configure(all []system, config attr.Config, version string) *lifecycle.Meta {
 	opts := client.Options{
-		UserAgent:         userAgent(version),
+		UserAgent:         UserAgent(version),
 		RequestsPerSecond: config.Attr(maxRequestsKey).Float(),
 	}
 	meta := &lifecycle.Meta{Clients: map[string]func() (any, error){}, WorkloadClusters: workloadClusters(config.Attr(nodes.System), opts)}

@@ -20,6 +20,8 @@ var worstFirst = []health.State{health.Down, health.Degraded, health.Deleting, h
 type row struct {
 	typeName, id, name string
 	listing.Status
+	// nodes is nil unless its Nodes were found.
+	nodes *nodeCounts
 }
 
 func (r row) unwell() bool { return r.Health.State == health.Down || r.Health.State == health.Degraded }
@@ -29,7 +31,7 @@ func (r row) rolling() bool { return strings.Contains(r.Health.Reason, listing.U
 // rank is low for what goes first. Among equals, that is unfinished work.
 func (r row) rank() int {
 	rank := 2 * slices.Index(worstFirst, r.Health.State)
-	if r.rolling() || strings.HasPrefix(r.Health.Reason, listing.UnfinishedRotation) {
+	if r.Rollout != "" {
 		rank--
 	}
 	return rank
@@ -50,8 +52,8 @@ func (r row) sizes() (wanted, running *float64) {
 type failure struct{ system, text string }
 
 // collect lists all kinds side by side. It returns the rows worst first, and the failures system by system.
-func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind, scope listing.Scope) (rows []row, failures []failure) {
-	scope.Judge, scope.Leaving = true, true
+func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind, scope listing.Scope, clusters []*cluster) (rows []row, notes []string, failures []failure) {
+	scope.Judge, scope.Leaving, scope.Instances, scope.Nodes = true, true, true, len(clusters) > 0
 	found, errs := make([][]listing.Object, len(kinds)), make([]error, len(kinds))
 	var lists sync.WaitGroup
 	for i, kind := range kinds {
@@ -59,9 +61,17 @@ func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind
 	}
 	lists.Wait()
 
+	var objects []listed
 	for i, kind := range kinds {
-		for _, object := range listing.WithRotations(found[i]) {
-			rows = append(rows, row{typeName: kind.Name, id: object.ID, name: object.Name, Status: object.Status})
+		for n := range found[i] {
+			objects = append(objects, listed{Object: &found[i][n], system: kind.System})
+		}
+	}
+	notes, unreached := judgeByNodes(ctx, clusters, objects)
+
+	for i, kind := range kinds {
+		for _, object := range listing.WithRotations(found[i]) { // These are in the order of objects.
+			rows = append(rows, row{typeName: kind.Name, id: object.ID, name: object.Name, Status: object.Status, nodes: objects[len(rows)].counts})
 		}
 		for _, err := range apart(errs[i]) {
 			// The types of one system fail alike, so only the fullest wording is kept.
@@ -74,7 +84,7 @@ func collect(ctx context.Context, estate *provider.Estate, kinds []provider.Kind
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.typeName, b.typeName), cmp.Compare(a.id, b.id))
 	})
-	return rows, failures
+	return rows, notes, append(failures, unreached...)
 }
 
 // apart undoes [errors.Join]. An error that adds words of its own to several stays whole.

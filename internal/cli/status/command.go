@@ -19,7 +19,7 @@ import (
 )
 
 // Usage describes the command.
-const Usage = `terraform-provider-fleetpool status [--type TYPE]... [--cluster NAME] [--json]
+const Usage = `terraform-provider-fleetpool status [--type TYPE]... [--cluster NAME] [--kubeconfig FILE]... [--json]
 
 Shows the health of every object, worst first. It changes nothing on any server,
 and takes credentials from the same variables as the provider.
@@ -27,7 +27,12 @@ and takes credentials from the same variables as the provider.
   --type TYPE     a resource type to show; may be repeated. Without it, every
                   type of each system that has credentials
   --cluster NAME  only this cluster and its pools
-  --json          print an array of {type, id, health, wanted, running, version, reason}
+  --kubeconfig FILE
+                  also judge by the Nodes of that file's current context; may
+                  be repeated
+  --json          print an array of {type, id, health, wanted, running, version,
+                  reason}, with outdated, rollout, ready_nodes and cordoned
+                  where they apply
 
 It exits 1 if something could not be read, 2 for a wrong command line, and
 otherwise 3 if anything is degraded or down.
@@ -41,6 +46,14 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 	var chosen selection.Selection
 	flags := flag.NewFlagSet("status", flag.ContinueOnError)
 	asJSON := flags.Bool("json", false, "")
+	var kubeconfigs []string
+	flags.Func("kubeconfig", "", func(path string) error {
+		if path = strings.TrimSpace(path); path == "" {
+			return errors.New("it names no file")
+		}
+		kubeconfigs = append(kubeconfigs, path)
+		return nil
+	})
 	err := chosen.Parse(flags, args)
 	if errors.Is(err, flag.ErrHelp) {
 		_, err := io.WriteString(stdout, "Usage: "+Usage)
@@ -55,7 +68,12 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		return err
 	}
 
-	rows, failures := collect(ctx, estate, kinds, chosen.Scope)
+	clusters, err := connect(kubeconfigs, version)
+	if err != nil {
+		return err
+	}
+
+	rows, notes, failures := collect(ctx, estate, kinds, chosen.Scope, clusters)
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
@@ -63,6 +81,9 @@ func Run(ctx context.Context, version string, args []string, stdout, stderr io.W
 		err = writeJSON(stdout, rows)
 	} else {
 		err = writeTable(stdout, rows, wantsColour(stdout))
+	}
+	for _, note := range notes {
+		fmt.Fprintf(stderr, "Warning: %s\n", oneline.Clean(note))
 	}
 	var unread []string
 	for _, f := range failures {

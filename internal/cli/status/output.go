@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -24,12 +25,20 @@ const (
 	maxReason  = 300
 )
 
+// nodesColumn is the first of two that are shown only if some Nodes were found.
+const nodesColumn = 4
+
 var colours = map[health.State]string{health.Down: "31", health.Degraded: "33", health.Deleting: "36", health.Working: "36", health.Ready: "32"}
 
 func writeTable(w io.Writer, rows []row, colour bool) error {
-	lines := [][]string{{"HEALTH", "TYPE", "ID", "RUNNING/WANTED", "VERSION", "REASON"}}
+	lines := [][]string{{"HEALTH", "TYPE", "ID", "RUNNING/WANTED", "READY", "CORDONED", "VERSION", "REASON"}}
 	for _, r := range rows {
 		lines = append(lines, r.cells())
+	}
+	if !slices.ContainsFunc(rows, func(r row) bool { return r.nodes != nil }) {
+		for i, cells := range lines {
+			lines[i] = slices.Delete(cells, nodesColumn, nodesColumn+2)
+		}
 	}
 	widths := make([]int, len(lines[0]))
 	for _, cells := range lines {
@@ -63,10 +72,23 @@ func (r row) cells() []string {
 	if wanted, running := r.sizes(); wanted != nil {
 		size = number(running) + "/" + number(wanted)
 	}
-	return []string{
-		string(r.Health.State), strings.TrimPrefix(r.typeName, selection.TypePrefix), oneline.Head(oneline.Clean(object), maxObject), size,
-		cmp.Or(oneline.Head(oneline.Clean(r.Version), maxVersion), "-"), oneline.Head(oneline.Clean(r.Health.Reason), maxReason),
+	ready, cordoned := "-", "-"
+	if r.nodes != nil {
+		ready, cordoned = strconv.Itoa(r.nodes.ready), strconv.Itoa(r.nodes.cordoned)
 	}
+	return []string{
+		string(r.Health.State), strings.TrimPrefix(r.typeName, selection.TypePrefix), oneline.Head(oneline.Clean(object), maxObject), size, ready, cordoned,
+		cmp.Or(oneline.Head(oneline.Clean(r.Version), maxVersion), "-"), oneline.Head(oneline.Clean(r.remarks()), maxReason),
+	}
+}
+
+// remarks put ahead of the reason what JSON has in fields of their own.
+func (r row) remarks() string {
+	remarks := []string{r.Rollout, "", r.Health.Reason}
+	if r.Outdated != nil && *r.Outdated > 0 {
+		remarks[1] = fmt.Sprintf("%d outdated", *r.Outdated)
+	}
+	return strings.Join(slices.DeleteFunc(remarks, func(text string) bool { return text == "" }), "; ")
 }
 
 func number(n *float64) string {
@@ -118,13 +140,21 @@ type entry struct {
 	Running *float64     `json:"running"`
 	Version string       `json:"version"`
 	Reason  string       `json:"reason"`
+
+	Outdated   *int   `json:"outdated,omitempty"`
+	Rollout    string `json:"rollout,omitempty"`
+	ReadyNodes *int   `json:"ready_nodes,omitempty"`
+	Cordoned   *int   `json:"cordoned,omitempty"`
 }
 
 func writeJSON(w io.Writer, rows []row) error {
 	entries := make([]entry, len(rows))
 	for i, r := range rows {
-		entries[i] = entry{Type: r.typeName, ID: r.id, Health: r.Health.State, Version: r.Version, Reason: r.Health.Reason}
+		entries[i] = entry{Type: r.typeName, ID: r.id, Health: r.Health.State, Version: r.Version, Reason: r.Health.Reason, Outdated: r.Outdated, Rollout: r.Rollout}
 		entries[i].Wanted, entries[i].Running = r.sizes()
+		if r.nodes != nil {
+			entries[i].ReadyNodes, entries[i].Cordoned = &r.nodes.ready, &r.nodes.cordoned
+		}
 	}
 	encoded, err := json.MarshalIndent(entries, "", "  ")
 	if err != nil {

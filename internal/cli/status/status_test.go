@@ -18,6 +18,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/world"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
@@ -69,9 +70,9 @@ func TestTheTableIsAlignedAndWorstFirst(t *testing.T) {
 	assert.Equal(t, `HEALTH    TYPE                   ID                                 RUNNING/WANTED  VERSION                 REASON
 degraded  rosa_hcp_machine_pool  hcp,workers                        1/2             4.17.5                  no capacity
 deleting  tmc_cluster_node_pool  supervisor-1/team-a/demo/old       ?/3             -                       phase DELETING
-working   tmc_cluster_node_pool  supervisor-1/team-a/demo/web-next  ?/3             -                       unfinished rotation: stands in for web; phase CREATING
-ready     tmc_cluster_node_pool  supervisor-1/team-a/demo/api-next  ?/3             -                       unfinished rotation: stands in for a pool that is missing
-ready     tmc_cluster_node_pool  supervisor-1/team-a/demo/web       ?/3             -                       unfinished rotation: its stand-in is web-next
+working   tmc_cluster_node_pool  supervisor-1/team-a/demo/web-next  ?/3             -                       step 1 of 6, creating the stand-in; unfinished rotation: stands in for web; phase CREATING
+ready     tmc_cluster_node_pool  supervisor-1/team-a/demo/api-next  ?/3             -                       step 4 of 6, creating the new pool; unfinished rotation: stands in for a pool that is missing
+ready     tmc_cluster_node_pool  supervisor-1/team-a/demo/web       ?/3             -                       step 1 of 6, creating the stand-in; unfinished rotation: its stand-in is web-next
 ready     rosa_machine_pool      classic,worker                     ?/3             4.17.5                  OCM shows no nodes of a classic pool
 ready     tmc_cluster            supervisor-1/team-a/demo           -               v1.23.8+vmware.3-tkg.1
 ready     tmc_cluster_group      default                            -               -
@@ -151,9 +152,41 @@ func TestNoPoolCostsACallOfItsOwn(t *testing.T) {
 }
 
 func TestAWrongCommandLine(t *testing.T) {
-	for _, args := range [][]string{{"--jsno"}, {"demo"}, {"--type", "pool"}} {
+	for _, args := range [][]string{{"--jsno"}, {"demo"}, {"--type", "pool"}, {"--kubeconfig", ""}} {
 		_, _, err := run(t, args...)
 		require.ErrorAs(t, err, new(*selection.UsageError))
 		assert.ErrorContains(t, err, "; see status --help")
 	}
+}
+
+func TestNodesJudgeOnlyTheirOwnCluster(t *testing.T) {
+	server, w := inEnvironment(t)
+	kubeconfig := server.Env()[workload.KubeconfigVariable]
+	addPool(w, simtmc.Demo.Pool("web"), "", "")
+	addPool(w, simtmc.Demo.Pool("lost"), "", "")
+	server.Fault(sim.Fault{System: workload.System, Kind: sim.NodeNeverJoins, Name: "lost", Count: sim.Always})
+	stdout, stderr, err := run(t, "--kubeconfig", kubeconfig, "--cluster", "demo")
+	require.ErrorIs(t, err, ErrUnwell)
+	assert.Empty(t, stderr)
+	assert.Regexp(t, `READY  CORDONED.*\ndown .*demo/lost +\?/3 +0 +0 .*0 of 3 Nodes Ready`, stdout)
+	assert.Regexp(t, `\nready .*demo/web +\?/3 +3 +0 `, stdout)
+
+	namesake := simtmc.Demo
+	namesake.Provisioner = "team-b"
+	w.TMC.AddCluster(namesake, simtmc.KindServiceVsphere)
+	addPool(w, namesake.Pool("web"), "", "")
+	stdout, stderr, err = run(t, "--kubeconfig", kubeconfig, "--cluster", "demo")
+	require.NoError(t, err)
+	assert.NotContains(t, stdout, "CORDONED")
+	assert.Contains(t, stderr, "its Nodes could be those of supervisor-1/team-a/demo or supervisor-1/team-b/demo")
+
+	_, stderr, _ = run(t, "--kubeconfig", kubeconfig, "--type", "tmc_cluster_group")
+	assert.Contains(t, stderr, "none of its Nodes belongs to an object that is shown")
+	_, _, err = run(t, "--kubeconfig", kubeconfig+".missing")
+	require.ErrorContains(t, err, "--kubeconfig")
+
+	w.Workload.Switch(func(s *workload.Switches) { s.Forbidden = []string{"nodes"} })
+	stdout, _, err = run(t, "--kubeconfig", kubeconfig)
+	require.EqualError(t, err, "the status is incomplete: some or all of --kubeconfig could not be read")
+	assert.Contains(t, stdout, "demo/web")
 }

@@ -88,7 +88,7 @@ func TestTheCommandAndTheListsAgreeOnEverySystem(t *testing.T) {
 	systems.EC2.Edit(systems.EC2.Fleets()[0].ID, func(f *simec2.Fleet) { f.Tags["fleetpool-roll"] = "own=3/0 excess=end raised=4/0" })
 	stdout, code = command(t, server.Env(), "--type", "ec2_fleet")
 	assert.Zero(t, code)
-	assert.Regexp(t, `\nworking +ec2_fleet +fleet-\S+ \(web\) +4/3 +1 +unfinished roll; .*\n\n1 object: 1 working; 1 unfinished roll\n$`, stdout)
+	assert.Regexp(t, `\nworking +ec2_fleet +fleet-\S+ \(web\) +4/3 +1 +launching a batch; unfinished roll; .*\n\n1 object: 1 working; 1 unfinished roll\n$`, stdout)
 
 	systems.TMC.Switch(func(s *simtmc.Switches) { s.Health = "WARNING" })
 	systems.TMC.EditPool(simtmc.Demo.Pool("web"), func(p *simtmc.Pool) { p.Status.Phase = "ERROR" })

@@ -33,6 +33,7 @@ type Cluster struct {
 	ID           string       `json:"id"`
 	Name         string       `json:"name"`
 	DomainPrefix string       `json:"domain_prefix"`
+	InfraID      string       `json:"infra_id"`
 	State        ClusterState `json:"state"`
 	MultiAZ      bool         `json:"multi_az"`
 	Nodes        struct {

@@ -36,6 +36,12 @@ func listManifests(ctx context.Context, meta any, scope listing.Scope) ([]listin
 				return nil, fmt.Errorf("reading the Events of %s: %w", object.ID, err)
 			}
 		}
+		if scope.Nodes {
+			for _, group := range groupsOf(api.Value(m.Spec)) {
+				group.Cluster = object.ID + " " + group.Cluster
+				object.Nodes = append(object.Nodes, group)
+			}
+		}
 		return []listing.Object{object}, nil
 	})
 	return found, errors.Join(listErr, err)

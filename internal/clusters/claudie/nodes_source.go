@@ -25,6 +25,7 @@ var dynamicSuffix = regexp.MustCompile(`-[a-z0-9]{7}$`)
 func nodesSource() *nodes.Source {
 	return &nodes.Source{
 		Groups: manifestNodes, Kubeconfig: clusterKubeconfig, Check: checkNodesBlock,
+		Mend:    nodes.Always("Claudie itself replaces a dynamic node that has been unhealthy for 10 minutes. A static node stays until you remove its entry from the manifest."),
 		NoDrain: "Claudie picks the nodes that go, and drains them itself",
 	}
 }
@@ -37,8 +38,11 @@ func checkNodesBlock(config attr.Config) diag.Diagnostics {
 }
 
 // manifestNodes has a group for each pool of each cluster.
-func manifestNodes(_ context.Context, _ any, manifest cty.Value, _ client.Freshness) (groups []nodes.Group, _ error) {
-	spec := expandSpec(attr.NewConfig(manifest).Block(specKey))
+func manifestNodes(_ context.Context, _ any, manifest cty.Value, _ client.Freshness) ([]nodes.Group, error) {
+	return groupsOf(expandSpec(attr.NewConfig(manifest).Block(specKey))), nil
+}
+
+func groupsOf(spec api.Spec) (groups []nodes.Group) {
 	pools := api.Value(spec.NodePools)
 	for _, cluster := range api.Value(spec.Kubernetes).Clusters {
 		uses := map[string]int{}
@@ -59,7 +63,7 @@ func manifestNodes(_ context.Context, _ any, manifest cty.Value, _ client.Freshn
 			}
 		}
 	}
-	return groups, nil
+	return groups
 }
 
 func groupName(pool, cluster string) string { return "pool " + pool + " of cluster " + cluster }

@@ -10,6 +10,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 var clusterFilters = filterNames{nameKey, "tenant", "tenant_id", anyTag}
@@ -74,7 +75,7 @@ func listImportable(ctx context.Context, meta any, scope listing.Scope) ([]listi
 // listClusters serves both the data source and export, so that they give the same import IDs. Its two results are in the same order.
 func listClusters(ctx context.Context, c *api.Client, projects []api.Project, all filters, judge bool) ([]attr.Block, []listing.Object, error) {
 	var entries []attr.Block
-	statuses := map[string]listing.Status{}
+	statuses, groups := map[string]listing.Status{}, map[string][]nodes.Group{}
 	for _, p := range projects {
 		clusters, err := c.ClustersOf(ctx, p)
 		var members map[string]api.Nodes
@@ -94,13 +95,17 @@ func listClusters(ctx context.Context, c *api.Client, projects []api.Project, al
 			if judge {
 				seen := snapshot{cluster: &cluster, nodes: members[cluster.UUID.String()]}
 				statuses[id] = listing.Status{Health: clusterHealth(seen, nil), Version: cluster.KubeRoleVersion.String()}
+				group := groupOf(seen.nodes)
+				group.Cluster = id
+				groups[id] = []nodes.Group{group}
 			}
 		}
 	}
 	kept, _ := all.keep(entries, nameKey)
 	var objects []listing.Object
 	for _, entry := range kept {
-		objects = append(objects, listing.Object{ID: entry.String(idKey), Name: entry.String(nameKey), Status: statuses[entry.String(idKey)]})
+		id := entry.String(idKey)
+		objects = append(objects, listing.Object{ID: id, Name: entry.String(nameKey), Status: statuses[id], Nodes: groups[id]})
 	}
 	return kept, objects, nil
 }

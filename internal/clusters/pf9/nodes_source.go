@@ -14,7 +14,11 @@ import (
 )
 
 func nodesSource() *nodes.Source {
-	return &nodes.Source{Groups: clusterNodes, Kubeconfig: clusterKubeconfig, DrainsByDefault: true, DrainsBefore: "a node is detached from the cluster"}
+	return &nodes.Source{Groups: clusterNodes, Kubeconfig: clusterKubeconfig, Mend: mend, DrainsByDefault: true, DrainsBefore: "a node is detached from the cluster"}
+}
+
+func mend(_ cty.Value, sick []string) string {
+	return "Platform9 does not rebuild a host. To replace one, put a free node's ID in its place in " + workersKey + " or " + mastersKey + ". The sick: " + strings.Join(sick, ", ") + "."
 }
 
 func clusterNodes(ctx context.Context, meta any, cluster cty.Value, fresh client.Freshness) ([]nodes.Group, error) {

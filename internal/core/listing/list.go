@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 const parentsInFlight = 10
@@ -24,6 +25,8 @@ type Scope struct {
 	Cluster string
 	// Judge fills in each object's Status, which may take further calls.
 	Judge bool
+	// Instances also reads what each fleet runs. Nodes also says which Nodes each object should have. Both need Judge.
+	Instances, Nodes bool
 	// Leaving also finds the objects that are being deleted, which could not be imported.
 	Leaving bool
 }
@@ -43,6 +46,8 @@ type Object struct {
 	Owner Ref
 	// Status is set under [Scope.Judge].
 	Status Status
+	// Nodes is sure to be set only under [Scope.Nodes]. A group's Cluster tells its cluster from every other of the system.
+	Nodes []nodes.Group
 }
 
 // Ref points at an object by resource type and import ID.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
@@ -37,6 +38,9 @@ func listPools(kind ocm.Kind) listing.Func {
 				if scope.Judge {
 					object.Status = listedStatus(&cluster, pool)
 				}
+				if scope.Nodes {
+					object.Nodes = listedNodes(&cluster, pool)
+				}
 				listed = append(listed, object)
 			}
 			return listed, nil
@@ -49,6 +53,16 @@ func listPools(kind ocm.Kind) listing.Func {
 func listedStatus(cluster *ocm.Cluster, pool *ocm.Pool) listing.Status {
 	return listing.Status{
 		Health: healthOf(Seen{Cluster: cluster, Pool: pool}), Wanted: new(pool.Size.Min),
-		Version: cmp.Or(pool.Version, cluster.Version.RawID), StandInFor: pool.Labels[marks.StandInFor],
+		Version: cmp.Or(pool.Version, cluster.Version.RawID), StandInFor: pool.Labels[marks.StandInFor], Shape: shapeOf(pool),
 	}
+}
+
+// shapeOf is what a stand-in shares with the new pool alone. Under a trigger the old pool has the same, so it is "" until that has gone.
+func shapeOf(pool *ocm.Pool) string {
+	if awaited := pool.Labels[marks.Triggered]; awaited != "" && awaited != pool.Labels[marks.Trigger] {
+		return ""
+	}
+	tags := maps.Clone(pool.Tags)
+	maps.DeleteFunc(tags, func(key, _ string) bool { return isSystemTag(key) })
+	return identityOf(pool, tags) + " " + pool.Version
 }

@@ -7,6 +7,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/family"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/status"
 )
@@ -23,6 +24,7 @@ func listPools(ctx context.Context, c *api.Client, cluster *api.Cluster, scope l
 		object := listedPool(pool.FullName, family.Cluster)
 		if scope.Judge {
 			object.Status = listedStatus(pool.Meta, pool.Status, int(pool.Spec.WorkerNodeCount))
+			object.Nodes = listedNodes(scope, pool.FullName, int(pool.Spec.WorkerNodeCount))
 			if pool.Spec.AWS != nil {
 				object.Status.Version = pool.Spec.AWS.Version
 			}
@@ -44,6 +46,7 @@ func listClassPools(ctx context.Context, c *api.Client, cluster *api.Cluster, sc
 		}
 		if scope.Judge {
 			object.Status = listedStatus(pool.Meta, pool.Status, wanted)
+			object.Nodes = listedNodes(scope, cluster.FullName.Pool(pool.FullName.Name), wanted)
 		}
 		listed = append(listed, object)
 	}
@@ -55,5 +58,13 @@ func listedPool(name api.PoolName, owner string) listing.Object {
 }
 
 func listedStatus(meta api.Meta, s api.PoolStatus, wanted int) listing.Status {
-	return listing.Status{Health: status.Of(meta, s, time.Now()).Health, Wanted: &wanted, StandInFor: meta.Annotations[marks.StandInFor]}
+	created, _ := time.Parse(time.RFC3339, meta.CreationTime) // Without it, a rotation seems to be in its first half.
+	return listing.Status{Health: status.Of(meta, s, time.Now()).Health, Wanted: &wanted, StandInFor: meta.Annotations[marks.StandInFor], Created: created}
+}
+
+func listedNodes(scope listing.Scope, name api.PoolName, wanted int) []nodes.Group {
+	if !scope.Nodes {
+		return nil
+	}
+	return []nodes.Group{{Cluster: name.Parent().String(), Tie: poolTie(name.Cluster, name.Name), Wanted: wanted}}
 }

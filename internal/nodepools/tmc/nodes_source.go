@@ -23,11 +23,14 @@ const (
 	ownerStemLength = 51
 )
 
+const mend = "TMC cannot replace one node. With a login to the management cluster or Supervisor, delete the Machine that the Node's annotation cluster.x-k8s.io/machine names; " +
+	"it is drained, and another is made."
+
 // ownerSuffixes ends in five random characters or, before Cluster API 1.5.1, in a hash.
 var ownerSuffixes = regexp.MustCompile(`^-[a-z0-9]{5}-[a-z0-9]{1,16}$`)
 
 func nodesSource(size *lifecycle.Size) *nodes.Source {
-	return nodes.PoolSource(nodepools.Size(*size).Start, func(_ context.Context, _ any, pool cty.Value) (nodes.Tie, error) {
+	return nodes.PoolSource(nodepools.Size(*size).Start, mend, func(_ context.Context, _ any, pool cty.Value) (nodes.Tie, error) {
 		return poolTie(attr.At(pool, clusterKey).String(), attr.At(pool, nameKey).String()), nil
 	})
 }

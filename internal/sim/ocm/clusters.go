@@ -140,12 +140,13 @@ type clusterReply struct {
 	} `json:"aws"`
 	Status       clusterStatus `json:"status"`
 	DomainPrefix string        `json:"domain_prefix,omitempty"`
+	InfraID      string        `json:"infra_id"`
 }
 
 func (a *API) showCluster(c *cluster) clusterReply {
 	out := clusterReply{
 		Link: Link{"Cluster", c.ID, Prefix + "/clusters/" + c.ID}, Name: c.Name, State: a.state(c), MultiAZ: c.Hosted || len(c.Zones) > 1,
-		Product: Link{Kind: "ProductLink", ID: "rosa"}, Version: a.versionLink(c.Version, c.ChannelGroup), DomainPrefix: c.DomainPrefix,
+		Product: Link{Kind: "ProductLink", ID: "rosa"}, Version: a.versionLink(c.Version, c.ChannelGroup), DomainPrefix: c.DomainPrefix, InfraID: c.infraID(),
 	}
 	out.Version.RawID, out.Version.ChannelGroup = c.Version, c.ChannelGroup
 	out.Nodes.Zones, out.Hypershift.Enabled, out.Status = c.Zones, c.Hosted, clusterStatus{out.State, c.Reason}

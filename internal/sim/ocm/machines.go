@@ -53,11 +53,13 @@ func (c *cluster) machine(p *pool, i int) sim.Machine {
 		return m
 	}
 	// A pool that is created again has MachineSets of the same names.
-	set := strings.Join([]string{c.Name, sim.Suffix(5, c.ID), name, zone}, "-")
+	set := strings.Join([]string{c.infraID(), name, zone}, "-")
 	m.Set = sim.MachineSet{ID: p.machineSeed + "/" + zone, Name: set, Pool: name, Machine: set + "-" + sim.Suffix(5, id)}
 	m.Annotations = map[string]string{"machine.openshift.io/machine": "openshift-machine-api/" + m.Set.Machine}
 	return m
 }
+
+func (c *cluster) infraID() string { return c.Name + "-" + sim.Suffix(5, c.ID) }
 
 func (p *pool) instanceType() string {
 	if p.Hosted != nil {
