@@ -34,7 +34,7 @@ func (r *Resource) create(ctx context.Context, c tfvalue.Change, turn *turn) (st
 			turn.created = r.t.ImportID(state.Value)
 		}
 	}()
-	if refusal := r.beginReplacement(c); refusal.Failed() {
+	if refusal := r.beginReplacement(ctx, c, turn); refusal.Failed() {
 		return c.Unchanged(), refusal
 	}
 	if r.t.Pool != nil {
@@ -131,23 +131,31 @@ func (r *Resource) findNamesake(ctx context.Context, c tfvalue.Change) (_ object
 		}
 	}
 	for _, id := range ids {
-		imported, diags := r.sdk.Import(ctx, id)
+		found, diags := r.readNamesake(ctx, id, c.Config)
 		if diags.Failed() {
 			return none, "", diags
 		}
-		found, diags := r.read(client.Direct(ctx), imported)
-		if diags.Failed() {
-			return none, "", diags
-		}
-		if found.Exists() && r.t.AsConfigured != nil {
-			found.Value = r.t.AsConfigured(found.Value, c.Config)
-		}
-		found.Value = r.completed(found.Value)
 		if found.Exists() && (!r.t.NamesMayRepeat || r.wouldBeTwin(ctx, found, c)) {
 			return found, id, nil
 		}
 	}
 	return none, "", nil
+}
+
+func (r *Resource) readNamesake(ctx context.Context, id string, config cty.Value) (object, tfvalue.Diags) {
+	imported, diags := r.sdk.Import(ctx, id)
+	if diags.Failed() {
+		return object{}, diags
+	}
+	found, diags := r.read(client.Direct(ctx), imported)
+	if diags.Failed() {
+		return object{}, diags
+	}
+	if found.Exists() && r.t.AsConfigured != nil {
+		found.Value = r.t.AsConfigured(found.Value, config)
+	}
+	found.Value = r.completed(found.Value)
+	return found, nil
 }
 
 // wouldBeTwin reports whether the create would duplicate the namesake. One that is being deleted,

@@ -116,9 +116,6 @@ func (r *Resource) planCreate(ctx context.Context, c tfvalue.Change) (tfvalue.Ch
 	}
 	plan.Planned = withReadyNodes(with(r.withNulls(plan.Planned), values{rolloutsKey: cty.Zero}), cty.UnknownVal(cty.Number))
 	intended := intent{Operation: lifecycle.Create, Warnings: replacement.Warnings, Successor: r.asSuccessor(plan, replacement)}
-	if before := replacement.Predecessor; before != nil && before.HasNodes {
-		intended.Retires = before.ID
-	}
 	return withIntent(plan, intended), diags
 }
 

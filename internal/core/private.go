@@ -42,8 +42,6 @@ type intent struct {
 	Predecessor *predecessor `json:"predecessor,omitempty"`
 	// Successor is in the plan of a create. If a delete goes first, Terraform hands it to that.
 	Successor *successor `json:"successor,omitempty"`
-	// Retires is the import ID of the object that a create replaces, if its delete takes Nodes away.
-	Retires string `json:"retires,omitempty"`
 	// Warnings are the plan's, for the apply to repeat: Terraform 0.12 and 0.13 drop them.
 	Warnings []message `json:"warnings,omitempty"`
 }

@@ -26,8 +26,6 @@ type predecessor struct {
 	ID string `json:"id"`
 	// Capacity is what the successor must start with.
 	Capacity capacity `json:"capacity,omitzero"`
-	// HasNodes says that its delete takes Nodes away.
-	HasNodes bool `json:"has_nodes,omitempty"`
 	// Harm is what a replacement would lose, as far as the first plan can tell.
 	Harm *message `json:"harm,omitempty"`
 }
@@ -51,7 +49,7 @@ func (r *Resource) asPredecessor(c tfvalue.Change, written cty.Value) *predecess
 	if notesIn(c.Private).Deleting {
 		return nil
 	}
-	return &predecessor{ID: r.t.ImportID(c.Prior), Capacity: r.capacityToKeep(c), HasNodes: r.removesNodes(c.Prior, r.sdk.Null()), Harm: r.harmOfReplacing(c.Prior, written)}
+	return &predecessor{ID: r.t.ImportID(c.Prior), Capacity: r.capacityToKeep(c), Harm: r.harmOfReplacing(c.Prior, written)}
 }
 
 func (r *Resource) asSuccessor(plan tfvalue.Change, replacement intent) *successor {

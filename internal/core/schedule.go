@@ -1,11 +1,13 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/hashicorp/go-cty/cty"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
@@ -44,13 +46,21 @@ func (r *Resource) beginUpdate(c tfvalue.Change, replacesNodes bool) tfvalue.Dia
 	return nil
 }
 
-// beginReplacement holds the create of a replacement that comes before its delete. That delete then finds its batch begun.
-func (r *Resource) beginReplacement(c tfvalue.Change) tfvalue.Diags {
-	replaced := intentIn(c.Private).Retires
-	if replaced == "" || r.paceOf(replaced).Record().Begun {
+// beginReplacement holds the create of a replacement that comes before its delete, which then finds its batch begun.
+// At apply, Terraform does not say that a create is one. Only a namesake that it would run beside shows it.
+func (r *Resource) beginReplacement(ctx context.Context, c tfvalue.Change, turn *turn) tfvalue.Diags {
+	meta, configured := r.meta().(*lifecycle.Meta)
+	if !configured || !meta.Schedule.MayHold() || !r.t.NamesMayRepeat || isClosed(turn.deleteBegan) || !r.removesNodes(c.Planned, r.sdk.Null()) {
 		return nil
 	}
-	return r.beginBatch(replaced, "replaced")
+	ids, _ := r.t.Locate(ctx, meta, attr.NewConfig(c.Planned)) // The create looks again, and reports a failure.
+	for _, id := range ids {
+		old, diags := r.readNamesake(ctx, id, c.Config)
+		if !diags.Failed() && old.Exists() && !old.is(health.Deleting) && !r.wouldBeTwin(ctx, old, c) {
+			return r.beginBatch(r.t.ImportID(old.Value), "replaced")
+		}
+	}
+	return nil
 }
 
 func (r *Resource) beginBatch(id, fate string) tfvalue.Diags {
@@ -62,13 +72,14 @@ func (r *Resource) beginBatch(id, fate string) tfvalue.Diags {
 	return nil
 }
 
-// endBatch follows every operation on an object. The create of a replacement has no part in its successor's pace.
+// endBatch follows every operation on an object. A create has had a batch if it took over an object.
 func (r *Resource) endBatch(c tfvalue.Change, state tfvalue.Object) tfvalue.Diags {
 	object := c.Prior
 	if c.Creates() {
-		if object = state.Value; object.IsNull() || intentIn(c.Private).Retires != "" {
-			return nil
-		}
+		object = state.Value
+	}
+	if object.IsNull() {
+		return nil
 	}
 	pace := r.paceOf(r.t.ImportID(object))
 	pace.End()

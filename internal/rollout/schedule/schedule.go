@@ -67,6 +67,9 @@ func inWords(t time.Time) string {
 	return fmt.Sprintf("%s (%s)", t.Format("Monday 2006-01-02 at 15:04"), t.Location())
 }
 
+// MayHold reports whether it has a window or a limit.
+func (s *Schedule) MayHold() bool { return len(s.Windows) > 0 || s.Limit > 0 }
+
 // Pace gives the same one for the same key.
 func (s *Schedule) Pace(key string) *Pace {
 	s.mu.Lock()

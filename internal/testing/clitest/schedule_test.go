@@ -36,7 +36,7 @@ func TestWindowHoldsAllThatTakesNodesAway(t *testing.T) {
 	connection := s.clusters
 	s.clusters = connection + closed
 	shrinking := s.addEach(everyKind, "less", "")
-	renewing := []*resource{s.add(hostedPool, "rot", inProd), s.add(rollingFleet, "roll", inProd), s.add(tmcPool, "vendor", "")}
+	renewing := []*resource{s.add(hostedPool, "rot", inProd), s.add(rollingFleet, "roll", inProd), s.add(classPool.with(`worker_class = "node-pool"`, `worker_class = "node-pool"`+"\nfailure_domain = $shape"), "vendor", "")}
 	renewing[0].rotates = true
 	s.resources = append(s.resources, &resource{kind: tmcPool, name: "tmc-more", size: 2})
 	growing := s.resources[len(s.resources)-1]

@@ -40,17 +40,17 @@ func TestFleetRollsInStagesAndReplacesNamedInstances(t *testing.T) {
 			return result
 		}
 		r.shape = 1
-		assert.Contains(t, stage(1, 4, 1, `up_to = "10%"`).Text, "rollouts = 0 -> 1")
+		assert.Contains(t, stage(1, 4, 1, `up_to = "10%"`).Text, "changing launch_template_config will replace the nodes")
 		stage(0, 4, 1, `up_to = 0`)
 
 		sick := s.machines(r.name)[4]
 		s.Fault(sim.Fault{System: workload.System, Kind: sim.NodeNotReady, Name: sick.NodeName})
+		assert.Contains(t, s.tf().Must("refresh").Text, fmt.Sprintf("replace_instances = [%q]", sick.ID))
 		result := stage(1, 4, 2, `up_to = 0`, fmt.Sprintf(`replace_instances = [" %s", "i-0fff"]`, strings.ToUpper(sick.ID)))
-		assert.Contains(t, result.Text, fmt.Sprintf("replace_instances = [%q]", sick.ID), "the refresh's advice")
 		assert.Contains(t, result.Text, "has no instance i-0fff")
 		assert.NotContains(t, s.machineIDs(r.name), sick.ID)
 
-		assert.Contains(t, stage(3, 1, 3, `up_to = 4`).Text, "rollouts = 2 -> 3")
+		assert.Contains(t, stage(3, 1, 3, `up_to = 4`).Text, "changing rolling_update[0].up_to will replace the nodes")
 		stage(1, 0, 4)
 
 		r.kind = rollingWith(`up_to = "110%"`, `replace_instances = ["ip-10-0-0-1"]`)
