@@ -61,7 +61,7 @@ func rollFleet(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData
 		call.ReportNodesReplaced()
 	}
 	if err == nil {
-		return outcome, warnOfStrangers(d, server.seen)
+		return outcome, append(warnOfStrangers(d, server.seen), warnOfPartialRevert(server, outcome)...)
 	}
 	lookCtx, cancel := client.LastLook(ctx)
 	defer cancel()

@@ -103,5 +103,5 @@ func warnOfUnfinishedRoll(f *aws.Fleet) diag.Diagnostics {
 	}
 	return warning(fmt.Sprintf("the roll or shrink of %s is unfinished: %s", fleetObject(f.ID), step),
 		"To go on, apply. That keeps the new instances, and replaces or ends the old ones that are left.\n\n"+
-			"To go back, revert the change and apply. That keeps the old instances that are left, ends the new ones, and launches what is then missing from the old templates.")
+			"To go back, revert the change, with any "+upToKey+", and apply. That keeps the old instances that are left, ends the new ones, and launches what is then missing from the old templates.")
 }

@@ -146,6 +146,15 @@ func warnOfStrangers(d *schema.ResourceData, members map[string]bool) diag.Diagn
 	return warning(fmt.Sprintf("%s has no instance %s", fleetObject(d.Id()), some(strangers, 5)), replaceKey+" ignores an instance that is gone, or is another fleet's.")
 }
 
+// warnOfPartialRevert is for a change that is reverted while its stage is not, so that the instances which it was tried on stay.
+func warnOfPartialRevert(s *rollServer, outcome roll.Outcome) diag.Diagnostics {
+	if !s.stage.Limited() || s.origin.heading != roll.Back || outcome.Outdated == 0 {
+		return nil
+	}
+	return warning(fmt.Sprintf("%s leaves %s of the reverted configuration in %s", upToKey, roll.Count(outcome.Outdated, "instance", "instances"), fleetObject(s.ref.ID)),
+		"Enough of the others are current. To go all the way back, remove "+upToKey+" and apply.")
+}
+
 // removesInstances is a [lifecycle.Type.RemovesNodes]. Whether an unfinished roll ends any is for its runner to say.
 func removesInstances(prior, planned cty.Value) bool {
 	if planned.IsNull() {

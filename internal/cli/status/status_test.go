@@ -163,10 +163,10 @@ func TestNodesJudgeOnlyTheirOwnCluster(t *testing.T) {
 	server, w := inEnvironment(t)
 	kubeconfig := server.Env()[workload.KubeconfigVariable]
 	addPool(w, simtmc.Demo.Pool("web"), "", "")
-	addPool(w, simtmc.Demo.Pool("lost"), "", "")
 	server.Fault(sim.Fault{System: workload.System, Kind: sim.NodeNeverJoins, Name: "lost", Count: sim.Always})
+	addPool(w, simtmc.Demo.Pool("lost"), "", "")
 	stdout, stderr, err := run(t, "--kubeconfig", kubeconfig, "--cluster", "demo")
-	require.ErrorIs(t, err, ErrUnwell)
+	require.ErrorIs(t, err, ErrUnwell, stdout+stderr)
 	assert.Empty(t, stderr)
 	assert.Regexp(t, `READY  CORDONED.*\ndown .*demo/lost +\?/3 +0 +0 .*0 of 3 Nodes Ready`, stdout)
 	assert.Regexp(t, `\nready .*demo/web +\?/3 +3 +0 `, stdout)

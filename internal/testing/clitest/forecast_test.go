@@ -247,7 +247,9 @@ func TestAMissingIAMActionIsFoundBeforeTheFirstWrite(t *testing.T) {
 	s.addPool(spare)
 	s.apply()
 	s.runAppsOn(web)
-	s.EC2.Switch(func(switches *simec2.Switches) { switches.DeniedActions = []string{"TerminateInstances", "DeleteTags", "DeleteFleets"} })
+	s.EC2.Switch(func(switches *simec2.Switches) {
+		switches.DeniedActions = []string{"TerminateInstances", "DeleteTags", "DeleteFleets"}
+	})
 
 	web.shape = 1
 	assert.Empty(t, s.foresee().of[web.name].Blockers, "a plan's login may be read-only")

@@ -122,6 +122,31 @@ func TestTimeLimitPausesBetweenBatchesAndEachApplyGetsFurther(t *testing.T) {
 	s.tf().PlansNothing()
 }
 
+func TestNoWindowHoldsTheRevertOfAPausedRollout(t *testing.T) {
+	s := once(t)
+	s.EC2.AddVersion("workers")
+	rolling, rotating := s.add(rollingFleet, "web", inProd), s.add(hostedPool, "web", inProd)
+	rotating.rotates = true
+	s.apply()
+	before := s.machineIDs(rolling.name)
+
+	rolling.shape, rotating.shape, s.workspace.Env[limitVariable] = 1, 1, "1ms"
+	for _, r := range s.resources {
+		s.start("-target=" + r.address()).Fails("Error: paused: ")
+	}
+	delete(s.workspace.Env, limitVariable)
+	closed, _ := s.window(48 * time.Hour)
+	s.clusters += closed
+	s.start().Fails(noWindowIsOpen)
+	assert.Empty(t, s.vendorWrites())
+
+	rolling.shape, rotating.shape = 0, 0
+	s.apply()
+	assert.Contains(t, s.machineIDs(rolling.name), before[0])
+	assert.Equal(t, rotating.shapes[0], s.ROSA.NodePool("hcp", rotating.name).AWS.InstanceType)
+	s.tf().PlansNothing()
+}
+
 func TestBadWindowsAndLimitsAreRefusedAtPlan(t *testing.T) {
 	each(t, func(s *stage) {
 		s.add(fleet, "a", "")

@@ -2,6 +2,7 @@ package clitest_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -64,7 +65,8 @@ func TestStatusAndRefreshTellOfASickNodeOnEverySystem(t *testing.T) {
 	}
 	of, code = s.status()
 	assert.Equal(t, 3, code)
-	for i, mend := range []string{"delete the Machine", "delete the Machine", "OpenShift itself replaces", "With auto_repair", "replace_instances", "does not rebuild a host", "Claudie itself replaces"} {
+	named := fmt.Sprintf("replace_instances = [%q]", s.machines(all[4].name)[1].ID)
+	for i, mend := range []string{"delete the Machine", "delete the Machine", "OpenShift itself replaces", "With auto_repair", named, "does not rebuild a host", "Claudie itself replaces"} {
 		r := all[i]
 		assert.Equal(t, []any{"degraded", new(r.wantedNodes() - 1), new(1)}, []any{of(r).Health, of(r).ReadyNodes, of(r).Cordoned}, r.name)
 		assert.Contains(t, of(r).Reason, sick[r]+" is not Ready")

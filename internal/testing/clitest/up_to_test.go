@@ -41,11 +41,13 @@ func TestFleetRollsInStagesAndReplacesNamedInstances(t *testing.T) {
 		}
 		r.shape = 1
 		assert.Contains(t, stage(1, 4, 1, `up_to = "10%"`).Text, "changing launch_template_config will replace the nodes")
+		r.shape = 0
+		assert.Contains(t, stage(0, 1, 1, `up_to = "10%"`).Text, "up_to leaves 1 instance of the reverted configuration")
+		r.shape = 1
 		stage(0, 4, 1, `up_to = 0`)
 
 		sick := s.machines(r.name)[4]
 		s.Fault(sim.Fault{System: workload.System, Kind: sim.NodeNotReady, Name: sick.NodeName})
-		assert.Contains(t, s.tf().Must("refresh").Text, fmt.Sprintf("replace_instances = [%q]", sick.ID))
 		result := stage(1, 4, 2, `up_to = 0`, fmt.Sprintf(`replace_instances = [" %s", "i-0fff"]`, strings.ToUpper(sick.ID)))
 		assert.Contains(t, result.Text, "has no instance i-0fff")
 		assert.NotContains(t, s.machineIDs(r.name), sick.ID)
