@@ -2,7 +2,7 @@ export TF_VAR_kubeconfig=$FLEETPOOL_SIM_WORKLOAD_KUBECONFIG
 
 # moves shows the writes to pools, Nodes and pods after that line of the request log.
 moves() {
-  tail -n "+$(($1 + 1))" "$work/requests.jsonl" | sed -nE -e '/dryRun/d' \
+  tail -n "+$(($1 + 1))" "$work/requests.jsonl" | sed -nE \
     -e 's|.*"method":"POST".*/node_pools".*"id":"([a-z0-9-]+)".*"status":201.*|  created pool \1|p' \
     -e 's|.*"method":"DELETE".*/node_pools/([^"]+)".*|  deleted pool \1|p' \
     -e 's|.*"method":"PATCH".*/nodes/([^"]+)".*"unschedulable":true.*|    cordoned \1|p' \

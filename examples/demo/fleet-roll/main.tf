@@ -23,8 +23,7 @@ provider "fleetpool" {
 }
 
 resource "fleetpool_ec2_fleet" "web" {
-  name                = "web"
-  terminate_instances = true
+  name = "web"
 
   launch_template_config {
     launch_template_specification {
@@ -44,8 +43,6 @@ resource "fleetpool_ec2_fleet" "web" {
 
   nodes {
     cluster = "demo"
-
-    drain {}
   }
 }
 

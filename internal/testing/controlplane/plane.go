@@ -32,11 +32,12 @@ const (
 	Readiness Roles = 1 << iota
 	Drain
 	ROSAClassic
+	StartFirst
 
-	AllRoles = Readiness | Drain | ROSAClassic
+	AllRoles = Readiness | Drain | ROSAClassic | StartFirst
 )
 
-var roleNames = []string{"fleetpool-nodes", "fleetpool-drain", "fleetpool-rosa-classic"}
+var roleNames = []string{"fleetpool-nodes", "fleetpool-drain", "fleetpool-rosa-classic", "fleetpool-start-first"}
 
 const (
 	leaseAPI         = "coordination.k8s.io/v1"

@@ -86,12 +86,18 @@ func (c *Cluster) budget(name string) budgetStatus {
 func (c *Cluster) Deploy(workloads ...Workload) {
 	c.tb.Helper()
 	for _, w := range workloads {
-		c.Apply(fmt.Sprintf(deploymentForm, w.Name, w.Replicas, c.PodSpec(w)))
+		c.Rescale(w)
 		if w.MinAvailable > 0 {
 			c.AddBudget(w.Name, w.Name, w.MinAvailable)
 		}
 	}
 	c.AwaitWhole(workloads...)
+}
+
+// Rescale runs or rescales a workload, and does not wait for it.
+func (c *Cluster) Rescale(w Workload) {
+	c.tb.Helper()
+	c.Apply(fmt.Sprintf(deploymentForm, w.Name, w.Replicas, c.PodSpec(w)))
 }
 
 // AwaitWhole returns when all their pods are Ready and their budgets know it. [Cluster.Fewest] counts from then.

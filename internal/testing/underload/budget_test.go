@@ -36,8 +36,8 @@ func onlyADrainKeepsTheBudget(t *testing.T, e *estate) {
 	}
 	// The simulator's vendors do not drain, so here the pods end with their machines.
 	lost := []*resource{
-		alone(fleet, "lost", byCreateBeforeDestroy, ""), alone(pf9Cluster, "lost", inPlace, ""),
-		alone(rollingFleet, "lost", inPlace, ""), alone(rosaHosted, "lost", byRotation, ""),
+		alone(fleet, "lost", byCreateBeforeDestroy, undrained), alone(pf9Cluster, "lost", inPlace, undrained),
+		alone(rollingFleet, "lost", inPlace, undrained), alone(rosaHosted, "lost", byRotation, ""),
 	}
 	shrunk := alone(fleet, "shrunk", inPlace, drained)
 	shrunk.size = 4

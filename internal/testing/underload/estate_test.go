@@ -107,7 +107,7 @@ func (e *estate) addCluster(roles controlplane.Roles) *cluster {
 // clusterFor adds a cluster with the roles that the docs give for draining that kind.
 func (e *estate) clusterFor(k *kind) *cluster {
 	if k == rosaClassic {
-		return e.addCluster(controlplane.AllRoles)
+		return e.addCluster(controlplane.Readiness | controlplane.Drain | controlplane.ROSAClassic)
 	}
 	return e.addCluster(controlplane.Readiness | controlplane.Drain)
 }
@@ -188,9 +188,9 @@ func (c *cluster) touched() (names []string) {
 	return names
 }
 
-// writes leaves out dry runs.
+// writes leaves out the questions about permissions.
 func (c *cluster) writes() sim.Requests {
-	return c.Requests().Writes().Where(func(r sim.Request) bool { return r.Query["dryRun"] == "" })
+	return c.Requests().Writes().Where(func(r sim.Request) bool { return !strings.HasSuffix(r.Path, "selfsubjectaccessreviews") })
 }
 
 func (c *cluster) refusals() sim.Requests {

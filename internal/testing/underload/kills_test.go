@@ -23,7 +23,7 @@ type step struct {
 
 func stepOf(name, method, inPath, inBody string) step {
 	return step{name: name, is: func(r sim.Request) bool {
-		return r.Method == method && strings.Contains(r.Path, inPath) && bytes.Contains(r.Body, []byte(inBody)) && r.Status/100 == 2 && r.Query["dryRun"] == ""
+		return r.Method == method && strings.Contains(r.Path, inPath) && bytes.Contains(r.Body, []byte(inBody)) && r.Status/100 == 2
 	}}
 }
 
@@ -31,7 +31,7 @@ var (
 	poolCreated    = stepOf("a pool's create", http.MethodPost, "pools", "")
 	poolDeleted    = stepOf("a pool's delete", http.MethodDelete, "pools", "")
 	cordoned       = stepOf("a cordon", http.MethodPatch, "/api/v1/nodes/", `"unschedulable":true`)
-	excluded       = stepOf("a Node's exit from load balancers", http.MethodPatch, "/api/v1/nodes/", loadBalancerLabel)
+	excluded       = stepOf("a Node's exit from load balancers", http.MethodPatch, "/api/v1/nodes/", loadBalancerLabel+`":"fleetpool"`)
 	evicted        = stepOf("an eviction", http.MethodPost, "/eviction", "")
 	fleetModified  = stepOf("a change of a fleet", http.MethodPost, "", "Action=ModifyFleet")
 	instancesEnded = stepOf("the end of instances", http.MethodPost, "", "Action=TerminateInstances")
@@ -75,17 +75,17 @@ func (e *estate) changesThroughKills(r *resource, steps ...step) {
 	e.workspace.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
 
 	// A real pod starts slower than a rerun does. So that the rerun meets the replacement
-	// of an evicted pod before it is Ready, none starts until the rerun has looked a few times.
-	var looks atomic.Int32
+	// of an evicted pod before it is Ready, none starts until the rerun has had the Lease for a while.
+	var renewals atomic.Int32
 	releasePods := func(r sim.Request) {
-		if strings.HasSuffix(r.Path, "/namespaces/"+c.Name+"/pods") && looks.Add(1) == 4 {
+		if r.Method == http.MethodPatch && strings.HasSuffix(r.Path, "/leases/fleetpool") && renewals.Add(1) == 4 {
 			c.HoldPods(false)
 		}
 	}
 	for _, s := range steps {
 		e.signalAfter(s, syscall.SIGKILL, releasePods)
 		if s.name == evicted.name {
-			looks.Store(0)
+			renewals.Store(0)
 			c.HoldPods(true)
 		}
 	}

@@ -162,7 +162,7 @@ type resource struct {
 	hosts []string
 }
 
-const drained = "drain {}"
+const drained, undrained = "drain {}", "drain { enabled = false }"
 
 func (r *resource) address() string { return r.typeName + "." + r.label }
 

@@ -18,6 +18,8 @@ func TestOnTheRealControlPlane(t *testing.T) {
 		clis []acctest.CLI
 		run  func(*testing.T, *estate)
 	}{
+		{"TypicalClusterIsRotated", latest, typicalClusterIsRotated},
+		{"TypicalClusterIsRolled", latest, typicalClusterIsRolled},
 		{"KilledRotationKeepsTheBudget", acctest.Ends, killedRotationKeepsTheBudget},
 		{"DrainSaysWhatHoldsIt", latest, drainSaysWhatHoldsIt},
 		{"KilledCreateBeforeDestroyKeepsTheBudget", latest, killedCreateBeforeDestroyKeepsTheBudget},

@@ -16,22 +16,7 @@ import (
 )
 
 const (
-	// shortDrain leaves a busy scheduler time to give its reason.
-	shortDrain = `drain { timeout = "12s" }`
-
-	// allButPatch is the documented roles less one permission, for the login that has none of them.
-	allButPatch = `apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: all-but-patch}
-rules:
-- {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
-- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: all-but-patch}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: all-but-patch}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: %s}]`
+	shortDrain = `drain { timeout = "8s" }`
 
 	barePod   = "{apiVersion: v1, kind: Pod, metadata: {name: %[1]s, labels: {app: %[1]s}}, spec: %[2]s}"
 	daemonSet = `apiVersion: apps/v1
@@ -60,13 +45,11 @@ func (c *cluster) podNames(app string) (names []string) {
 
 // drainSaysWhatHoldsIt removes many pools in one apply, each from a cluster of its own.
 func drainSaysWhatHoldsIt(t *testing.T, e *estate) {
-	const noRoles controlplane.Roles = 0
-	e.plane.Apply(t, fmt.Sprintf(allButPatch, noRoles.User()))
 	pool := func(label string, roles controlplane.Roles, drain string) *resource {
 		return e.add(resource{kind: rosaHosted, cluster: e.addCluster(roles), label: label, drain: drain})
 	}
 	usual := controlplane.Readiness | controlplane.Drain
-	obstructed, readOnly := pool("many", noRoles, drained), pool("reader", controlplane.Readiness, drained)
+	obstructed, readOnly := pool("many", usual, drained), pool("reader", controlplane.Readiness, drained)
 	crowded, strict := pool("crowded", usual, shortDrain), pool("strict", usual, shortDrain)
 	forced := pool("forced", usual, "drain {\ntimeout = \"3s\"\non_timeout = \"continue\"\n}")
 	mixed, dying := pool("mixed", usual, "drain { evict_unmanaged_pods = true }"), pool("dying", usual, `drain { timeout = "1m" }`)
@@ -95,7 +78,7 @@ func drainSaysWhatHoldsIt(t *testing.T, e *estate) {
 	dying.cluster.Settle()
 
 	// These get room only now, so that their pods are all on the pool that goes.
-	for _, r := range []*resource{mixed, dying} {
+	for _, r := range []*resource{mixed, dying, strict, forced} {
 		e.add(resource{kind: rosaHosted, cluster: r.cluster, label: "to-" + strings.TrimPrefix(r.label, r.stem+"-")})
 	}
 	e.configured().Apply()
@@ -106,21 +89,20 @@ func drainSaysWhatHoldsIt(t *testing.T, e *estate) {
 		t.Helper()
 		assert.Regexp(t, fmt.Sprintf(format, args...), failed.Text)
 	}
-	says(`pod %s/bare has no controller`, obstructed.cluster.Name)
+	says(`%s/bare has no controller`, obstructed.cluster.Name)
 	for _, pod := range obstructed.cluster.podNames(budgeted.Name) {
-		says(`pod %s: more than one disruption budget`, pod)
+		says(`more than one disruption budget covers pod %s`, pod)
 	}
-	says(`User "%s" cannot patch resource "nodes"`, noRoles.User())
-	says(`User "%s" cannot patch resource "nodes"`, controlplane.Readiness.User())
-	says(`User "%s" cannot list resource "pods"`, controlplane.Readiness.User())
+	for _, right := range []string{"patch on nodes", "list on pods", "watch on nodes", "create on pods/eviction", "get on leases.coordination.k8s.io in namespace default"} {
+		says("the login lacks the permission %s", right)
+	}
 	assert.Empty(t, slices.Concat(obstructed.cluster.writes(), readOnly.cluster.writes()))
 
-	says(`pod %s/plain-\S+ is Pending: 0/\d+ nodes are available: [^:]*were unschedulable`, crowded.cluster.Name)
-	assert.Equal(t, 1, crowded.cluster.Fewest(unbudgeted.Name))
-	crowded.cluster.AwaitWhole(unbudgeted) // The Node has been handed back.
-	for _, r := range []*resource{strict, forced} {
-		says(`pod %s/web-\S+ cannot be evicted yet: The disruption budget web needs 2 healthy pods and has 2 currently`, r.cluster.Name)
-	}
+	says(`%s/plain-\S+ fits no Node`, crowded.cluster.Name)
+	assert.Empty(t, crowded.cluster.writes())
+
+	says(`budget %s/web allows no eviction: it needs 2 of 2 pods`, strict.cluster.Name)
+	says(`pod %s/web-\S+ cannot be evicted yet: The disruption budget web needs 2 healthy pods and has 2 currently`, forced.cluster.Name)
 	assert.Equal(t, 2, strict.cluster.Fewest(immovable.Name))
 
 	assert.Equal(t, 1, mixed.cluster.Fewest(unbudgeted.Name))
@@ -147,6 +129,10 @@ func drainSaysWhatHoldsIt(t *testing.T, e *estate) {
 		}
 	}
 	e.resources = append(e.resources, obstructed, readOnly, crowded)
+	// With a pod to spare that does not start, its budget is only spent for now.
+	strict.cluster.HoldPods(true)
+	immovable.Replicas = 3
+	strict.cluster.Rescale(immovable)
 	e.liftsOnlyOurCordons(strict, theirCordon)
 }
 
@@ -161,6 +147,7 @@ func (e *estate) liftsOnlyOurCordons(r *resource, theirCordon string) {
 			assert.NotContains(e.t, node.Labels, loadBalancerLabel, when)
 		}
 	}
+	e.configured().ApplyFails("nodes.drain.timeout")
 	onlyTheirs("after a timeout")
 	e.signalAfter(excluded, syscall.SIGINT, func(sim.Request) {})
 	onlyTheirs("after Ctrl-C")
