@@ -66,6 +66,8 @@ type app struct {
 	packed bool
 	// primary is the pod of an operator's that has a budget of its own.
 	primary *pod
+	// switching says that two pods are labelled as the primary, so that its budget can spare one.
+	switching bool
 
 	made int
 	// fewest is the least that were Ready. lost counts those that ended with a machine while they served.
@@ -303,6 +305,8 @@ func (c *cluster) kubelet(p *pod, now time.Time) {
 func (c *cluster) budgetOf(p *pod) (expected, healthy, needed int) {
 	a := p.app
 	switch {
+	case p == a.primary && a.switching:
+		return 2, 2, 1
 	case p == a.primary:
 		return 1, 1 - rank(p), 1
 	case a.primary != nil:

@@ -303,3 +303,13 @@ func TestCriticalPodsGoLast(t *testing.T) {
 		}))
 	})
 }
+
+func TestOperatorLosesOnePodAtATimeWhileBothItsBudgetsAllowOne(t *testing.T) {
+	inWorld(t, deleting, func(w *world) {
+		w.settings.BatchSize = size
+		db := w.start(app{name: "db", kind: operated, replicas: 3})
+		w.do(func() { db.primary, db.switching = w.pods[0], true })
+		w.finished(w.apply())
+		w.kept(db, 2)
+	})
+}

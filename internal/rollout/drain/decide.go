@@ -241,7 +241,7 @@ func (l *look) considerServing(d *decision, pod *workload.Pod, t *tally) {
 		t.ready, t.available = t.ready-1, t.available-1
 	case t.silent:
 		d.waitFor("pod %s is not evicted, because %s has not replaced the last one", pod, t.Ref)
-	case len(budgets) == 0 && t.available-1 < t.wanted-l.MaxUnavailable.RoundedDown(t.wanted):
+	case (len(budgets) == 0 || l.hasSeveralBudgets(t.Ref)) && t.available-1 < t.wanted-l.MaxUnavailable.RoundedDown(t.wanted):
 		line := fmt.Sprintf("pod %s waits for its turn: %s may have only %d of %d pods unready", pod, t.Ref, l.MaxUnavailable.RoundedDown(t.wanted), t.wanted)
 		if t.stuck != nil {
 			line += fmt.Sprintf(", and pod %s cannot end on dead Node %s; once that machine is off, delete its Node", t.stuck, t.stuck.Node)
@@ -251,6 +251,21 @@ func (l *look) considerServing(d *decision, pod *workload.Pod, t *tally) {
 		d.counts.raise(t.Ref, t.wanted)
 		t.ready, t.available = t.ready-1, t.available-1
 	}
+}
+
+// hasSeveralBudgets is for an operator that moves pods from one budget to another, as in a
+// switch-over. For a moment both can then allow an eviction, so max_unavailable holds too.
+func (l *look) hasSeveralBudgets(ref workload.Ref) bool {
+	if !ref.IsCustom() {
+		return false
+	}
+	budgets := set{}
+	for _, pod := range l.view.PodsOf(ref) {
+		for _, budget := range l.view.BudgetsOf(pod) {
+			budgets[budget.Name] = true
+		}
+	}
+	return len(budgets) > 1
 }
 
 func (l *look) hasReleasedPod(deployment workload.Ref) bool {

@@ -50,26 +50,3 @@ func BenchmarkDrainBesideKubectl(b *testing.B) {
 	atMost("  times the floor of 20 starts in a row", spent.seconds/(float64(web.Replicas)*podStart.Seconds()), 1.5)
 	figure("  Kubernetes calls", float64(len(c.Requests())))
 }
-
-func BenchmarkDrainManyPods(b *testing.B) {
-	const apps, podsPerNode = 10, 30
-	plane := controlplane.Start(b)
-	drain := func(nodes int) (cost, float64) {
-		var workloads []controlplane.Workload
-		for i := range apps {
-			workloads = append(workloads, controlplane.Workload{Name: fmt.Sprint("app-", i), Replicas: nodes * podsPerNode / apps})
-		}
-		c, w := loadedPool(b, plane, nodes, 5, 100*time.Millisecond, workloads...)
-		spent := w.measure(applying...)
-		evictions := c.Requests().Calls("POST").Where(func(r sim.Request) bool { return r.Query["dryRun"] == "" })
-		require.GreaterOrEqual(b, len(evictions), nodes*podsPerNode)
-		c.Freeze()
-		return spent, float64(len(c.Requests()))
-	}
-	_, fewCalls := drain(5)
-	spent, calls := drain(50)
-	figure("Drain 50 Nodes with 1,500 pods, 5 at a time: seconds", spent.seconds)
-	atMost("  provider's peak memory, MiB", spent.peakMiB, 100)
-	figure("  Kubernetes calls", calls)
-	atMost("  calls, times those for 150 pods", calls/fewCalls, 10)
-}

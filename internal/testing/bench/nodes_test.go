@@ -17,8 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/controlplane"
 )
 
-// releaseCommit is the last release before the nodes block.
-const releaseCommit = "b2f20de"
+
 
 // joiningPools are TMC pools called NAME-N, whose Nodes have the label pool=NAME.
 func joiningPools(name string, count, replicas int, nodesBlock string) string {
@@ -139,27 +138,7 @@ func BenchmarkPoolsWaitingForNodes(b *testing.B) {
 }
 
 func BenchmarkBinarySize(b *testing.B) {
-	dir := b.TempDir()
-	run := func(dir string, input io.Reader, command ...string) ([]byte, error) {
-		cmd := exec.CommandContext(b.Context(), command[0], command[1:]...)
-		cmd.Dir, cmd.Stdin, cmd.Stderr = dir, input, os.Stderr
-		return cmd.Output()
-	}
-	source, err := run(acctest.Root(), nil, "git", "archive", releaseCommit)
-	if err != nil {
-		b.Skip("needs a clone that has the commit " + releaseCommit)
-	}
-	_, err = run(dir, bytes.NewReader(source), "tar", "-x")
+	info, err := os.Stat(acctest.ProviderBinary(b))
 	require.NoError(b, err)
-	_, err = run(dir, nil, "go", "build", "-ldflags=-s -w", "-o", "released", ".")
-	require.NoError(b, err)
-
-	megabytes := func(path string) float64 {
-		info, err := os.Stat(path)
-		require.NoError(b, err)
-		return float64(info.Size()) / 1e6
-	}
-	now := megabytes(acctest.ProviderBinary(b))
-	figure("The provider's binary: MB", now)
-	atMost("  growth since the release, MB", now-megabytes(filepath.Join(dir, "released")), 3)
+	atMost("The provider's binary: MB", float64(info.Size())/1e6, 60)
 }

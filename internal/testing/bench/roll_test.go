@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 func rollingFleets(count, instances, batch, version int) string {
@@ -43,6 +45,24 @@ func BenchmarkRoll(b *testing.B) {
 	figure("Roll 1,000 instances in batches of 100: seconds", large["seconds"])
 	figure("  EC2 calls", large["calls"])
 	atMost("  calls, times those for 100", large["calls"]/usual["calls"], 2)
+}
+
+func BenchmarkRollOneAtATime(b *testing.B) {
+	const instances = 1000
+	server, api := startEC2(b, sim.Options{})
+	w := ours(b, server.Env(), rollingFleets(1, instances, 1, 1))
+	w.Apply()
+	w.Config(rollingFleets(1, instances, 1, 2))
+	server.ForgetRequests()
+	running := w.StartApply()
+	// A whole roll takes longer than a command of a test may, and each instance costs the same.
+	const sampled = 50
+	acctest.Await(b, "the first instances", func() bool { return len(api.Fleets()[0].Instances) > instances+sampled })
+	running.Signal(syscall.SIGKILL)
+	running.Wait()
+
+	replaced := len(api.Fleets()[0].Instances) - instances - 1
+	atMost("Roll 1,000 instances one at a time, the first 50: EC2 calls for each", float64(len(simec2.Calls(server.Requests())))/float64(replaced), 20)
 }
 
 func BenchmarkPlanOfRollingFleets(b *testing.B) {
