@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	limitVariable     = "FLEETPOOL_TIME_LIMIT"
-	skipGatesVariable = "FLEETPOOL_SKIP_GATES"
-	noWindowIsOpen    = "no maintenance_window is open; the next opens on "
+	limitVariable  = "FLEETPOOL_TIME_LIMIT"
+	noWindowIsOpen = "no maintenance_window is open; the next opens on "
 )
 
 // window opens after that long and stays open for three hours. It also gives what an error says of its opening.
