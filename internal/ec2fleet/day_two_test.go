@@ -139,5 +139,10 @@ func TestInstancesAreLeftRunningOnlyWhereTheConfigurationAsks(t *testing.T) {
 		assert.Empty(t, f.calls(writes...))
 		assert.NotContains(t, f.use(fleet{total: "3", top: replaces}).Apply().Text, "Warning:")
 		assert.Zero(t, f.byID(first).Capacity())
+
+		f.use(fleet{total: "3", top: abandon + replaces}).Apply()
+		second := f.id("this")
+		assert.Contains(t, f.Destroy().Text, "is deleted, but its instances are left running")
+		assert.Equal(t, []any{"deleted_running", 3.0}, []any{f.byID(second).State, f.byID(second).Capacity()})
 	})
 }

@@ -115,10 +115,9 @@ func TestVendorConfigurationsOnTheSimulator(t *testing.T) {
 		importsToEmptyPlan(t, f.Workspace, func() []simec2.Params { return f.calls(writes...) })
 
 		minimal, instant := f.served("minimal"), f.id("instant")
-		destroyed := f.Destroy().Text
-		assert.Contains(t, destroyed, "is deleted, but its instances are left running")
-		assert.Equal(t, "deleted_running", f.byID(minimal.ID).State)
-		assert.Equal(t, minimal.Capacity(), f.byID(minimal.ID).Capacity())
+		f.Destroy()
+		assert.Equal(t, "deleted", f.byID(minimal.ID).State)
+		assert.Zero(t, f.byID(minimal.ID).Capacity())
 		assert.Equal(t, "deleted_terminating", f.byID(instant).State, "its state lags")
 		assert.Zero(t, f.byID(instant).Capacity(), "but its instances have ended")
 		assert.Empty(t, f.State())

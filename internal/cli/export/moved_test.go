@@ -88,7 +88,7 @@ func TestMovedFromRecordedVendorStates(t *testing.T) {
 			resources = append(resources, r)
 		}
 		w := e.moveFrom(t, cli, resources)
-		assert.Contains(t, w.Apply().Text, "0 added, 0 changed, 0 destroyed")
+		assert.Contains(t, w.Apply().Text, "0 added, 3 changed, 0 destroyed", "three fleets leave terminate_instances to its default")
 		w.PlansNothing()
 		assert.Equal(t, "supervisor-1/team-a/demo/workers", w.State()["fleetpool_tmc_cluster_node_pool.this"].Get("id"))
 		assert.Empty(t, e.writes())

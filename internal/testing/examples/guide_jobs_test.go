@@ -129,6 +129,7 @@ func TestGuidesOtherResourcesApply(t *testing.T) {
 	require.NoError(t, os.Symlink(world.Workload.KubeconfigFile, filepath.Join(kube, "prod")))
 
 	config := guide("nodes").hcl(t)[0] + guide("migration").hcl(t)[0] + strings.Join(guide("replacing-pools").hcl(t), "")
+	config = strings.Replace(config, `rotation_soak = "10m"`, `rotation_soak = "1s"`, 1) // With a generated name, a create waits that long.
 	w.Config(asModule(t, guide("replacing-pools"), config)).Apply()
 
 	assert.Subset(t, world.ROSA.Pools("classic"), []string{"web", "web-a", "web-b", "web-c"})
