@@ -21,6 +21,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
 )
 
@@ -179,7 +180,7 @@ func resourceClusterRead(ctx context.Context, d *schema.ResourceData, call *life
 	known := attr.Values(d, clusterKeys()...)
 	values := flattenManaged(seen, known)
 	h := clusterHealth(seen, known)
-	h.MayBeStale = h.MayBeStale || workIsDue(known, values)
+	h.MayBeStale = h.MayBeStale || workIsDue(known, values) || marks.OriginIn(allTags(seen.cluster)) != ""
 	report(call, seen.cluster, h)
 	return diag.FromErr(values.Store(d))
 }

@@ -17,6 +17,8 @@ const (
 	askLimit, patience = 30 * time.Second, 3 * time.Second
 )
 
+var unanswered = Answer{CannotTell, "it has not answered"}
+
 // Error ends a rollout at a check.
 type Error struct {
 	Check  string
@@ -139,7 +141,7 @@ func signal(c chan struct{}) {
 func (c *watched) standing(after int) Answer {
 	overdue := c.asked > c.answers && time.Since(c.askedAt) > patience
 	if c.answers == 0 || (c.last.Verdict == Good && (overdue || c.answers <= after)) {
-		return Answer{CannotTell, "it has not answered"}
+		return unanswered
 	}
 	return c.last
 }
@@ -211,14 +213,14 @@ func (w *Watch) AwaitFirst(ctx context.Context) error { return w.await(ctx, nil,
 func (w *Watch) await(ctx context.Context, after map[*watched]int, refusalEnds bool) error {
 	reporter := progress.Start(ctx, "")
 	defer reporter.Stop()
-	for heard := false; ; heard = true {
+	for {
 		holder, final := w.holder(after)
 		switch {
 		case holder == nil:
 			return nil
 		case final, refusalEnds && holder.Answer.Verdict == Refused:
 			return holder
-		case heard:
+		case holder.Answer != unanswered:
 			reporter.Report(holdupOf(holder.Check, holder.Answer))
 		}
 		select {

@@ -61,6 +61,9 @@ type attempt struct {
 	sent    syscall.Signal
 	gaveUp  bool
 	meddled meddled
+	answers answers
+	// killedBack says that it was killed on its way back.
+	killedBack bool
 	// watching says that the provider has opened a watch of Nodes, and draining that it has begun to move pods.
 	watching, draining bool
 	// quietTicks have passed since the last write.
@@ -212,6 +215,7 @@ func (s *stage) servedWork(a *attempt, r request) {
 	p := a.polls[r.kind]
 	if r.writes && r.status < http.StatusMultipleChoices {
 		s.wrote(a, r)
+		a.followGate(r)
 		*p = polls{repeats: map[string]int{}}
 		a.noteProgress(r.kind)
 	}

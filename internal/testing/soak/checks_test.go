@@ -35,6 +35,7 @@ func (q *sequence) checkAlways(o outcome) {
 		}
 		q.checkState(s, o)
 		q.checkRoll(s, o)
+		q.checkGate(s, o)
 	}
 	q.checkTurns(o)
 	q.checkCluster(o)

@@ -52,6 +52,8 @@ type resource struct {
 	// nodes, drains and grouped say that it has a nodes block, a drain and the rollout group. impliesDrain leaves the drain block out.
 	nodes, drains, grouped, impliesDrain bool
 	apps                                 []*species
+	// gated says that it has a health check, and rollsBack that a failed rollout is to go back.
+	gated, rollsBack bool
 	// shrinks says that the step lowers its size.
 	shrinks bool
 	// terminates is a fleet's terminate_instances, or "" to leave it out.
@@ -61,9 +63,9 @@ type resource struct {
 }
 
 func (r resource) String() string {
-	return fmt.Sprintf("%s %s %s %s (%s, size %d, note %s, shape %q, version %q, ignoring %q, unknown %q, protected %t, nodes %t, drain %t, apps %v, grouped %t, batch %d, terminates %q)",
+	return fmt.Sprintf("%s %s %s %s (%s, size %d, note %s, shape %q, version %q, ignoring %q, unknown %q, protected %t, nodes %t, drain %t, apps %v, grouped %t, batch %d, terminates %q, gates %v)",
 		r.action, r.style, r.scaling, r.address(), r.name(), r.size, r.note, r.value(shape), r.value(version), r.ignored, r.unknown, r.protected,
-		r.nodes, r.drains, r.apps, r.grouped, r.batch, r.terminates)
+		r.nodes, r.drains, r.apps, r.grouped, r.batch, r.terminates, r.gateLines())
 }
 
 func (r resource) address() string { return fmt.Sprint(r.typeName, ".at", r.moves) }
@@ -155,6 +157,7 @@ func (r resource) hcl(hurried bool) string {
 	if r.grouped {
 		lines = append(lines, `rollout_group = "all"`)
 	}
+	lines = append(lines, r.gateLines()...)
 	limit := "240s"
 	if hurried {
 		limit = "2s"

@@ -66,7 +66,11 @@ func newScript(seed uint64) script {
 		steps = append(steps, d.complete(d.edit(second), second, 80))
 	}
 	last := steps[len(steps)-1]
-	return script{cli: acctest.Ends[seed%2], steps: append(steps, d.complete(teardown(last), last, 30))}
+	steps = append(steps, d.complete(teardown(last), last, 30))
+	if release == "" {
+		d.addGates(steps)
+	}
+	return script{cli: acctest.Ends[seed%2], steps: steps}
 }
 
 // resources picks types of different systems, so that a request belongs to one resource.

@@ -31,6 +31,9 @@ type sequence struct {
 	hurried    string
 	// stillborn has the uid of each object that was made under a failure, since the last green command.
 	stillborn map[string]bool
+	// origins has each kind's object as this step found it, if that was at rest. reverting is the step's reverts.
+	origins   map[*kind]object
+	reverting bool
 	// deployed counts the apps so far.
 	deployed int
 	// story is what has happened so far, for the report of a failure.
@@ -128,9 +131,11 @@ func (s step) troubleAt(attempt int) trouble {
 
 // prepare does what comes before a step's first plan.
 func (q *sequence) prepare(next step) {
+	q.origins, q.reverting = map[*kind]object{}, next.reverts
 	for _, r := range next.resources {
 		s := q.observe(r)
 		q.deployApps(s)
+		q.origins[r.kind], _ = s.atRest()
 		// Only the revert of a rotation or a roll knows to keep pods off the machines that made them fail.
 		if !next.reverts || (r.style != rotating && r.kind != rollingFleet) {
 			q.roster.each(func(a *arrival) { a.sickly = a.sickly && a.System != r.system })
@@ -150,8 +155,12 @@ func (q *sequence) prepare(next step) {
 func (q *sequence) configure(resources []resource, hurried string) {
 	q.configured, q.hurried = resources, hurried
 	var hcl strings.Builder
+	blocks := q.checkBlocks(resources)
 	if q.cluster != nil {
-		fmt.Fprintf(&hcl, "provider \"fleetpool\" {\nworkload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n}\n", q.kubeconfig)
+		blocks += fmt.Sprintf("workload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n", q.kubeconfig)
+	}
+	if blocks != "" {
+		fmt.Fprintf(&hcl, "provider \"fleetpool\" {\n%s}\n", blocks)
 	}
 	for _, r := range resources {
 		if r.protected = r.protected && !firstRelease; r.present {
@@ -244,7 +253,7 @@ func (q *sequence) mustRun(args ...string) {
 
 // observe reads a resource's objects and state as they are now.
 func (q *sequence) observe(r resource) situation {
-	s := situation{resource: r, objects: q.ours(r.kind), entries: q.entriesOf(r.typeName)}
+	s := situation{resource: r, objects: q.ours(r.kind), entries: q.entriesOf(r.typeName), origin: q.origins[r.kind]}
 	for i, o := range s.objects {
 		if !o.midRoll() {
 			q.restingSize[o.uid] = o.size

@@ -13,6 +13,8 @@ type situation struct {
 	// objects and entries are the server's and state's when the plan was made.
 	objects []object
 	entries map[string]acctest.Instance
+	// origin is the object as the step found it, if that was at rest.
+	origin object
 	// adopting and mayDelete are FLEETPOOL_ADOPT_EXISTING and FLEETPOOL_ALLOW_DELETE.
 	adopting, mayDelete bool
 	plan                plan

@@ -37,6 +37,7 @@ type stage struct {
 	other                          *workload.API
 	kubeconfig                     string
 	ownKubeconfig, otherKubeconfig []byte
+	checksURL                      string
 	// firstMachines has the ID of each that was there first.
 	firstMachines map[string]bool
 
@@ -89,6 +90,7 @@ func newStage(t *testing.T, resources []resource, plane *controlplane.Plane) *st
 	for _, m := range s.back.Machines() {
 		s.firstMachines[m.ID] = true
 	}
+	s.serveChecks()
 	s.roster = newRoster(s, joining)
 	if joining != nil {
 		s.joinCluster(plane)

@@ -32,9 +32,12 @@ type trouble struct {
 	// blocksDrains keeps pods from moving.
 	blocksDrains bool
 	meddling     meddling
+	// ailment begins after ailsAt writes to the target. With killsBackAt, the job is killed at that write after its check has failed.
+	ailment             ailment
+	ailsAt, killsBackAt int
 }
 
-func (t trouble) kills() bool { return t.signal == syscall.SIGKILL }
+func (t trouble) kills() bool { return t.signal == syscall.SIGKILL || t.killsBackAt > 0 }
 
 func (t trouble) failsAnObject() bool {
 	return slices.ContainsFunc(t.faults, func(f sim.Fault) bool { return f.Kind == sim.FailurePhase })
@@ -47,7 +50,7 @@ func (t trouble) endsNoWait() bool {
 
 // lasts says that a provider cannot ride it out.
 func (t trouble) lasts() bool {
-	return t.hurried != "" || t.endsNoWait() ||
+	return t.hurried != "" || t.endsNoWait() || t.ailment == goesBad ||
 		slices.ContainsFunc(t.faults, func(f sim.Fault) bool { return f.Status == http.StatusForbidden })
 }
 
@@ -70,6 +73,9 @@ func (t trouble) String() string {
 	}
 	if t.hazard != "" {
 		parts = append(parts, fmt.Sprintf("%s, for %s (write %d)", t.hazard, t.target.system, t.writes))
+	}
+	if t.ailment != "" {
+		parts = append(parts, fmt.Sprintf("the check of %s %s after write %d, kill at write %d after it fails", t.target.system, t.ailment, t.ailsAt, t.killsBackAt))
 	}
 	if t.blocksDrains {
 		parts = append(parts, "pods cannot move")

@@ -1,14 +1,18 @@
 package soak
 
 import (
+	"net/http"
 	"path"
 	"slices"
+	"strings"
 )
 
 // checkWrite requires that an accepted write is one that the plan showed, and that it loses nothing.
 func (q *sequence) checkWrite(s situation, w request) {
 	showsAnything := s.plan.creates || s.plan.deletes || s.rotationShown() || s.picksInstances() ||
 		slices.ContainsFunc(fields, func(f field) bool { return s.plan.changes(s.path(f)) })
+	// An update may drop the tags that a killed swap of nodes has left.
+	dropsTags := s.kind == pf9Cluster && s.plan.updates && strings.HasPrefix(w.call, http.MethodPut) && hasOrigin(w.before) && !hasOrigin(w.after)
 	for _, was := range w.before {
 		now, stays := find(w.after, was.uid)
 		switch {
@@ -30,7 +34,11 @@ func (q *sequence) checkWrite(s situation, w request) {
 			q.check(!now.isStandIn() || !s.guarded(), "a protected pool was rotated", "%s made %s", w.call, now)
 		}
 	}
-	q.check(showsAnything, "a write where the plan showed none", "%s", w.call)
+	q.check(showsAnything || dropsTags, "a write where the plan showed none", "%s", w.call)
+}
+
+func hasOrigin(objects []object) bool {
+	return slices.ContainsFunc(objects, func(o object) bool { return strings.Contains(o.whole, "fleetpool-origin-") })
 }
 
 func changes(w request, was, now object) []field {
@@ -46,6 +54,8 @@ func (s situation) mayChange(o object, f field) bool {
 		// The object is still being brought to the configuration. The check after a green command judges the result.
 		return true
 	case f == size && s.picksInstances():
+		return true
+	case f == version && s.rollsBack && s.rollShown():
 		return true
 	case s.changedByOthers(f) && (s.meddled.moment == afterPlan || !s.plans(f)):
 		return false
@@ -65,7 +75,11 @@ func (q *sequence) checkDelete(s situation, w request, o object) {
 			left += other.capacity
 		}
 	}
-	q.check(left >= min(o.capacity, s.neededCapacity()), "capacity was lost", "%s deleted %s and left %v", w.call, o, w.after)
+	needed := s.neededCapacity()
+	if s.rollsBack && s.origin.uid != "" && !s.advancedBy(w) { // The way back leads to the former size too.
+		needed = min(needed, s.origin.size)
+	}
+	q.check(left >= min(o.capacity, needed), "capacity was lost", "%s deleted %s and left %v", w.call, o, w.after)
 }
 
 // neededCapacity is what a successor must have before its predecessor goes.
