@@ -37,9 +37,14 @@ func (r *Resource) Apply(ctx context.Context, c tfvalue.Change) (tfvalue.Object,
 	return state, diags
 }
 
+// takesTurn reports whether a change is one at which the members of a group take turns.
+func (r *Resource) takesTurn(c tfvalue.Change) bool {
+	return operationOf(c).ReplacesNodes() || (operationOf(c) == lifecycle.Update && r.t.Detaches != nil && r.t.Detaches(c.Prior, c.Planned))
+}
+
 func (r *Resource) inRolloutGroup(ctx context.Context, c tfvalue.Change, run func() (tfvalue.Object, tfvalue.Diags)) (tfvalue.Object, tfvalue.Diags) {
 	meta, configured := r.meta().(*lifecycle.Meta)
-	if !configured || !operationOf(c).ReplacesNodes() {
+	if !configured || !r.takesTurn(c) {
 		return run()
 	}
 	leave, err := meta.RolloutGroups.Enter(ctx, attr.At(c.Planned, groupKey).String(), r.subject(c.Planned))

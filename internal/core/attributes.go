@@ -48,7 +48,7 @@ func declare(t lifecycle.Type, r *schema.Resource) {
 		declareOnFailure(t, r)
 		r.Schema[groupKey] = &schema.Schema{
 			Type: schema.TypeString,
-			Description: "Any name. Objects with the same name take turns at the updates that raise `" + rolloutsKey + "`, within one apply and one provider configuration. " +
+			Description: "Any name. Objects with the same name take turns at the updates that raise `" + rolloutsKey + "` or detach nodes, within one apply and one provider configuration. " +
 				"Each waits until it is done, whatever `wait_for_ready` or `wait_for_upgrade` says. After one fails, the others do not start.",
 			Optional: true,
 		}

@@ -151,6 +151,17 @@ func TestRotationStopsWhereItCannotOrMustNotGoBack(t *testing.T) {
 	}
 }
 
+func TestRerunOfAKilledChangeAsksAfterTheVendorsWork(t *testing.T) {
+	inBubble(t, func(t *testing.T, tf *terraform) {
+		patched := checked.with("image", text("patched"))
+		tf.apply(checked)
+		tf.kill(patched, 1)
+		tf.pools["web"].working, tf.verdict = true, func() gate.Verdict { return gate.Bad }
+		time.AfterFunc(time.Minute, func() { tf.locked(func() { tf.pools["web"].working = false }) })
+		require.ErrorContains(t, tf.try(patched).Err(), "after the change")
+	})
+}
+
 func TestChecksGateADeleteAndTheVendorsWork(t *testing.T) {
 	inBubble(t, func(t *testing.T, tf *terraform) {
 		assert.Contains(t, tf.plan(web.with("rollout_checks", cty.ListVal([]cty.Value{text("ap")}))).output, "it is not known")

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 )
@@ -60,7 +61,7 @@ func (r *Resource) checkNamed(name string) (gate.Check, error) {
 func (r *Resource) refuseUnknownChecks(config cty.Value) tfvalue.Diags {
 	for _, name := range checkNames(config) {
 		if _, err := r.checkNamed(name); err != nil && !errors.Is(err, lifecycle.ErrUnknownConfig) {
-			return tfvalue.FromSDK(attr.At(config, checksKey).Errorf("names a check that cannot be asked. %s", err))
+			return tfvalue.FromSDK(attr.At(config, checksKey).Errorf("cannot be used: %s", err))
 		}
 	}
 	return nil
@@ -87,13 +88,22 @@ func (r *Resource) addChecks(runner *rollout.Runner, settings cty.Value) tfvalue
 	return nil
 }
 
-// betweenChecks runs an update whose nodes the vendor replaces. There is no way back from it, so the checks can only stop what would follow.
-func (r *Resource) betweenChecks(ctx context.Context, runner *rollout.Runner, c tfvalue.Change, write func() (object, tfvalue.Diags)) (object, tfvalue.Diags) {
-	if err := runner.PassChecks(ctx, "before the change"); err != nil {
-		return object{Object: c.Unchanged()}, tfvalue.Errorf("updating %s: %s", runner.Subject, err).Advise("Nothing was changed, so its nodes run as before.")
+// betweenChecks runs an update. If the vendor replaces nodes for it there is no way back, so the checks can only stop what would follow.
+func (r *Resource) betweenChecks(ctx context.Context, call lifecycle.Call, c tfvalue.Change, write func() (object, tfvalue.Diags)) (object, tfvalue.Diags) {
+	runner := call.Rollout
+	// That is how the rerun of a killed job finds the vendor's work.
+	resumes := call.Found == health.Working && !call.Finished && call.Waits
+	if len(runner.Checks) == 0 || r.t.RollsItself || (!call.PlanReplacesNodes && !resumes) {
+		return write()
+	}
+	if call.PlanReplacesNodes {
+		if err := runner.PassChecks(ctx, "before the change"); err != nil {
+			return object{Object: c.Unchanged()}, tfvalue.Errorf("updating %s: %s", runner.Subject, err).Advise("Nothing was changed, so its nodes run as before.")
+		}
 	}
 	written, diags := write()
-	if diags.Failed() || written.cutShort {
+	// A revert that the runner has carried out is held by no check.
+	if diags.Failed() || written.cutShort || (runner.Ran && !call.PlanReplacesNodes) {
 		return written, diags
 	}
 	if err := runner.PassChecks(ctx, "after the change"); err != nil {

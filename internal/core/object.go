@@ -98,13 +98,7 @@ func (r *Resource) write(ctx context.Context, c tfvalue.Change, call lifecycle.C
 		return object{Object: c.Unchanged()}, diags
 	}
 	call.Rollout = runner
-	update := func() (object, tfvalue.Diags) { return write(ctx, c, &call, before, after) }
-	var written object
-	if call.PlanReplacesNodes && !r.t.RollsItself && len(runner.Checks) > 0 {
-		written, diags = r.betweenChecks(ctx, runner, c, update)
-	} else {
-		written, diags = update()
-	}
+	written, diags := r.betweenChecks(ctx, call, c, func() (object, tfvalue.Diags) { return write(ctx, c, &call, before, after) })
 	written.wentBack = runner.WentBack()
 	return written, withOutcome(runner, diags)
 }

@@ -28,7 +28,7 @@ func (r *Resource) waits(planned cty.Value) bool {
 
 // waitsFor is [Resource.waits] for a planned update. The turn of a group's member must last as long as its work, and checks come after it.
 func (r *Resource) waitsFor(plan tfvalue.Change) bool {
-	return r.waits(plan.Planned) || (operationOf(plan).ReplacesNodes() && (lifecycle.InGroup(plan.Planned) || lifecycle.HasChecks(plan.Planned)))
+	return r.waits(plan.Planned) || (r.takesTurn(plan) && (lifecycle.InGroup(plan.Planned) || lifecycle.HasChecks(plan.Planned)))
 }
 
 // finishedAtRefresh judges an object that a refresh has read.

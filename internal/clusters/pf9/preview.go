@@ -33,6 +33,11 @@ func plannedRoles(prior, planned cty.Value) roles {
 	return want
 }
 
+// detaches is a [lifecycle.Type.Detaches].
+func detaches(prior, planned cty.Value) bool {
+	return len(plannedRoles(prior, prior).since(plannedRoles(prior, planned)).all()) > 0
+}
+
 // previewCluster is a [lifecycle.Type.Preview]: the detaches, and an upgrade for which Platform9 drains every node.
 func previewCluster(ctx context.Context, call *lifecycle.Call, planned cty.Value) (outlook rollout.Outlook, err error) {
 	have, want := plannedRoles(call.PlannedFrom, call.PlannedFrom), plannedRoles(call.PlannedFrom, planned)

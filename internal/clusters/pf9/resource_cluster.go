@@ -47,6 +47,7 @@ func Types() []lifecycle.Type {
 			Status:        []string{statusKey, nodeStatusKey, addonStatusKey, nextVersionKey, etcdKey + ".version"},
 			RemovesNodes:  func(_, planned cty.Value) bool { return planned.IsNull() }, // A detach is a rollout of ours.
 			RestartsNodes: lifecycle.ChangeOf(versionKey),
+			Detaches:      detaches,
 			GoesBack:      true,
 			Reach: map[string][]string{
 				tagsKey: {statusKey}, backupKey: {statusKey}, percentKey: nil, addonsKey: {statusKey, addonStatusKey},

@@ -79,6 +79,8 @@ type Type struct {
 	RestartsNodes func(prior, planned cty.Value) []attr.Config
 	// RollsItself says that the resource, and not the platform, replaces the nodes for ReplacesNodes.
 	RollsItself bool
+	// Detaches reports whether an update takes machines out that it does not end.
+	Detaches func(prior, planned cty.Value) bool
 	// GoesBack says that the rollouts that the resource runs can go back. A Pool's rotation always can.
 	GoesBack bool
 	// RemovesNodes reports whether an update has the platform take Nodes away for good or, where planned is null, whether

@@ -270,6 +270,24 @@ func TestChecksComeBeforeAndAfterTheVendorsWork(t *testing.T) {
 	assert.NotContains(t, string(logged)+s.stateText()+result.Text, token)
 }
 
+func TestSwapThatGoesBackStopsItsGroup(t *testing.T) {
+	s := once(t)
+	members := []*resource{s.add(pf9Cluster, "a", ""), s.add(pf9Cluster, "b", "")}
+	s.clusters += checkBlock("app", s.Checks.URL+"/healthy")
+	for _, r := range members {
+		r.extra = checkedBy("app") + rollsBack + `rollout_group = "all"`
+	}
+	s.apply()
+	before := s.shapes()
+	for _, r := range members {
+		r.swap()
+	}
+	s.Fault(sim.Fault{System: simchecks.System, Kind: sim.Unhealthy, Skip: 1, Count: sim.Always})
+	s.start().Fails("The rollout went back", "was not started, because")
+	assert.Equal(t, before, s.shapes())
+	assert.Equal(t, planned(acctest.Update, members...), s.tf().Plan())
+}
+
 func TestCheckThatCannotTellKeepsTheOldPool(t *testing.T) {
 	s := once(t)
 	s.clusters += checkBlock("ready", s.Checks.URL, `query = "ready_pods"`, "min = 3")
