@@ -38,7 +38,9 @@ func drainingRoll(b *testing.B, instances, pods int, check func(acctest.Sim) str
 }
 
 func evictionsIn(server acctest.Sim) sim.Requests {
-	return server.Requests().Where(func(r sim.Request) bool { return strings.HasSuffix(r.Path, "/eviction") && r.Status == http.StatusCreated })
+	return server.Requests().Where(func(r sim.Request) bool {
+		return strings.HasSuffix(r.Path, "/eviction") && r.Status == http.StatusCreated
+	})
 }
 
 func BenchmarkGatesThatPass(b *testing.B) {

@@ -119,7 +119,7 @@ func BenchmarkDrainInALargeCluster(b *testing.B) {
 		require.NoError(b, world.Workload.Run(workload.App{Name: fmt.Sprint("shop-", i), Replicas: leaving * podsPerNode / apps, On: []string{"old-0", "new-0"}}))
 	}
 	w.Config(providerBlock + old + room).Apply()
-	w.Config(providerBlock + room).Must("plan", "-out=plan")
+	w.Config(providerBlock+room).Must("plan", "-out=plan")
 	c.mostLists()
 	spent := w.measure("apply", "plan")
 

@@ -3,7 +3,6 @@ package bench
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,8 +15,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/controlplane"
 )
-
-
 
 // joiningPools are TMC pools called NAME-N, whose Nodes have the label pool=NAME.
 func joiningPools(name string, count, replicas int, nodesBlock string) string {

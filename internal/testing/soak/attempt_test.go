@@ -268,6 +268,9 @@ func (s *stage) followMachines(a *attempt, r request) {
 }
 
 func (s *stage) wrote(a *attempt, r request) {
+	if len(a.accepted) == 0 {
+		s.firstWrite = time.Now()
+	}
 	s.lastWrite, a.accepted = time.Now(), append(a.accepted, r)
 	for _, o := range r.after {
 		was, existed := find(r.before, o.uid)

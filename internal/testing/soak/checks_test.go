@@ -69,7 +69,9 @@ func (q *sequence) checkRed(o outcome) (excuses []string) {
 		excuses = append(excuses, podsReturn)
 		q.tally.add("red for "+podsReturn, 1)
 	}
-	if len(excuses) == 0 && !o.lasts() {
+	if _, only := o.holds(); only {
+		q.checkPause(o)
+	} else if len(excuses) == 0 && !o.lasts() {
 		q.check(!o.gaveUp, "a wait that nothing could end", "%s", o.failure())
 		q.check(o.sent != 0, "red with no lasting cause", "%s", o.failure())
 	}

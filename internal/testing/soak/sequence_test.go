@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -29,6 +30,11 @@ type sequence struct {
 	// configured and hurried are what main.tf was last made from.
 	configured []resource
 	hurried    string
+	// window is a block of the provider's, or "".
+	window string
+	// began is when the last command did, and lead how long commands take to write on this host.
+	began time.Time
+	lead  time.Duration
 	// stillborn has the uid of each object that was made under a failure, since the last green command.
 	stillborn map[string]bool
 	// origins has each kind's object as this step found it, if that was at rest. reverting is the step's reverts.
@@ -98,7 +104,9 @@ func (q *sequence) take(next step, destroys bool) {
 			q.configure(next.resources, t.hurried)
 		}
 		q.befall(t)
-		o := q.try(t, q.recover(next, t, way), destroys)
+		situations := q.recover(next, t, way)
+		q.impose(t.curfew)
+		o := q.try(t, situations, destroys)
 		q.checkAlways(o)
 		if o.green {
 			for _, s := range o.situations {
@@ -155,7 +163,7 @@ func (q *sequence) prepare(next step) {
 func (q *sequence) configure(resources []resource, hurried string) {
 	q.configured, q.hurried = resources, hurried
 	var hcl strings.Builder
-	blocks := q.checkBlocks(resources)
+	blocks := q.checkBlocks(resources) + q.window
 	if q.cluster != nil {
 		blocks += fmt.Sprintf("workload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n", q.kubeconfig)
 	}

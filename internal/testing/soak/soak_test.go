@@ -35,7 +35,7 @@ func TestSoak(t *testing.T) {
 	for seed := first; seed < first+count; seed++ {
 		t.Run(fmt.Sprint("seed_", seed), func(t *testing.T) {
 			t.Parallel()
-			play(t, newScript(seed), plane, counts)
+			play(t, withCurfews(newScript(seed), seed), plane, counts)
 		})
 	}
 }

@@ -52,9 +52,10 @@ type stage struct {
 	// restingSize has each object's size by uid, as it was before any unfinished roll raised it.
 	restingSize map[string]int
 	// held is the system whose work a never_ready fault keeps from finishing. It can outlast a command.
-	held      string
-	lastWrite time.Time
-	attempt   *attempt
+	held string
+	// firstWrite is that of the last command that wrote.
+	firstWrite, lastWrite time.Time
+	attempt               *attempt
 }
 
 func newStage(t *testing.T, resources []resource, plane *controlplane.Plane) *stage {

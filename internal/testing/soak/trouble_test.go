@@ -32,6 +32,7 @@ type trouble struct {
 	// blocksDrains keeps pods from moving.
 	blocksDrains bool
 	meddling     meddling
+	curfew       curfew
 	// ailment begins after ailsAt writes to the target. With killsBackAt, the job is killed at that write after its check has failed.
 	ailment             ailment
 	ailsAt, killsBackAt int
@@ -76,6 +77,9 @@ func (t trouble) String() string {
 	}
 	if t.ailment != "" {
 		parts = append(parts, fmt.Sprintf("the check of %s %s after write %d, kill at write %d after it fails", t.target.system, t.ailment, t.ailsAt, t.killsBackAt))
+	}
+	if t.curfew != "" {
+		parts = append(parts, string(t.curfew))
 	}
 	if t.blocksDrains {
 		parts = append(parts, "pods cannot move")
