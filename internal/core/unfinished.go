@@ -134,7 +134,8 @@ func (r *Resource) resumeLateCluster(ctx context.Context, kept tfvalue.Object, c
 	if diags.Failed() {
 		return kept, diags
 	}
-	if len(plan.Replace) > 0 {
+	// The configuration is as it was, so an update that replaces nodes would undo what someone else has done since.
+	if len(plan.Replace) > 0 || operationOf(plan).ReplacesNodes() {
 		return kept, r.refuseChangedCluster(kept.Value)
 	}
 	plan.Planned = copied(plan.Planned, plan.Prior, nodes.ReadyKey, unfinishedKey)
@@ -144,7 +145,7 @@ func (r *Resource) resumeLateCluster(ctx context.Context, kept tfvalue.Object, c
 }
 
 func (r *Resource) refuseChangedCluster(state cty.Value) tfvalue.Diags {
-	return r.refuseHarm(r.t.ImportID(state), &message{"its last apply was cut short, but it has not failed, and the configuration may have changed since",
+	return r.refuseHarm(r.t.ImportID(state), &message{"its last apply was cut short, but it has not failed, and it or the configuration may have changed since",
 		"To keep it, revert the change and apply. Or run terraform untaint 'ADDRESS', with its address as the plan prints it; the next plan then shows what the change does to it. " +
 			"A replacement destroys all that runs on it."})
 }

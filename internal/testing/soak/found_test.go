@@ -121,3 +121,17 @@ func TestAValueThatTurnsOutUnchangedKeepsThePlanConsistent(t *testing.T) {
 		})
 	}
 }
+
+func TestALateClusterKeepsAnUpgradeThatSomeoneElseMade(t *testing.T) {
+	t.Parallel()
+	made := resource{kind: claudieManifest, style: plain, scaling: fixed, action: create, present: true, size: 1, note: "n", ignored: version}
+	gone := made
+	gone.action, gone.present = destroy, false
+	upgraded := trouble{meddling: meddling{kind: made.kind, deed: upgrades, moment: inWait}, faults: []sim.Fault{{Kind: sim.NeverReady, System: made.system}}}
+	counts := newTally()
+	play(t, script{cli: acctest.Latest, steps: []step{
+		{resources: []resource{made}, troubles: []trouble{upgraded}},
+		{resources: []resource{gone}},
+	}}, nil, counts)
+	require.Equal(t, 1, counts.counts["red for "+refusedAsHarmful])
+}

@@ -69,6 +69,8 @@ var kinds = []*kind{tmcPool, tmcClassPool, tmcCluster, tmcClassCluster, rosaClas
 // foundByName says that state knows an object by its name, so that a refresh finds a namesake.
 func (k *kind) foundByName() bool { return k.key != "id" }
 
+func (k *kind) isCluster() bool { return !k.isPool && k.system != fleet.system }
+
 // object is the simulator's copy of anything.
 type object struct {
 	// key is what state knows it by, and uid tells it from a namesake.

@@ -32,7 +32,7 @@ func (q *sequence) recover(next step, t trouble, way remedies) (situations []sit
 		s := q.observe(r)
 		q.makeRoom(s)
 		for _, entry := range s.entries {
-			if way.forProtection && s.deleteIsDue() {
+			if entry.Get("deletion_protection") == true && way.forProtection && s.deleteIsDue() {
 				s.mayDelete, allowed = true, allowed+" "+fmt.Sprint(r.parent, entry.Get(r.key))
 			}
 		}

@@ -150,9 +150,8 @@ func (s situation) liveSize() (live int) {
 
 // replacementHarms says that a replacement would shrink the object unseen, skip its rotation, or destroy a cluster that may be only late.
 func (s situation) replacementHarms() bool {
-	isCluster := !s.isPool && s.system != fleet.system
 	shrinks := (!s.owns(size) || s.scaling == autoscaled) && s.size < s.liveSize()
-	return s.present && s.deleteIsDue() && (shrinks || (s.tainted() && (s.style == rotating || isCluster)))
+	return s.present && s.deleteIsDue() && (shrinks || (s.tainted() && (s.style == rotating || s.isCluster())))
 }
 
 // excuse says why the command may be red on this resource's account, or is empty.
@@ -160,10 +159,11 @@ func (s situation) excuse(output string) string {
 	says := func(text string) bool { return strings.Contains(output, text) }
 	m := s.meddled
 	switch {
-	case s.guarded() && s.deleteIsDue() && says("deletion_protection"),
-		!s.mayDelete && s.present && s.deleteIsDue() && says("cannot be replaced safely"):
+	case s.guarded() && s.deleteIsDue() && says("deletion_protection"):
 		return refusedByProtection
-	case s.replacementHarms() && slices.ContainsFunc(s.objects, func(o object) bool { return says(o.key + " cannot be replaced safely") }):
+	case s.replacementHarms() && slices.ContainsFunc(s.objects, func(o object) bool {
+		return says(o.key+" cannot be replaced safely") || says(o.key+" cannot be rotated, because the API does not show")
+	}):
 		return refusedAsHarmful
 	case !s.adopting && s.nameIsTaken() && says("already exists"):
 		return refusedForName

@@ -50,7 +50,7 @@ func changes(w request, was, now object) []field {
 func (s situation) mayChange(o object, f field) bool {
 	_, existed := find(s.objects, o.uid)
 	switch {
-	case !existed, s.plan.creates && s.adopting, s.midRotation() && s.rotationShown():
+	case !existed, s.plan.creates && (s.adopting || s.keepsLateCluster(o, f)), s.midRotation() && s.rotationShown():
 		// The object is still being brought to the configuration. The check after a green command judges the result.
 		return true
 	case f == size && s.picksInstances():
@@ -61,6 +61,11 @@ func (s situation) mayChange(o object, f field) bool {
 		return false
 	}
 	return s.owns(f) && s.plan.changes(s.path(f))
+}
+
+// keepsLateCluster says that the plan showed a tainted cluster's replacement, and that the cluster is brought to the same size or note instead.
+func (s situation) keepsLateCluster(o object, f field) bool {
+	return s.isCluster() && s.tainted() && s.inState(o) && f != version
 }
 
 func (q *sequence) checkDelete(s situation, w request, o object) {
