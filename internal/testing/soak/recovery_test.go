@@ -68,8 +68,9 @@ func (q *sequence) takeWaysOut(next step, o outcome) {
 	for i, s := range o.situations {
 		switch {
 		case s.excuse(o.Text) != refusedAsHarmful:
-		case s.tainted():
+		case q.observe(s.resource).tainted():
 			q.mustRun("untaint", s.address())
+		case s.tainted(): // Terraform 0.12 has dropped the taint by itself, as it does after any failed delete.
 		default:
 			q.tell("  the user raises the size of %s to %d", s.address(), s.liveSize())
 			next.resources[i].size = s.liveSize()

@@ -89,7 +89,6 @@ func (d dice) resources() (all []resource) {
 		if r.style == rotating && d.chance(25) {
 			r.style, r.startsRotating = plain, true
 		}
-		// FLEETPOOL_ALLOW_DELETE names one object, so only one is ever protected.
 		r.protected = len(all) == 0 && (r.style == plain || r.style == rotating) && d.chance(25)
 		all = append(all, r)
 	}
