@@ -90,13 +90,30 @@ func ProviderBinary(tb testing.TB) string {
 	return path
 }
 
+// OtherProvider is a variable of a [Workspace] that names another binary to run as the provider.
+const OtherProvider = "FLEETPOOL_OTHER_PROVIDER"
+
+// BuildRelease builds the provider of an earlier commit. It skips the test outside `make test-full`.
+func BuildRelease(tb testing.TB, commit string) string {
+	tb.Helper()
+	if os.Getenv("FLEETPOOL_FULL") == "" {
+		tb.Skip("builds an earlier release, which only `make test-full` does")
+	}
+	dir := tb.TempDir()
+	build := exec.CommandContext(tb.Context(), "sh", "-ec", `git -C "$1" archive "$2" | tar -x; go build -ldflags='-s -w' -o provider .`, "sh", Root(), commit)
+	build.Dir, build.Env = dir, buildEnv
+	output, err := build.CombinedOutput()
+	require.NoError(tb, err, string(output))
+	return filepath.Join(dir, "provider")
+}
+
 // installProvider lays out dir for `init -plugin-dir`: flat for 0.12, as a mirror for the rest.
 func installProvider(tb testing.TB, dir, executable string) {
 	tb.Helper()
 	mirror := filepath.Join(dir, providerAddress, "0.1.0", runtime.GOOS+"_"+runtime.GOARCH)
 	require.NoError(tb, os.MkdirAll(mirror, 0o750))
 	// Terraform hashes a plugin at every command. A launcher spares it the large binary.
-	launcher := fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\"\n", strings.ReplaceAll(executable, "'", `'\''`))
+	launcher := fmt.Sprintf("#!/bin/sh\nbuilt='%s'\nexec \"${%s:-$built}\" \"$@\"\n", strings.ReplaceAll(executable, "'", `'\''`), OtherProvider)
 	for _, folder := range []string{dir, mirror} {
 		require.NoError(tb, os.WriteFile(filepath.Join(folder, providerBinary+"_v0.1.0"), []byte(launcher), 0o700))
 	}
