@@ -107,7 +107,9 @@ func (p *pools) observe(role rotation.Role) (o rotation.Observed) {
 }
 
 func (p *pools) Read(context.Context) (pool, standIn rotation.Observed, err error) {
-	return p.observe(rotation.Pool), p.observe(rotation.StandIn), nil
+	pool, standIn = p.observe(rotation.Pool), p.observe(rotation.StandIn)
+	standIn.Undone = standIn.Exists && p.image == oldImage
+	return pool, standIn, nil
 }
 
 func (p *pools) Create(ctx context.Context, role rotation.Role) error {

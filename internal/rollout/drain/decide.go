@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/placement"
 )
 
 // stallLimit is how long a batch must have stood still before the next goes past it. A budget takes a moment to notice a Ready pod.
@@ -190,119 +189,6 @@ func (l *look) empty(d *decision, node *workload.Node) (returned []*workload.Pod
 		}
 	}
 	return returned
-}
-
-// consider evicts a pod of a live Node, unless something holds it.
-func (l *look) consider(d *decision, pod *workload.Pod) {
-	if protection := l.ProtectionOf(pod, l.now); protection != nil {
-		d.waitFor("pod %s is waited for: %s", pod, protection.Reason)
-		d.protected++
-		return
-	}
-	if isUnmanaged(l.view, pod) && !l.EvictUnmanaged {
-		d.waitFor("pod %s has no controller, so nothing would create it again; move it, or set evict_unmanaged_pods", pod)
-		return
-	}
-	if needsRoom(l.view, pod) && !l.released[pod.UID] && l.OnNoRoom != WaitOnNoRoom {
-		if room := l.room.Fits(pod); room.Answer == placement.No && l.OnNoRoom == ContinueOnNoRoom {
-			l.ask(d, pod)
-			return
-		} else if room.Answer == placement.No {
-			d.waitFor("pod %s fits no Node: %s", pod, room.Reason)
-			d.noRoom++
-			return
-		}
-	}
-	if !pod.Ready || !isReplaced(l.view, pod) || l.requests[pod.UID].inDoubt() {
-		l.ask(d, pod)
-		return
-	}
-	l.considerServing(d, pod, l.tallyOf(WorkloadOf(l.view, pod)))
-}
-
-// considerServing keeps the budget of a pod that is Ready, and that its owner will replace.
-func (l *look) considerServing(d *decision, pod *workload.Pod, t *tally) {
-	budgets := l.view.BudgetsOf(pod)
-	// Pods that have got Ready since it was met are protected too. An operator's extra pod may be passing.
-	if controller := l.view.Controller(t.Ref); controller != nil {
-		t.wanted = max(t.wanted, min(t.ready, controller.Replicas))
-	}
-	released := isReleased(pod) || l.released[pod.UID]
-	startsFirst := l.MayStartFirst(l.view, pod) && (t.wanted <= 1 || slices.ContainsFunc(budgets, allowsNothing))
-	switch {
-	case released && t.isWhole():
-		l.ask(d, pod)
-	case released, startsFirst && (!t.isWhole() || l.hasReleasedPod(t.Ref)):
-		d.waitFor("pod %s stays until its replacement is Ready", pod)
-	case startsFirst:
-		d.release, d.moving = append(d.release, move{pod: pod, of: t.Ref}), true
-		d.waitFor("pod %s stays until its replacement is Ready", pod)
-		d.counts.raise(t.Ref, t.wanted)
-		t.ready, t.available = t.ready-1, t.available-1
-	case t.silent:
-		d.waitFor("pod %s is not evicted, because %s has not replaced the last one", pod, t.Ref)
-	case (len(budgets) == 0 || l.hasSeveralBudgets(t.Ref)) && t.available-1 < t.wanted-l.MaxUnavailable.RoundedDown(t.wanted):
-		line := fmt.Sprintf("pod %s waits for its turn: %s may have only %d of %d pods unready", pod, t.Ref, l.MaxUnavailable.RoundedDown(t.wanted), t.wanted)
-		if t.stuck != nil {
-			line += fmt.Sprintf(", and pod %s cannot end on dead Node %s; once that machine is off, delete its Node", t.stuck, t.stuck.Node)
-		}
-		d.waitFor("%s", line)
-	case l.ask(d, pod):
-		d.counts.raise(t.Ref, t.wanted)
-		t.ready, t.available = t.ready-1, t.available-1
-	}
-}
-
-// hasSeveralBudgets is for an operator that moves pods from one budget to another, as in a
-// switch-over. For a moment both can then allow an eviction, so max_unavailable holds too.
-func (l *look) hasSeveralBudgets(ref workload.Ref) bool {
-	if !ref.IsCustom() {
-		return false
-	}
-	budgets := set{}
-	for _, pod := range l.view.PodsOf(ref) {
-		for _, budget := range l.view.BudgetsOf(pod) {
-			budgets[budget.Name] = true
-		}
-	}
-	return len(budgets) > 1
-}
-
-func (l *look) hasReleasedPod(deployment workload.Ref) bool {
-	for pod := range l.view.PodsIn(deployment.Namespace) {
-		if isReleased(pod) && !pod.Terminating && l.leaving[pod.Node] && WorkloadOf(l.view, pod) == deployment {
-			return true
-		}
-	}
-	return false
-}
-
-// ask evicts a pod, unless that was refused a moment ago. It reports whether it does.
-func (l *look) ask(d *decision, pod *workload.Pod) bool {
-	last, budgets := l.requests[pod.UID], l.view.BudgetsOf(pod)
-	switch {
-	case last.failure == nil:
-		d.waitFor("pod %s is being evicted", pod)
-		d.moving = true
-	case l.Back && !pod.Ready && last.refusal != nil && last.refusal.ByBudget:
-		d.remaining[pod.UID] = true
-		return false
-	default:
-		d.waitFor("pod %s cannot be evicted yet: %s", pod, last.failure)
-	}
-	if !last.isDue(budgets, l.now) {
-		return false
-	}
-	d.evict = append(d.evict, l.moveOf(pod))
-	return true
-}
-
-func (l *look) moveOf(pod *workload.Pod) move {
-	m := move{pod: pod, of: WorkloadOf(l.view, pod), quick: l.isDead(pod.Node)}
-	for _, budget := range l.view.BudgetsOf(pod) {
-		m.budgetVersion = budget.Version
-	}
-	return m
 }
 
 // rescueStranded moves the unready pods of a short workload ahead of their Node's batch, which would otherwise wait for them.

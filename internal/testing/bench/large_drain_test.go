@@ -48,6 +48,7 @@ func startPaddedCluster(b *testing.B, server acctest.Sim, api *workload.API, nod
 	trusted := x509.NewCertPool()
 	require.True(b, trusted.AppendCertsFromPEM(authority))
 
+	api.Switch(func(switches *workload.Switches) { switches.PageSize = 100000 })
 	c := &paddedCluster{filler: startLargeCluster(b, nodes), lists: map[string]int{}}
 	c.proxy = &httputil.ReverseProxy{
 		Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS13}}, ErrorLog: log.New(io.Discard, "", 0),
