@@ -193,7 +193,7 @@ func rollUnfinished(ref aws.Ref, outcome roll.Outcome, replaces bool, err error)
 		detail += "Fix the cause and apply again to go on. To go back, revert the change and apply that: it ends only instances that the reverted configuration does not describe."
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		detail += " If it only needs longer, set timeouts.update, which limits the whole update."
+		detail += " If it only needs longer, set timeouts.update, which limits the whole update. To have a roll pause between batches before a job ends, set " + schedule.LimitVariable + "."
 	}
 	diags[0].Detail = detail
 	return diags
