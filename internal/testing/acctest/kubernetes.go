@@ -54,6 +54,12 @@ type KubernetesUser struct {
 // some CPU-seconds and 300 MiB, so share one among subtests.
 func StartKubernetes(tb testing.TB, users ...KubernetesUser) *Kubernetes {
 	tb.Helper()
+	return StartKubernetesWithout(tb, nil, users...)
+}
+
+// StartKubernetesWithout is [StartKubernetes] with these admission plugins turned off too.
+func StartKubernetesWithout(tb testing.TB, plugins []string, users ...KubernetesUser) *Kubernetes {
+	tb.Helper()
 	apiserver, etcd := Tool(tb, kubernetesTool, "kube-apiserver"), Tool(tb, "etcd-3.4.16", "etcd")
 	dir := tb.TempDir()
 	write := func(name string, content []byte) string {
@@ -90,7 +96,7 @@ func StartKubernetes(tb testing.TB, users ...KubernetesUser) *Kubernetes {
 	apiEnded := startServer(tb, k.log, apiserver, "--etcd-servers="+store,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+ports[2],
 		"--tls-cert-file="+cert, "--tls-private-key-file="+key, "--authorization-mode=RBAC",
-		"--token-auth-file="+write("tokens.csv", tokens), "--disable-admission-plugins=ServiceAccount",
+		"--token-auth-file="+write("tokens.csv", tokens), "--disable-admission-plugins="+strings.Join(append(plugins, "ServiceAccount"), ","),
 		"--service-account-issuer=https://127.0.0.1", "--service-account-key-file="+cert, "--service-account-signing-key-file="+key,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24", "--watch-cache=false", "--enable-priority-and-fairness=false")
 

@@ -89,13 +89,18 @@ func (r Roles) User() string { return fmt.Sprint("terraform-", int(r)) }
 // Start starts a control plane that lives as long as the test. It costs about 450 MiB.
 func Start(tb testing.TB) *Plane {
 	tb.Helper()
-	p := StartWithoutControllers(tb)
+	p := start(tb)
 	p.StartControllers(tb)
 	return p
 }
 
 // StartWithoutControllers is [Start] for a test that needs Nodes and no pods.
 func StartWithoutControllers(tb testing.TB) *Plane {
+	tb.Helper()
+	return start(tb, "TaintNodesByCondition") // Only a controller would lift that plugin's taint from a new Node.
+}
+
+func start(tb testing.TB, withoutPlugins ...string) *Plane {
 	tb.Helper()
 	ctx := tb.Context()
 	p := &Plane{tokens: map[Roles]string{}, ended: func() bool { return ctx.Err() != nil }}
@@ -109,7 +114,7 @@ func StartWithoutControllers(tb testing.TB) *Plane {
 		}
 		users, p.tokens[roles] = append(users, user), user.Token
 	}
-	p.Kubernetes = acctest.StartKubernetes(tb, users...)
+	p.Kubernetes = acctest.StartKubernetesWithout(tb, withoutPlugins, users...)
 
 	documented, err := os.ReadFile(filepath.Join(acctest.Root(), "examples", "nodes", "rbac.yaml"))
 	require.NoError(tb, err)

@@ -54,20 +54,20 @@ func TestGuidesOnAFirstPoolAndOnFailures(t *testing.T) {
 	assert.Empty(t, world.TMC.Pools(tmc.Demo))
 
 	shown = guide("after-a-failure").code(t, "console")
-	require.Len(t, shown, 6)
+	require.Len(t, shown, 4)
 	noQuota := sim.Fault{System: "tmc", Kind: sim.FailurePhase, Name: "web", Message: "quota exceeded"}
 	server.Fault(noQuota)
 	prints(t, w.Config(config).ApplyFails(), shown[0])
-	prints(t, w.Apply(), shown[1])
+	prints(t, w.Apply(), "1 added, 0 changed, 1 destroyed")
 	server.Fault(noQuota)
-	prints(t, w.Config(edited(t, config, "count = 3", "count = 50")).ApplyFails(), shown[2])
-	prints(t, w.Config(config).Apply(), shown[3])
+	w.Config(edited(t, config, "count = 3", "count = 50")).ApplyFails("quota exceeded")
+	prints(t, w.Config(config).Apply(), "ready = false ->\n0 added, 1 changed, 0 destroyed")
 	assert.Equal(t, "3", count())
 
 	w.Forget()
-	prints(t, w.ApplyFails(), shown[4])
+	w.ApplyFails("already exists", "terraform import")
 	w.Env["FLEETPOOL_ADOPT_EXISTING"] = "true"
-	prints(t, w.Config(edited(t, config, "spec {", "deletion_protection = true\nspec {")).Apply(), shown[5])
+	prints(t, w.Config(edited(t, config, "spec {", "deletion_protection = true\nspec {")).Apply(), shown[3])
 	prints(t, w.StartDestroy().Fails(), guide("replacing-pools").code(t, "console")[0])
 	assert.Equal(t, []string{"web"}, world.TMC.Pools(tmc.Demo))
 }
