@@ -14,7 +14,7 @@ ON_BUILT = FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM
 TEST = $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
 # None of these imports the EC2 SDK, which takes minutes to compile for the race detector.
-CORE := client core core/attr core/lifecycle core/sdkfix core/tfvalue deadline health nodes report/... rollout/...
+CORE := client clusters/pf9 core core/attr core/lifecycle core/sdkfix core/tfvalue deadline health nodes report/... rollout/...
 
 PLUGINS := $(HOME)/.terraform.d/plugins
 BINDIR ?= $(HOME)/.local/bin
