@@ -47,13 +47,13 @@ func planRotations(b *testing.B, c *largeCluster) sample {
 }
 
 func BenchmarkForecast(b *testing.B) {
+	program, err := filepath.EvalSymlinks(acctest.Tool(b, "kubernetes-client-1.34.3", "kubectl"))
+	require.NoError(b, err)
 	// Each size is a whole number of Nodes for every pool.
 	small := median(func() sample { return planRotations(b, startLargeCluster(b, 600)) })
 	tenfold := median(func() sample { return planRotations(b, startLargeCluster(b, 6000)) })
 
 	c := startLargeCluster(b, 5000)
-	program, err := filepath.EvalSymlinks(acctest.Tool(b, "kubernetes-client-1.34.3", "kubectl"))
-	require.NoError(b, err)
 	m := median(func() sample {
 		m := planRotations(b, c)
 		var printed byteCount
@@ -61,11 +61,14 @@ func BenchmarkForecast(b *testing.B) {
 		get.Env, get.Stdout, get.Stderr = []string{"HOME=" + b.TempDir()}, &printed, &bytes.Buffer{}
 		peer := timedAs(program, func() { require.NoError(b, get.Run(), get.Stderr) })
 		m["kubectl"], m["kubectl memory"], m["size"] = peer.seconds, peer.peakMiB, float64(printed)/1000/float64(c.nodes*podsPerNode)
+		m["kubectl cpu"] = (get.ProcessState.UserTime() + get.ProcessState.SystemTime()).Seconds()
 		return m
 	})
 	figure("Forecast, 20 rotations of 500 Nodes among 5,000 with 150,000 pods: seconds added", m["added"])
 	figure("  kubectl get pods -A -o json", m["kubectl"])
 	atMost("  the added time, times kubectl's", m["added"]/m["kubectl"], 1)
+	figure("  provider's CPU, seconds", m["cpu"])
+	figure("  kubectl's", m["kubectl cpu"])
 	atMost("  provider's peak memory, MiB", m["memory"], 500)
 	figure("  kubectl's", m["kubectl memory"])
 	figure("  kB that kubectl prints for a pod", m["size"])
