@@ -64,6 +64,10 @@ func serve() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(250)
 	}
+	// The view of the largest cluster takes about 170 MiB, which that would more than triple.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(420 << 20)
+	}
 	plugin.Serve(&plugin.ServeOpts{
 		ProviderAddr:     provider.Address,
 		GRPCProviderFunc: func() tfprotov5.ProviderServer { return provider.NewServer(version) },

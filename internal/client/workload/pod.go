@@ -44,6 +44,17 @@ func (p Pod) String() string { return p.Namespace + "/" + p.Name }
 // Serving reports whether the pod is Ready and not on its way out.
 func (p Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished }
 
+func (p *Pod) repelsIn() (namespace string, repels bool) {
+	if p.Spec == nil || p.Spec.Affinity == nil || p.Spec.Affinity.PodAntiAffinity == nil {
+		return "", false
+	}
+	terms := p.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	if slices.ContainsFunc(terms, func(t corev1.PodAffinityTerm) bool { return t.NamespaceSelector != nil || len(t.Namespaces) > 0 }) {
+		return "", true
+	}
+	return p.Namespace, len(terms) > 0
+}
+
 // PodOf keeps the fields that are used.
 func PodOf(p *corev1.Pod) *Pod {
 	_, mirror := p.Annotations[corev1.MirrorPodAnnotationKey]

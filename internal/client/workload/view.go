@@ -21,6 +21,7 @@ type View struct {
 	podsOn      index[string, *Pod]
 	podsOf      index[Ref, *Pod]
 	podsIn      index[string, *Pod]
+	repelling   index[string, *Pod]
 	controllers map[Ref]*Controller
 	owned       index[Ref, *Controller]
 	budgets     index[string, *Budget]
@@ -33,7 +34,7 @@ type View struct {
 func NewView(objects ...runtime.Object) *View {
 	v := &View{
 		nodes: map[string]*Node{}, pods: map[string]*Pod{}, podsOn: index[string, *Pod]{}, podsOf: index[Ref, *Pod]{}, podsIn: index[string, *Pod]{},
-		controllers: map[Ref]*Controller{}, owned: index[Ref, *Controller]{}, budgets: index[string, *Budget]{},
+		repelling: index[string, *Pod]{}, controllers: map[Ref]*Controller{}, owned: index[Ref, *Controller]{}, budgets: index[string, *Budget]{},
 		claims: index[string, *Claim]{}, volumes: map[string]*Volume{}, nodePorts: index[string, *service]{},
 	}
 	for _, object := range objects {
@@ -98,6 +99,11 @@ func (v *View) PodsOn(node string) iter.Seq[*Pod] { return maps.Values(v.podsOn[
 
 // PodsIn gives the pods of a namespace.
 func (v *View) PodsIn(namespace string) iter.Seq[*Pod] { return maps.Values(v.podsIn[namespace]) }
+
+// PodsRepellingIn gives the pods whose required anti-affinity is only about their own namespace, which is this one. For "" it gives those that reach further.
+func (v *View) PodsRepellingIn(namespace string) iter.Seq[*Pod] {
+	return maps.Values(v.repelling[namespace])
+}
 
 // WorkloadOf gives a pod's Deployment, or else its controller.
 func (v *View) WorkloadOf(pod *Pod) Ref {
@@ -185,6 +191,9 @@ func (p *Pod) putIn(v *View) {
 	v.podsOn.put(p.Node, p.UID, p)
 	v.podsOf.put(p.Controller, p.UID, p)
 	v.podsIn.put(p.Namespace, p.UID, p)
+	if reach, repels := p.repelsIn(); repels {
+		v.repelling.put(reach, p.UID, p)
+	}
 }
 
 func (p *Pod) dropFrom(v *View) {
@@ -193,6 +202,9 @@ func (p *Pod) dropFrom(v *View) {
 		v.podsOn.drop(old.Node, old.UID)
 		v.podsOf.drop(old.Controller, old.UID)
 		v.podsIn.drop(old.Namespace, old.UID)
+		if reach, repels := old.repelsIn(); repels {
+			v.repelling.drop(reach, old.UID)
+		}
 	}
 }
 

@@ -26,17 +26,22 @@ func (c *Cluster) podsIn(namespace string) iter.Seq[*workload.Pod] {
 				return
 			}
 		}
-		for _, t := range c.allTargets() {
-			if t.shape == nil {
+		for _, pod := range c.futureDaemons() {
+			if (namespace == everyNamespace || pod.Namespace == namespace) && !yield(pod) {
 				return
-			}
-			for _, pod := range t.daemons {
-				if (namespace == everyNamespace || pod.Namespace == namespace) && !yield(pod) {
-					return
-				}
 			}
 		}
 	}
+}
+
+func (c *Cluster) futureDaemons() (pods []*workload.Pod) {
+	for _, t := range c.allTargets() {
+		if t.shape == nil {
+			break
+		}
+		pods = append(pods, t.daemons...)
+	}
+	return pods
 }
 
 // candidates has at least the pods that a selector matches. An index keeps many workloads in one namespace from costing their square.
@@ -91,37 +96,40 @@ type repellent struct {
 }
 
 // repellentsOf gives the terms that may be about the pods of a namespace.
-func (c *Cluster) repellentsOf(namespace string) []*repellent {
-	if c.repellents == nil {
-		c.repellents = map[string][]*repellent{}
-		for _, pods := range c.podsWithAntiAffinity() {
-			for _, t := range antiAffinityTerms(pods[0]) {
-				c.repellents[t.scope()] = append(c.repellents[t.scope()], &repellent{t, pods})
+func (c *Cluster) repellentsOf(namespace string) (all []*repellent) {
+	for _, scope := range []string{namespace, everyNamespace} {
+		if _, known := c.repellents[scope]; !known {
+			pods := slices.Collect(c.view.PodsRepellingIn(scope))
+			if scope == everyNamespace {
+				pods = append(pods, c.futureDaemons()...)
 			}
+			c.repellents[scope] = repellentsAmong(pods)
 		}
+		all = append(all, c.repellents[scope]...)
 	}
-	return slices.Concat(c.repellents[namespace], c.repellents[everyNamespace])
+	return all
 }
 
-// podsWithAntiAffinity groups the pods that have the same terms. The order is fixed, so that a reason is too.
-func (c *Cluster) podsWithAntiAffinity() (groups [][]*workload.Pod) {
+// repellentsAmong groups the pods that have the same terms. The order is fixed, so that a reason is too.
+func repellentsAmong(pods []*workload.Pod) (all []*repellent) {
 	type sameTerms struct {
 		spec      *corev1.PodSpec
 		namespace string
 	}
+	slices.SortFunc(pods, byName)
 	grouped := map[sameTerms][]*workload.Pod{}
-	for pod := range c.podsIn(everyNamespace) {
-		if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil && len(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
-			key := sameTerms{pod.Spec, pod.Namespace}
-			grouped[key] = append(grouped[key], pod)
+	for _, pod := range pods {
+		key := sameTerms{pod.Spec, pod.Namespace}
+		grouped[key] = append(grouped[key], pod)
+	}
+	for _, pod := range pods {
+		if group := grouped[sameTerms{pod.Spec, pod.Namespace}]; group[0] == pod {
+			for _, t := range antiAffinityTerms(pod) {
+				all = append(all, &repellent{t, group})
+			}
 		}
 	}
-	for _, pods := range grouped {
-		slices.SortFunc(pods, byName)
-		groups = append(groups, pods)
-	}
-	slices.SortFunc(groups, func(a, b []*workload.Pod) int { return byName(a[0], b[0]) })
-	return groups
+	return all
 }
 
 func byName(a, b *workload.Pod) int {

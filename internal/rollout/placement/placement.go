@@ -62,11 +62,15 @@ type Cluster struct {
 	requests   map[*corev1.PodSpec]amounts
 	byLabel    map[[2]string]map[string][]*workload.Pod
 	repellents map[string][]*repellent
+	layouts    map[string]*layout
 }
 
 // New does no work until it is asked.
 func New(view *workload.View, change Change) *Cluster {
-	return &Cluster{view: view, change: change, requests: map[*corev1.PodSpec]amounts{}, byLabel: map[[2]string]map[string][]*workload.Pod{}}
+	return &Cluster{
+		view: view, change: change, repellents: map[string][]*repellent{},
+		requests: map[*corev1.PodSpec]amounts{}, byLabel: map[[2]string]map[string][]*workload.Pod{}, layouts: map[string]*layout{},
+	}
 }
 
 // Fits tells whether the replacement of a pod would be scheduled, once the pod itself has gone.

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -74,16 +75,24 @@ func (r *spreadRule) survey() {
 	r.pods = r.domainsOf(r.TopologyKey, others, func(pod *workload.Pod) Answer { return r.counts(r.byName[pod.Node]) })
 }
 
+func (r *spreadRule) honoursAffinity() bool {
+	return r.NodeAffinityPolicy == nil || *r.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor
+}
+
+func (r *spreadRule) honoursTaints() bool {
+	return r.NodeTaintsPolicy != nil && *r.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor
+}
+
 // counts tells whether a Node forms a domain. By default a cordoned one does.
 func (r *spreadRule) counts(t *target) Answer {
 	counts := Yes
 	for _, key := range r.keys {
 		counts = min(counts, t.hasKey(key))
 	}
-	if r.NodeAffinityPolicy == nil || *r.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor {
+	if r.honoursAffinity() {
 		counts = min(counts, selects(r.pod, t).answer)
 	}
-	if r.NodeTaintsPolicy != nil && *r.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor {
+	if r.honoursTaints() {
 		counts = min(counts, r.taints(t).answer, answer(!t.cordoned || toleratesCordon(r.pod)))
 	}
 	return counts
@@ -123,28 +132,50 @@ func (r *spreadRule) allows(t *target) outcome {
 	return outcome{answer: Unknown, reason: says("its topology spread by %s depends on where other pods go", word)}
 }
 
+// layout is the domains that some Nodes form.
+type layout struct {
+	domains map[string]domain
+	// unnamed is how many more the future Nodes could add.
+	unnamed int
+}
+
+// domain is sure to count if a Node of it will still be there, and open if one takes pods.
+type domain struct{ sure, open bool }
+
+// isPresent reports whether a Node surely forms a domain, as long as it is there.
+func (r *spreadRule) isPresent(t *target) bool {
+	return t != nil && t.shape == nil && r.counts(t) == Yes
+}
+
+// layout is shared by the rules that count the same Nodes, which most of a cluster's do.
+func (r *spreadRule) layout() *layout {
+	key := fmt.Sprint(r.TopologyKey, r.keys, r.honoursAffinity(), r.honoursTaints(), nodeRules(r.pod.Spec))
+	if r.layouts[key] != nil {
+		return r.layouts[key]
+	}
+	l, tolerates := &layout{domains: map[string]domain{}}, toleratesCordon(r.pod)
+	for _, t := range r.allTargets() {
+		if r.counts(t) == No {
+			continue
+		}
+		l.unnamed += t.count
+		// When pods move in turns, a leaving Node may be gone by this pod's turn.
+		mayBeGone, d := t.leaving && r.moving != nil, l.domains[t.Labels[r.TopologyKey]]
+		d.sure = d.sure || !mayBeGone && r.isPresent(t)
+		d.open = d.open || !t.cordoned || tolerates
+		l.domains[t.Labels[r.TopologyKey]] = d
+	}
+	r.layouts[key] = l
+	return l
+}
+
 // emptiest gives the count of the domain with the fewest pods.
 func (r *spreadRule) emptiest() bounds {
 	if r.floor != nil {
 		return *r.floor
 	}
-	type domain struct{ sure, open bool }
-	all, unnamed := map[string]domain{}, 0
-	for _, t := range r.allTargets() {
-		counts := r.counts(t)
-		if counts == No {
-			continue
-		}
-		if t.shape != nil {
-			unnamed += t.count
-		}
-		// When pods move in turns, another leaving Node may be gone by this pod's turn.
-		mayBeGone := t.leaving && r.moving != nil && t.Name != r.pod.Node
-		d := all[t.Labels[r.TopologyKey]]
-		all[t.Labels[r.TopologyKey]] = domain{d.sure || counts == Yes && t.shape == nil && !mayBeGone, d.open || !t.cordoned || toleratesCordon(r.pod)}
-	}
-	floor := bounds{math.MaxInt32, math.MaxInt32}
-	for name, d := range all {
+	l, floor := r.layout(), bounds{math.MaxInt32, math.MaxInt32}
+	consider := func(name string, d domain) {
 		count := len(r.pods[name])
 		floor.least = min(floor.least, count)
 		if d.open {
@@ -154,9 +185,19 @@ func (r *spreadRule) emptiest() bounds {
 			floor.most = min(floor.most, count)
 		}
 	}
-	if r.MinDomains != nil && len(all) < int(*r.MinDomains) {
+	if own := r.byName[r.pod.Node]; r.isPresent(own) { // The pod's own Node outlasts it.
+		name := own.Labels[r.TopologyKey]
+		consider(name, domain{sure: true, open: l.domains[name].open})
+	}
+	for name, d := range l.domains {
+		consider(name, d)
+		if floor.most == 0 {
+			break
+		}
+	}
+	if r.MinDomains != nil && len(l.domains) < int(*r.MinDomains) {
 		floor.least = 0
-		if len(all)+unnamed < int(*r.MinDomains) {
+		if len(l.domains)+l.unnamed < int(*r.MinDomains) {
 			floor.most = 0
 		}
 	}

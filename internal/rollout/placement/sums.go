@@ -45,7 +45,12 @@ func (c *Cluster) exceededSums(pods []*workload.Pod) []Refusal {
 }
 
 func nodeRules(spec *corev1.PodSpec) string {
-	return fmt.Sprint(spec.NodeSelector, spec.Tolerations, cmp.Or(spec.Affinity, &corev1.Affinity{}).NodeAffinity)
+	rules := corev1.PodSpec{NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations, Affinity: &corev1.Affinity{}}
+	if spec.Affinity != nil {
+		rules.Affinity.NodeAffinity = spec.Affinity.NodeAffinity
+	}
+	encoded, _ := rules.Marshal() // The generated encoder has no failure.
+	return string(encoded)
 }
 
 func (c *Cluster) exceededSum(classes ...[]*workload.Pod) []Refusal {
