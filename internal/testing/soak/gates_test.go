@@ -52,16 +52,16 @@ func (d dice) addGates(steps []step) {
 			case n == 0:
 			case steps[n].reverts && steps[n-1].troubleAt(0).ailment == goesBad && steps[n-1].troubles[0].target == r.kind:
 				steps[n].troubles = []trouble{{ailment: goesBad, target: r.kind}}
-			case (r.action == roll || r.rotates()) && !steps[n-1].movesOn && steps[n].drift == nil && steps[n].troubleAt(0).ailment == "" && d.chance(75):
+			case (r.action == roll || r.rotates()) && !steps[n-1].movesOn && steps[n].troubleAt(0).ailment == "" && d.chance(75):
 				r.rollsBack = d.chance(75)
-				steps[n].troubles = d.ailments(*r)
+				steps[n].troubles, steps[n].drift = d.ailments(*r), nil
 			}
 		}
 	}
 }
 
 func (d dice) ailments(r resource) []trouble {
-	t := trouble{ailment: pick(d, goesBad, goesBad, goesBad, fallsSilent, flaps), target: r.kind, ailsAt: 1 + d.IntN(writesOf(r)-1)}
+	t := trouble{ailment: pick(d, goesBad, goesBad, fallsSilent, flaps), target: r.kind, ailsAt: 1 + d.IntN(writesOf(r)-1)}
 	if t.ailment != goesBad || !r.rollsBack || d.chance(35) {
 		return []trouble{t}
 	}
@@ -190,8 +190,8 @@ func (q *sequence) checkGate(s situation, o outcome) {
 	q.tally.add("rollbacks", 1)
 	now := q.observe(s.resource)
 	back, atRest := now.atRest()
-	q.check(atRest && !back.midRoll() && !back.hasInstanceBesides(s.origin.instanceVersion()), "a rollback left something behind", "%v", now.objects)
-	q.check(back.shape == s.origin.shape && (back.version == s.origin.version || !s.owns(version)), "a rollback did not end on what ran before", "%s was %s", back, s.origin)
+	isAsBefore := back.shape == s.origin.shape && (back.version == s.origin.version || !s.owns(version)) && !back.hasInstanceBesides(s.origin.instanceVersion())
+	q.check(atRest && !back.midRoll() && isAsBefore, "a rollback did not end on what ran before", "%v was %s", now.objects, s.origin)
 }
 
 func (o object) instanceVersion() string {
