@@ -156,6 +156,35 @@ func TestBadCheckSendsEveryKindOfRolloutBack(t *testing.T) {
 	s.tf().PlansNothing()
 }
 
+// The failure is that the operation's time has run out, so the way back needs its own.
+func TestNodesThatNeverJoinSendARolloutBack(t *testing.T) {
+	s := once(t)
+	s.EC2.AddVersion("workers")
+	rotated, rolled, swapped := s.add(hostedPool, "web", withDrain()), s.add(rollingFleet, "web", inProd), s.add(pf9Cluster, "web", ownKubeconfig)
+	rotated.rotates = true
+	for _, r := range s.resources {
+		r.extra = rollsBack + timeout("update")
+	}
+	s.apply()
+	before := s.shapes()
+	for _, r := range s.resources {
+		r.swap()
+	}
+	for _, name := range []string{rotated.standIn(), "workers:2", swapped.name} {
+		s.inject(sim.NodeNeverJoins, name, sim.Always)
+	}
+	rolled.size++
+	result := s.start().Fails()
+	for _, r := range s.resources {
+		s.says(result, r, "timed out after "+shortTimeout, "The rollout went back")
+		r.swap()
+	}
+	rolled.size--
+	assert.Equal(t, before, s.shapes())
+	s.hasNoOriginTags()
+	s.tf().PlansNothing()
+}
+
 // The check stays bad, and refreshed state has the new values, so only the server can tell the way back from a further change.
 func TestLaterApplyFindsTheWayBack(t *testing.T) {
 	for name, next := range map[string]func(*stage){
