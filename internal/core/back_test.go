@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	checked = rotating.with("rollout_checks", cty.ListVal([]cty.Value{text("app")})).with("rotation_soak", text("1m")).with("labels", labels("old"))
+	checked = rotating.with("rollout_checks", cty.ListVal([]cty.Value{text("app")})).with("rotation_soak", text("1m")).with("labels", labels("old")).with("timeouts", limit("delete", "1h"))
 	// risky changes a fixed argument, and with it three that are not.
 	risky       = checked.with("class", text("large")).with("image", text("patched")).with("replicas", number(5)).with("labels", labels("new"))
 	rollingBack = risky.with("rollout_on_failure", text("roll_back"))

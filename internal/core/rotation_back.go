@@ -126,7 +126,11 @@ func (r *Resource) argumentsOf(state cty.Value) cty.Value {
 			return value, nil
 		}
 		_, isAttribute := path[len(path)-1].(cty.GetAttrStep)
-		if s := attr.SchemaAt(r.attributes, dotted(path)); isAttribute && (s == nil || (s.Optional && s.Default == nil)) {
+		top, _, _ := strings.Cut(dotted(path), ".")
+		if !isAttribute || !r.has(top) { // The schema has neither id nor timeouts.
+			return value, nil
+		}
+		if s := attr.SchemaAt(r.attributes, dotted(path)); s.Optional && s.Default == nil {
 			return cty.NullVal(value.Type()), nil
 		}
 		return value, nil
