@@ -42,7 +42,7 @@ type Pace struct {
 
 // Record is what has happened to an object's batches in this apply.
 type Record struct {
-	Begun, Held bool
+	Held bool
 	// SkippedWindow says that one began that a window would have held.
 	SkippedWindow bool
 }
@@ -153,7 +153,7 @@ func (p *Pace) begin() *Hold {
 	}
 	// Each apply gets further, however little time it has.
 	p.began, p.committed = now, !p.s.begun
-	p.s.begun, p.record.Begun = true, true
+	p.s.begun = true
 	return nil
 }
 
