@@ -13,6 +13,8 @@ type remedies struct {
 	forName, forProtection bool
 	// refusedName says that an apply has failed for a name, so adoption is on even if there is no orphan.
 	refusedName bool
+	// givesUp has the kinds whose late cluster the user has agreed to lose.
+	givesUp []*kind
 }
 
 func (r *remedies) learn(excuses []string) {
@@ -32,7 +34,8 @@ func (q *sequence) recover(next step, t trouble, way remedies) (situations []sit
 		s := q.observe(r)
 		q.makeRoom(s)
 		for _, entry := range s.entries {
-			if entry.Get("deletion_protection") == true && way.forProtection && s.deleteIsDue() {
+			unprotects := entry.Get("deletion_protection") == true && way.forProtection
+			if (unprotects || slices.Contains(way.givesUp, r.kind)) && s.deleteIsDue() {
 				s.mayDelete, allowed = true, allowed+" "+fmt.Sprint(r.parent, entry.Get(r.key))
 			}
 		}
@@ -63,14 +66,17 @@ func (q *sequence) mend(s situation) {
 	}
 }
 
-// takeWaysOut does what the refusal of a harmful replacement advises: it untaints, or raises the size in the step's configuration.
-func (q *sequence) takeWaysOut(next step, o outcome) {
+// takeWaysOut does what the refusal of a harmful replacement advises: it untaints, raises the size in
+// the step's configuration, or gives up a late cluster that the configuration itself replaces.
+func (q *sequence) takeWaysOut(next step, o outcome, way *remedies) {
 	for i, s := range o.situations {
 		switch {
 		case s.excuse(o.Text) != refusedAsHarmful:
 		case q.observe(s.resource).tainted():
 			q.mustRun("untaint", s.address())
 		case s.tainted(): // Terraform 0.12 has dropped the taint by itself, as it does after any failed delete.
+		case s.isCluster():
+			way.givesUp = append(way.givesUp, s.kind)
 		default:
 			q.tell("  the user raises the size of %s to %d", s.address(), s.liveSize())
 			next.resources[i].size = s.liveSize()

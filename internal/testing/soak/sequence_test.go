@@ -116,7 +116,7 @@ func (q *sequence) take(next step, destroys bool) {
 			}
 		} else {
 			way.learn(q.checkRed(o))
-			q.takeWaysOut(next, o)
+			q.takeWaysOut(next, o, &way)
 		}
 		q.converged = o.green && o.meddled.kind == nil
 		if q.converged || t.hazard != next.troubleAt(n+1).hazard {

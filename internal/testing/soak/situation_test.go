@@ -151,7 +151,11 @@ func (s situation) liveSize() (live int) {
 // replacementHarms says that a replacement would shrink the object unseen, skip its rotation, or destroy a cluster that may be only late.
 func (s situation) replacementHarms() bool {
 	shrinks := (!s.owns(size) || s.scaling == autoscaled) && s.size < s.liveSize()
-	return s.present && s.deleteIsDue() && (shrinks || (s.tainted() && (s.style == rotating || s.isCluster())))
+	cutShort := s.anyEntry(func(_ string, entry acctest.Instance) bool {
+		outcome, _ := entry.Get("unfinished_create").(string)
+		return outcome != ""
+	})
+	return s.present && s.deleteIsDue() && !s.mayDelete && (shrinks || (s.tainted() && s.style == rotating) || (s.isCluster() && cutShort))
 }
 
 // excuse says why the command may be red on this resource's account, or is empty.
