@@ -30,14 +30,14 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 build: ## Build the provider and the simulator into bin/
 	go build -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ . ./cmd/fleetpool-sim
 
-install: build ## Install the provider for every CLI, and the simulator in BINDIR
+install: build ## Install the provider for every CLI, and its command and the simulator in BINDIR
 	scripts/lay-out-plugin "$(PLUGINS)"
 	mkdir -p "$(BINDIR)"
-	install bin/fleetpool-sim "$(BINDIR)"
+	install $(PROVIDER) bin/fleetpool-sim "$(BINDIR)"
 
 uninstall: ## Remove what install put in place
 	rm -rf "$(PLUGINS)/terraform.local/fleetpool"
-	rm -f "$(PLUGINS)"/terraform-provider-fleetpool_v* "$(BINDIR)/fleetpool-sim"
+	rm -f "$(PLUGINS)"/terraform-provider-fleetpool_v* "$(BINDIR)/terraform-provider-fleetpool" "$(BINDIR)/fleetpool-sim"
 
 dist: ## Build the release archives into dist/ (GPG_FINGERPRINT signs them)
 	scripts/build-dist

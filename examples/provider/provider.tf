@@ -1,13 +1,14 @@
 terraform {
   required_providers {
     fleetpool = {
-      source = "terraform.local/fleetpool/fleetpool"
+      source  = "terraform.local/fleetpool/fleetpool"
+      version = "~> 0.3.0"
     }
   }
 }
 
-# Every block is optional, and each argument falls back to the variable that the
-# vendor's own provider reads. A system is contacted only when it is used.
+# Every block is optional. A system's arguments fall back to the variables that
+# its vendor's provider reads, and it is contacted only when it is used.
 provider "fleetpool" {
   max_requests_per_second = 20
 
@@ -53,5 +54,21 @@ provider "fleetpool" {
   workload_cluster {
     name        = "prod"
     config_path = "~/.kube/prod"
+  }
+
+  # For `rollout_checks = ["errors"]`.
+  health_check {
+    name  = "errors"
+    url   = "https://prometheus.example.com"
+    query = "sum(rate(errors_total[1m]))"
+    max   = 5
+  }
+
+  # Nodes are taken away only in these hours.
+  maintenance_window {
+    days      = ["Sat", "Sun"]
+    start     = "02:00"
+    duration  = "4h"
+    time_zone = "Europe/Berlin"
   }
 }

@@ -81,7 +81,7 @@ func Declare(source Source, r *schema.Resource) {
 		cluster.Required, cluster.Optional, cluster.ValidateDiagFunc = false, true, attr.ValidOrEmpty(ParseClusterName)
 		cluster.Description += " Unset, the provider fetches the cluster's own kubeconfig, and stores it nowhere."
 	}
-	r.Schema[BlockKey] = attr.OptionalBlock("Makes Kubernetes the judge: a wait ends only when the cluster's own API shows enough Nodes Ready, and a refresh counts them too. "+
+	r.Schema[BlockKey] = attr.OptionalBlock("With this block, a wait ends only when the cluster's own API shows enough Nodes Ready, and a refresh counts them too. "+
 		"Adding or removing the block writes nothing to the vendor.", map[string]*schema.Schema{
 		clusterKey: cluster,
 		selectorKey: {

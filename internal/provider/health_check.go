@@ -55,7 +55,7 @@ func healthCheckSchema() *schema.Schema {
 			checkMaxKey: {Type: schema.TypeFloat, Optional: true, Description: "Highest value of `query` that passes."},
 			checkIntervalKey: {
 				Type: schema.TypeString, Optional: true, ValidateDiagFunc: attr.ValidOrEmpty(attr.ParseDuration),
-				Description: "Time between two questions. Three bad answers in a row fail a rollout. Default `" + defaultCheckInterval + "`.",
+				Description: "How often it is asked. Three bad answers in a row fail a rollout. Default `" + defaultCheckInterval + "`.",
 			},
 			checkTokenKey: {Type: schema.TypeString, Optional: true, Sensitive: true, Description: "Sent as a bearer token."},
 			checkCAKey:    {Type: schema.TypeString, Optional: true, Description: "PEM text of the authorities to trust, in place of the system's."},

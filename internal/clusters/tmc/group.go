@@ -67,7 +67,7 @@ func groupSchema() map[string]*schema.Schema {
 func resourceGroup() *schema.Resource {
 	attributes := groupSchema()
 	return &schema.Resource{
-		Description:          "A cluster group of Tanzu Mission Control. Every cluster is in one, and policies are set on it.",
+		Description:          "A cluster group of Tanzu Mission Control. Every cluster is in one, and policies are set on it. Each operation may take 10 minutes unless `timeouts` says otherwise.",
 		Schema:               attributes,
 		CreateWithoutTimeout: lifecycle.WithCall(resourceGroupCreate),
 		ReadWithoutTimeout:   lifecycle.WithCall(resourceGroupRead),

@@ -118,8 +118,8 @@ func classicSchema() map[string]*schema.Schema {
 		},
 	}
 	maps.Copy(attributes, commonSchema())
-	attributes[lifecycle.WaitForReadyKey].Description = "Whether an unfinished change is planned again. OCM shows nothing of a classic pool's nodes, so there is no wait for them either way."
-	attributes[lifecycle.ReadyKey].Description = "Whether OCM has accepted the last change and shows it. It says nothing of the nodes."
+	attributes[lifecycle.WaitForReadyKey].Description = "Whether create and update wait for Ready Nodes, which takes a `nodes` block, and whether an unfinished change is planned again."
+	attributes[lifecycle.ReadyKey].Description = "Whether OCM has accepted the last change and shows it. Only with a `nodes` block does it also say that the nodes are there."
 	return attributes
 }
 

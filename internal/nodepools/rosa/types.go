@@ -97,8 +97,8 @@ func classic() poolType {
 	return poolType{
 		kind: ocm.Classic,
 		name: ClassicName,
-		description: "A machine pool of a ROSA classic cluster. **OCM shows nothing of a classic pool's nodes, so a successful apply means that " +
-			"the pool was accepted, not that its nodes are running.** Create waits for a cluster that is still installing. " +
+		description: "A machine pool of a ROSA classic cluster. **Add a `nodes` block to wait for its nodes.** OCM shows nothing of them, " +
+			"so without the block a successful apply means only that the pool was accepted. Create waits for a cluster that is still installing. " +
 			"The timeouts default to 90 minutes for create and 60 for update and delete.",
 		attributes: classicSchema(),
 		unreported: []string{ignoreDeleteKey},

@@ -20,9 +20,7 @@ import (
 
 // partsOf says which resource a page means when it shows only some arguments.
 var partsOf = map[page]string{
-	guide("tmc"):              "fleetpool_tmc_tanzu_kubernetes_node_pool",
 	guide("rosa"):             "fleetpool_rosa_hcp_machine_pool",
-	guide("aws"):              "fleetpool_ec2_fleet",
 	guide("patching-a-fleet"): "fleetpool_ec2_fleet",
 }
 

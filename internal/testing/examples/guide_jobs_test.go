@@ -20,12 +20,15 @@ import (
 // notCompared are the commands in a transcript, and the lines that depend on time.
 var notCompared = regexp.MustCompile(`^\$ | complete after | elapsed\]`)
 
-// prints requires that a command printed each line that a guide shows of it.
+// prints requires that a command printed each line that a guide shows of it. An ellipsis stands for any text.
 func prints(t *testing.T, result acctest.Result, transcript string) {
 	t.Helper()
 	for line := range strings.Lines(transcript) {
-		if !notCompared.MatchString(line) {
-			require.Contains(t, result.Text, strings.Join(strings.Fields(line), " "), "a guide shows other output")
+		if notCompared.MatchString(line) {
+			continue
+		}
+		for part := range strings.SplitSeq(line, "…") {
+			require.Contains(t, result.Text, strings.Join(strings.Fields(part), " "), "a guide shows other output")
 		}
 	}
 }
@@ -76,6 +79,7 @@ func TestGuideOnChangingInstanceType(t *testing.T) {
 	t.Parallel()
 	server, world := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
 	w := acctest.NewWorkspace(t, acctest.Latest, server.Env())
+	w.WriteFile("versions.tf", "")
 	w.Env["TF_VAR_kubeconfig"] = world.Workload.KubeconfigFile
 	config, shown := guide("changing-instance-type").hcl(t)[0], guide("changing-instance-type").code(t, "console")
 

@@ -18,6 +18,7 @@ import (
 func TestTheGuidesQuoteTheExamplesThatAreTested(t *testing.T) {
 	t.Parallel()
 	assert.Contains(t, guide("nightly-checks").text(t), read(t, "health-check", "checks.tf"))
+	assert.Contains(t, guide("rolling-out-unattended").text(t), read(t, "demo", "going-back", "main.tf"))
 	for _, name := range []string{"main.tf", "tests/seed.yaml", "tests/pool.tftest.hcl"} {
 		assert.Contains(t, guide("testing-a-module").text(t), read(t, "module-test", name))
 	}
