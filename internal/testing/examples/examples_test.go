@@ -115,11 +115,12 @@ func TestEveryExampleAppliesToAnEmptyPlan(t *testing.T) {
 // It names hosts that do not exist, so it is validated and not applied.
 func TestTheProviderExampleIsValid(t *testing.T) {
 	t.Parallel()
-	w := acctest.NewWorkspace(t, acctest.Latest, nil)
-	w.WriteFile("versions.tf", read(t, "provider", "provider.tf"))
 	// Terraform does not check a provider block that nothing uses.
-	w.Config(read(t, "data-sources", "fleetpool_claudie_input_manifest", "data-source.tf"))
-	require.NotContains(t, w.Must("validate").Text, "Warning")
+	config := read(t, "provider", "provider.tf") + read(t, "data-sources", "fleetpool_claudie_input_manifest", "data-source.tf")
+	// The version that it pins must be the one that `make install` installs.
+	result := follow(t, config, "terraform init >/dev/null\nterraform validate -no-color\n")
+	assert.Contains(t, result.Text, "The configuration is valid.")
+	assert.NotContains(t, result.Text, "Warning")
 }
 
 func TestExamplesAreFormatted(t *testing.T) {
