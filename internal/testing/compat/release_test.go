@@ -94,7 +94,7 @@ func TestEveryResourceTypeHasAStoredState(t *testing.T) {
 		record(t, dir)
 	}
 	types := slices.Collect(maps.Keys(provider.New("test").ResourcesMap))
-	require.ElementsMatch(t, types, storedTypes(t, dir), "see docs/guides/compatibility.md")
+	require.ElementsMatch(t, types, storedTypes(t, dir), "see CONTRIBUTING.md")
 }
 
 // record replaces a release's folder with today's schema, and the states that the examples give.

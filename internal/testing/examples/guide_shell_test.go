@@ -75,7 +75,7 @@ func TestANewUserForecastsAChangeOfInstanceType(t *testing.T) {
 	p := guide("changing-instance-type")
 	const edit = "sed -i.old s/m5.xlarge/m6i.xlarge/ main.tf\n"
 	result := follow(t, p.hcl(t)[0], p.code(t, "sh")[0]+edit+guide("forecast").code(t, "sh")[0])
-	prints(t, result, p.code(t, "console")[0]+"| rotate |")
+	prints(t, result, p.code(t, "console")[0]+"### 1 rollout: no blockers")
 }
 
 func TestANewUserSeesARolloutGoBack(t *testing.T) {
