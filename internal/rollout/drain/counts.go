@@ -7,10 +7,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
+
+// maxStored lets several rollouts share the 256 KiB that the annotations of a Lease may have.
+const maxStored = 800
 
 // counts are the Ready pods that each workload had when a rollout first met it. They are kept on
 // the cluster's Lease, so that a rerun does not take a workload that the last run left short for whole.
@@ -47,6 +51,19 @@ func (c counts) raise(ref workload.Ref, ready int) { c[ref] = max(c[ref], ready)
 
 func (c counts) sorted() []workload.Ref {
 	return slices.SortedFunc(maps.Keys(c), func(a, b workload.Ref) int { return cmp.Compare(a.String(), b.String()) })
+}
+
+// latest keeps the counts of the workloads that were moved last. The others have been whole since.
+func (c counts) latest(movedAt map[workload.Ref]time.Time) counts {
+	if len(c) <= maxStored {
+		return c
+	}
+	refs, kept := c.sorted(), counts{}
+	slices.SortStableFunc(refs, func(a, b workload.Ref) int { return movedAt[b].Compare(movedAt[a]) })
+	for _, ref := range refs[:maxStored] {
+		kept[ref] = c[ref]
+	}
+	return kept
 }
 
 // countedOwner is a count in a Node's mark.
@@ -108,7 +125,7 @@ func (d *Drain) loadCounts(ctx context.Context) error {
 }
 
 func (d *Drain) storeCounts(ctx context.Context) error {
-	text := d.counts.String()
+	text := d.counts.latest(d.movedAt).String()
 	if text == d.stored {
 		return nil
 	}

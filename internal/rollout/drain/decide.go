@@ -32,8 +32,9 @@ type decision struct {
 	moving, halted bool
 	// remaining has the pods that end with their machine, by UID.
 	remaining set
-	warnings  []Warning
-	stop      error
+	// lastWarnings hold only if this is the last decision.
+	warnings, lastWarnings []Warning
+	stop                   error
 }
 
 // move is a pod to evict or to release.
@@ -210,10 +211,11 @@ func (l *look) rescueStranded(d *decision) {
 // reviewCounts drops the workloads that are gone, and warns of owners that start no pod.
 func (l *look) reviewCounts(d *decision) {
 	for _, ref := range l.counts.sorted() {
-		switch t := l.tallyOf(ref); {
-		case t.gone:
+		t := l.tallyOf(ref)
+		if t.gone {
 			delete(d.counts, ref)
-		case t.silent:
+		}
+		if t.silent {
 			d.warnings = append(d.warnings, Warning{
 				Summary: ref.String() + " has not replaced a pod that was evicted",
 				Detail:  "It started none within a minute, so the rollout went on without it, and took no second pod from it.",

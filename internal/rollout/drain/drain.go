@@ -55,6 +55,7 @@ type Drain struct {
 	// stored is the text of the counts as the cluster has it.
 	counts, others counts
 	stored         string
+	movedAt        map[workload.Ref]time.Time
 	// known has the object's Nodes, edited has the copy that each was last changed from, and removed those whose machines are going.
 	known, removed set
 	edited         map[string]*workload.Node
@@ -67,6 +68,7 @@ type Drain struct {
 // Start checks the login's rights and reads the cluster. It changes nothing.
 func (d *Drain) Start(ctx context.Context) error {
 	d.counts, d.known, d.removed, d.edited = counts{}, set{}, set{}, map[string]*workload.Node{}
+	d.movedAt = map[workload.Ref]time.Time{}
 	namespaced := []workload.Right{workload.EvictsPods}
 	if d.StartFirst {
 		namespaced = append(namespaced, workload.ChangesPods)

@@ -44,7 +44,7 @@ type tally struct {
 	homeless bool
 	// silent says that its owner has stopped starting pods.
 	silent bool
-	// gone says that it has been deleted.
+	// gone says that it has been deleted, as far as can be told.
 	gone bool
 }
 
@@ -90,6 +90,7 @@ func (l *look) tallyOf(ref workload.Ref) *tally {
 		t.wanted, t.gone = 0, true
 	case !isWatched(ref):
 		t.silent = met && !t.isWhole() && l.now.Sub(l.idleSince[ref]) >= ownerPatience
+		t.gone = t.silent && len(pods) == 0
 	}
 	return t
 }

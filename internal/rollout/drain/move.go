@@ -195,8 +195,12 @@ func (m *Move) act(ctx context.Context, next *decision) error {
 	if next.moving || next.halted || len(next.begin) > 0 {
 		m.memory.stillSince = time.Now()
 	}
+	for _, leaving := range slices.Concat(next.release, next.evict) {
+		m.d.movedAt[leaving.of] = time.Now()
+	}
+	m.d.warn(next.warnings...)
 	if next.done() {
-		m.d.warn(next.warnings...)
+		m.d.warn(next.lastWarnings...)
 	}
 	if err := m.d.storeCounts(ctx); err != nil {
 		return err

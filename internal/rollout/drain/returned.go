@@ -13,7 +13,7 @@ func (l *look) judgeReturned(d *decision, pods []*workload.Pod) {
 	for _, pod := range pods {
 		ref, budgets := WorkloadOf(l.view, pod), l.view.BudgetsOf(pod)
 		d.remaining[pod.UID] = true
-		d.warnings = append(d.warnings, Warning{
+		d.lastWarnings = append(d.lastWarnings, Warning{
 			Summary: "pods of " + ref.String() + " end with their machines",
 			Detail:  "They came back to a cordoned Node each time that they were evicted. Remove their toleration of node.kubernetes.io/unschedulable, so that they can be moved.",
 		})
