@@ -146,6 +146,6 @@ func (r *Resource) resumeLateCluster(ctx context.Context, kept tfvalue.Object, c
 
 func (r *Resource) refuseChangedCluster(state cty.Value) tfvalue.Diags {
 	return r.refuseHarm(r.t.ImportID(state), &message{"its last apply was cut short, but it has not failed, and it or the configuration may have changed since",
-		"To keep it, revert the change and apply. Or run terraform untaint 'ADDRESS', with its address as the plan prints it; the next plan then shows what the change does to it. " +
+		"To keep it, revert the change and apply. Or, for a change that needs no replacement, run terraform untaint 'ADDRESS', with its address as the plan prints it; the next plan then shows what the change does to it. " +
 			"A replacement destroys all that runs on it."})
 }

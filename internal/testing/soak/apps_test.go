@@ -72,10 +72,6 @@ func (q *sequence) deployApps(s situation) {
 		app.Name, app.Selector = fmt.Sprint(s.system, "-", kind.Name, "-", q.deployed), map[string]string{appLabel: s.system}
 		require.NoError(q.t, q.cluster.Run(app))
 		wards = append(wards, &ward{species: kind, name: app.Name, kind: s.kind, floor: kind.floor})
-		// Kubernetes counts each of the two budgets late, so just after a switch-over it may grant an eviction under both.
-		if kind == database && realPlane {
-			wards[len(wards)-1].floor--
-		}
 		q.tally.add("apps, "+kind.Name, 1)
 	}
 	hosts := len(where(q.cluster.nodes(), func(n node) bool { return n.Labels[appLabel] == s.system }))
