@@ -296,7 +296,7 @@ func TestRollThatCannotGoOnSaysWhyAndCostsNoOldInstance(t *testing.T) {
 func TestRollingUpdateIsOptInAndChecked(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
 		f.use(fleet{kind: "request", top: rolling("1")}, fleet{name: "b", top: "rolling_update {}"}, fleet{name: "c", top: rolling("0%")}, fleet{name: "d", top: `tags = { fleetpool-roll = "a" }`}).
-			PlanFails(`needs type = "maintain", not "request"`, "pause is required without a nodes block", "must be a number of instances", "in which a roll keeps its record")
+			PlanFails(`needs type = "maintain", not "request"`, "pause is required without a nodes block", "batch_size must be a number from 1", "in which a roll keeps its record")
 
 		f.aws.Switch(func(s *simec2.Switches) {
 			s.DeniedActions = []string{"DescribeInstances", "DescribeLaunchTemplates", "TerminateInstances"}
