@@ -89,7 +89,7 @@ func TestBadCommandLines(t *testing.T) {
 
 func TestRequestLogIsPrivate(t *testing.T) {
 	fresh, left := filepath.Join(t.TempDir(), "fresh"), filepath.Join(t.TempDir(), "left")
-	require.NoError(t, os.WriteFile(left, nil, 0o644)) //nolint:gosec // As an earlier release left it.
+	require.NoError(t, os.WriteFile(left, nil, 0o644))
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
 	for _, path := range []string{fresh, left} {

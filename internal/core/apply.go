@@ -107,11 +107,11 @@ func (r *Resource) applyInTime(ctx context.Context, c tfvalue.Change) (tfvalue.O
 		applied.Private = applied.Private.With(notesKey, left)
 		applied.Value = withReadyNodes(r.withNulls(applied.Value), attr.At(applied.Value, nodes.ReadyKey).Value())
 	}
-	switch {
-	case operation == lifecycle.Create: // In a replacement, the delete has already repeated the plan's warnings.
+	if operation == lifecycle.Create { // In a replacement, the delete has already repeated the plan's warnings.
 		r.rememberStart(applied.Value, writtenSize)
 		return applied, diags
-	case operation == lifecycle.Delete:
+	}
+	if operation == lifecycle.Delete {
 		return applied, append(r.lateShrinkWarning(c.Prior, writtenSize), diags...)
 	}
 	if turn.kept != nil { // What the plan said of a replacement does not hold.

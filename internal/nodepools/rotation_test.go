@@ -73,22 +73,22 @@ func TestPoolStaysWhileItsStandInIsNotReady(t *testing.T) {
 
 func TestAutoscaledPoolRotatesAtItsLiveSizeWhereThatShows(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
-		use := func(machine string) *acctest.Workspace {
+		use := func(machine string, classicMinimum int) *acctest.Workspace {
 			f.ForgetRequests()
 			return f.Config(pool{top: etl + rotates, machine: machine, count: 2, most: 40}.as(hosted, "this") +
-				pool{top: etl + rotates, machine: machine, count: 3, most: 30}.as(classic, "this"))
+				pool{top: etl + rotates, machine: machine, count: classicMinimum, most: 30}.as(classic, "this"))
 		}
-		use(small).Apply()
+		use(small, 3).Apply()
 		f.ROSA.SetNodes(string(hosted), "etl", 25, "")
-		result := use(large).Apply()
+		use(large, 3).PlanFails("machine pool classic,etl cannot be rotated", "to 30")
+		use(large, 30).Apply()
 
-		assert.Equal(t, []string{"POST spare 25..40", "DELETE etl", "POST etl 25..40", "PATCH etl 2..40", "DELETE spare"}, f.writes(hosted))
+		assert.Equal(t, []string{"POST spare 25..40", "DELETE etl", "POST etl 25..40", "DELETE spare", "PATCH etl 2..40"}, f.writes(hosted))
 		assert.Equal(t, map[string]served{"etl": {machine: large, count: 2, most: 40, ready: true}}, f.pools(hosted))
 		assert.Equal(t, 25, f.ROSA.NodePool(string(hosted), "etl").Status.Nodes)
 		assert.EqualValues(t, 25, f.State()[hosted.address()].Get("live_count"))
 
-		assert.Equal(t, []string{"POST spare 3..30", "DELETE etl", "POST etl 3..30", "DELETE spare"}, f.writes(classic))
-		assert.Contains(t, result.Text, "start at min_replicas, because this API does not show how many nodes the pool runs")
+		assert.Equal(t, []string{"POST spare 30..30", "DELETE etl", "POST etl 30..30", "DELETE spare"}, f.writes(classic))
 		f.PlansNothing()
 	})
 }

@@ -124,14 +124,13 @@ func (c *cluster) run(ctx context.Context) {
 	}
 }
 
-func (c *cluster) launch(pool, image string) *node {
+func (c *cluster) launch(pool, image string) {
 	c.launches++
 	n := &node{
 		name: fmt.Sprintf("%s-%02d", image, c.launches), pool: pool, image: image, launched: time.Now(), slots: 30,
 		labels: map[string]string{"image": image}, notes: map[string]string{}, attachedUntil: map[string]time.Time{},
 	}
 	c.nodes = append(c.nodes, n)
-	return n
 }
 
 func (c *cluster) machinesOf(pool string) []*node {

@@ -30,7 +30,7 @@ type Pauser interface {
 // beginBatch is asked before each write and each retirement. The return from a failure is part of the batch that failed.
 func (r *run) beginBatch(step Step) *schedule.Hold {
 	if step.Place == AfterBatches || r.hold != nil || r.back {
-		return nil
+		return nil //nolint:nilerr // A rollout that has a hold is winding down, and needs no second one.
 	}
 	if step.Place == BeforeBatch && r.removed {
 		r.Pace.End()

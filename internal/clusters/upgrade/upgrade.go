@@ -22,7 +22,7 @@ func check(from, to string, patches bool) error {
 	have, errHave := version.ParseGeneric(from)
 	want, errWant := version.ParseGeneric(to)
 	if errHave != nil || errWant != nil {
-		return nil
+		return nil //nolint:nilerr // The server judges a version that is not numbers.
 	}
 	if !patches {
 		have, want = have.WithPatch(0), want.WithPatch(0)

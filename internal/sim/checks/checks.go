@@ -123,7 +123,7 @@ func sampleOf(labels map[string]string, value int) sample {
 }
 
 func (a *API) query(w http.ResponseWriter, r *http.Request) {
-	query := r.FormValue("query") //nolint:gosec // The server has limited the body.
+	query := r.FormValue("query")
 	parts, apps := selector.FindStringSubmatch(query), a.apps()
 	if parts == nil {
 		a.WriteError(w, r, http.StatusBadRequest, fmt.Sprintf(`parse error: the simulator knows errors, ready_pods and ready_pods{app="NAME"}, not %q`, query))

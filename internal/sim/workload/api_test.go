@@ -44,7 +44,7 @@ type event struct {
 
 // watch returns a function that gives the next event, or one without a type at the end.
 func (c cluster) watch(query string) func() event {
-	resp := c.send("GET", query+"&watch=true", "") //nolint:bodyclose // The cleanup closes it.
+	resp := c.send("GET", query+"&watch=true", "")
 	c.t.Cleanup(func() { _ = resp.Body.Close() })
 	require.Equal(c.t, 200, resp.StatusCode)
 	decoder := json.NewDecoder(resp.Body)

@@ -161,10 +161,10 @@ func (s *stage) keptBudgets(resources ...*resource) {
 	}
 }
 
-func planned(action acctest.Action, resources ...*resource) acctest.Actions {
+func updatesOf(resources ...*resource) acctest.Actions {
 	actions := acctest.Actions{}
 	for _, r := range resources {
-		actions[r.address()] = action
+		actions[r.address()] = acctest.Update
 	}
 	return actions
 }

@@ -117,7 +117,7 @@ func (s *stage) hasNoOriginTags() {
 }
 
 // reversibleEstate has a rotation of each kind of pool that has a fixed argument, a roll and a swap, with an app on each.
-func (s *stage) reversibleEstate(extra string) *lateFaults {
+func (s *stage) reversibleEstate(extra string) {
 	s.EC2.AddVersion("workers")
 	for _, r := range s.addEach([]*kind{tmcPool, classicPool, hostedPool}, "web", withDrain()) {
 		r.rotates, r.extra = true, `rotation_soak = "1s"`+"\n"
@@ -134,7 +134,6 @@ func (s *stage) reversibleEstate(extra string) *lateFaults {
 	for _, r := range s.resources {
 		r.swap()
 	}
-	return faults
 }
 
 func TestBadCheckSendsEveryKindOfRolloutBack(t *testing.T) {
@@ -149,7 +148,7 @@ func TestBadCheckSendsEveryKindOfRolloutBack(t *testing.T) {
 	s.keptBudgets(s.resources...)
 	s.hasNoTraceOfADrain()
 	s.hasNoOriginTags()
-	assert.Equal(t, planned(acctest.Update, s.resources...), s.tf().Plan("-refresh=false"))
+	assert.Equal(t, updatesOf(s.resources...), s.tf().Plan("-refresh=false"))
 	for _, r := range s.resources {
 		r.swap()
 	}
@@ -203,7 +202,7 @@ func TestLaterApplyFindsTheWayBack(t *testing.T) {
 			for _, r := range s.resources {
 				s.says(result, r, "before the first write of this apply", "The rollout went back")
 			}
-			assert.Equal(s.t, planned(acctest.Update, s.resources...), s.tf().Plan())
+			assert.Equal(s.t, updatesOf(s.resources...), s.tf().Plan())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -314,7 +313,7 @@ func TestSwapThatGoesBackStopsItsGroup(t *testing.T) {
 	s.Fault(sim.Fault{System: simchecks.System, Kind: sim.Unhealthy, Skip: 1, Count: sim.Always})
 	s.start().Fails("The rollout went back", "was not started, because")
 	assert.Equal(t, before, s.shapes())
-	assert.Equal(t, planned(acctest.Update, members...), s.tf().Plan())
+	assert.Equal(t, updatesOf(members...), s.tf().Plan())
 }
 
 func TestCheckThatCannotTellKeepsTheOldPool(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 func TestMembersOfAGroupTakeTurns(t *testing.T) {
@@ -41,7 +40,7 @@ func TestMembersOfAGroupTakeTurns(t *testing.T) {
 			}
 		}
 		assert.Equal(t, outsider.shapes[1], s.ROSA.NodePool("hcp", outsider.name).AWS.InstanceType)
-		assert.Equal(t, planned(acctest.Update, members...), s.tf().Plan())
+		assert.Equal(t, updatesOf(members...), s.tf().Plan())
 
 		// With two soaks for each, the last member waits longer for its turn than its timeouts allow.
 		s.ClearFaults()

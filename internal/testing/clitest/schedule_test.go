@@ -9,8 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 const (
@@ -57,7 +55,7 @@ func TestWindowHoldsAllThatTakesNodesAway(t *testing.T) {
 	assert.NotContains(t, result.Text, "paused")
 	assert.Empty(t, s.vendorWrites())
 	assert.Empty(t, s.clusterWrites())
-	assert.Equal(t, planned(acctest.Update, held...), s.tf().Plan())
+	assert.Equal(t, updatesOf(held...), s.tf().Plan())
 
 	result = s.destroy().Fails()
 	for _, r := range s.resources {

@@ -60,7 +60,7 @@ func TestADrainThatIsStopped(t *testing.T) {
 
 		stopInTheDrain(syscall.SIGKILL)
 		change(0)
-		assert.Equal(t, planned(acctest.Update, s.resources...), s.tf().Plan())
+		assert.Equal(t, updatesOf(s.resources...), s.tf().Plan())
 		s.apply()
 		isIntact()
 		assert.Empty(t, s.machines(rotated.standIn()))

@@ -21,7 +21,7 @@ func TestLiveObjectIsNotDeletedForACreateThatMustFail(t *testing.T) {
 			from, to, cause string
 		}{
 			{rosaHosted, `"hcp"`, `"HCP"`, `no cluster with the ID "HCP"`},
-			{rosaClassic, `"classic"`, `"clasic"`, `no cluster with the ID "clasic"`},
+			{rosaClassic, `"classic"`, `"classic1"`, `no cluster with the ID "classic1"`},
 			{rosaHosted, "$version", `"4.18.1"`, "4.18.1 is above the control plane's"},
 			{rosaHosted, "$version", `"4.14.1"`, "more than 2 minor versions behind"},
 			{tmcPool, `"demo"`, `"Demo"`, "there is no cluster supervisor-1/team-a/Demo"},
