@@ -12,7 +12,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 	"github.com/stretchr/testify/require"
 	"github.com/zclconf/go-cty/cty"
 
@@ -27,6 +26,7 @@ const nextRelease = "0.3.0"
 const (
 	schemaFile  = "schema.txt"
 	stateSuffix = ".state.json"
+	claudie     = "fleetpool_claudie_input_manifest"
 )
 
 var update = flag.Bool("update", false, "record the schema and the states in testdata/"+nextRelease)
@@ -61,9 +61,9 @@ func storedConfig(t *testing.T, typeName string) (config string, blocks []string
 		}
 		blocks = append(blocks, mode+" "+strings.Join(block.Labels(), " "))
 		if mode == "managed" {
-			addOptIns(block.Body(), provider.New("test").ResourcesMap[block.Labels()[0]])
+			addOptIns(block.Body(), block.Labels()[0])
 		}
-		if block.Labels()[0] == "fleetpool_claudie_input_manifest" {
+		if block.Labels()[0] == claudie {
 			block.Body().AppendNewline()
 			block.Body().SetAttributeValue("settle_time", cty.StringVal("1s"))
 		}
@@ -71,21 +71,39 @@ func storedConfig(t *testing.T, typeName string) (config string, blocks []string
 	return strings.TrimSpace(string(file.Bytes())) + "\n", blocks
 }
 
-// addOptIns uses the arguments that the examples leave out because they need a workload cluster.
-func addOptIns(body *hclwrite.Body, r *schema.Resource) {
-	if r.Schema["nodes"] == nil {
+// addOptIns uses the arguments that the examples leave out because they need a workload cluster or a health check.
+func addOptIns(body *hclwrite.Body, typeName string) {
+	r := provider.New("test").ResourcesMap[typeName]
+	if r.Schema["rollout_group"] == nil {
 		return
 	}
 	body.AppendNewline()
-	if r.Schema["rollout_group"] != nil {
-		body.SetAttributeValue("rollout_group", cty.StringVal("all"))
+	body.SetAttributeValue("rollout_group", cty.StringVal("all"))
+	body.SetAttributeValue("rollout_checks", listOf("site"))
+	if rolls := body.FirstMatchingBlock("rolling_update", nil); rolls != nil {
+		body.SetAttributeValue("rollout_on_failure", cty.StringVal("roll_back"))
+		rolls.Body().SetAttributeValue("up_to", cty.StringVal("50%"))
+		rolls.Body().SetAttributeValue("replace_instances", listOf("i-0123456789abcdef0"))
 	}
-	block := body.AppendNewBlock("nodes", nil).Body()
-	if r.Schema["rollout_group"] != nil {
-		block.SetAttributeValue("cluster", cty.StringVal("prod"))
-		block.AppendNewBlock("drain", nil).Body().SetAttributeValue("batch_size", cty.NumberIntVal(2))
+	if r.Schema["nodes"] == nil {
+		return
 	}
+	nodes := body.AppendNewBlock("nodes", nil).Body()
+	nodes.SetAttributeValue("startup_taints", listOf("example.com/warming-up"))
+	if typeName == claudie {
+		return
+	}
+	nodes.SetAttributeValue("cluster", cty.StringVal("prod"))
+	drain := nodes.AppendNewBlock("drain", nil).Body()
+	drain.SetAttributeValue("batch_size", cty.NumberIntVal(2))
+	drain.SetAttributeValue("on_no_room", cty.StringVal("wait"))
+	drain.SetAttributeValue("max_unavailable", cty.StringVal("50%"))
+	drain.SetAttributeValue("start_first", cty.True)
+	drain.SetAttributeValue("evict_jobs", cty.True)
+	drain.SetAttributeValue("load_balancer_delay", cty.StringVal("10s"))
 }
+
+func listOf(text string) cty.Value { return cty.ListVal([]cty.Value{cty.StringVal(text)}) }
 
 // It is not parallel, so the tests of each release see what -update wrote.
 func TestEveryResourceTypeHasAStoredState(t *testing.T) {

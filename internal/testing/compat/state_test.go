@@ -89,7 +89,17 @@ func newWorkspace(t *testing.T) (*acctest.Workspace, acctest.Sim) {
 	t.Helper()
 	server, world := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
 	w := acctest.NewWorkspace(t, acctest.Latest, server.Env())
-	w.WriteFile("provider.tf", fmt.Sprintf("provider \"fleetpool\" {\nworkload_cluster {\nname = \"prod\"\nconfig_path = %q\n}\n}\n", world.Workload.KubeconfigFile))
+	w.WriteFile("provider.tf", fmt.Sprintf(`provider "fleetpool" {
+  workload_cluster {
+    name        = "prod"
+    config_path = %q
+  }
+  health_check {
+    name = "site"
+    url  = "%s/healthy"
+  }
+}
+`, world.Workload.KubeconfigFile, world.Checks.URL))
 	return w, server
 }
 
