@@ -118,7 +118,6 @@ const (
 
 	StatusOK         = "ok"
 	StatusConverging = "converging"
-	StatusFailed     = "failed"
 )
 
 // Cluster is a cluster as the server reports it.

@@ -120,13 +120,8 @@ type Refusal struct {
 	Reason string
 }
 
-// Refusals takes pods that must all move. It gives each that fits no Node in whatever order they go, or else one for sums that exceed.
-func (c *Cluster) Refusals(pods []*workload.Pod) []Refusal {
-	refusals, _ := c.Judge(pods)
-	return refusals
-}
-
-// Judge is [Cluster.Refusals], and also gives the pods for which the answer is unknown.
+// Judge takes pods that must all move. It refuses each that fits no Node in whatever order they go, or else one for
+// sums that exceed. The doubts are the pods for which the answer is unknown.
 func (c *Cluster) Judge(pods []*workload.Pod) (refusals, doubts []Refusal) {
 	pods = slices.SortedFunc(slices.Values(pods), byName)
 	all := New(c.view, c.change)

@@ -146,7 +146,8 @@ func TestWhatIsNotKnownOfAFutureNodeNeverRefuses(t *testing.T) {
 func TestPodsThatMoveTogetherAreRefusedOnlyIfNoOrderWorks(t *testing.T) {
 	refusals := func(future []Future, all ...runtime.Object) []Refusal {
 		view := viewOf(all...)
-		return New(view, Change{Cordoned: []string{"old"}, Future: future}).Refusals(slices.Collect(view.PodsOn("old")))
+		refused, _ := New(view, Change{Cordoned: []string{"old"}, Future: future}).Judge(slices.Collect(view.PodsOn("old")))
+		return refused
 	}
 	other := node("other", "b", "")
 	assert.Empty(t, refusals(nil, other, pod("web", 0, "old", together), pod("db", 0, "old", "")), "its companion can go first")

@@ -62,13 +62,6 @@ func builtinClasses() []Class {
 	}
 }
 
-// AddClass offers one more class.
-func (a *API) AddClass(class Class) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.classes = append(a.classes, class)
-}
-
 func (a *API) class(name string) Class {
 	if i := slices.IndexFunc(a.classes, func(c Class) bool { return c.Name == name }); i >= 0 {
 		return a.classes[i]

@@ -179,7 +179,7 @@ func (c *cluster) compare(probe *corev1.Pod) (answer placement.Answer, placed bo
 	view := workload.NewView(append(slices.Clip(c.objects), old)...)
 	pod := view.Pod(string(old.UID))
 	verdict := placement.New(view, c.change).Fits(pod)
-	refusals := placement.New(view, c.change).Refusals([]*workload.Pod{pod})
+	refusals, _ := placement.New(view, c.change).Judge([]*workload.Pod{pod})
 	if placed && (verdict.Answer == placement.No || len(refusals) > 0) || !placed && verdict.Answer == placement.Yes {
 		probe.ManagedFields = nil
 		text, err := yaml.Marshal(probe)
