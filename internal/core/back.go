@@ -51,8 +51,8 @@ func explainWayBack(runner *rollout.Runner, diags tfvalue.Diags) tfvalue.Diags {
 		then = "Running then: " + failure.Running + ".\n\n"
 	}
 	switch {
-	case back.Err == nil: // What the failure had left to do is done, so only its first paragraph stays.
-		return diags.Explain("").Advise("%sThe rollout went back, as %s says. Running now: %s. State has the old values, so the next plan shows the change again.",
+	case back.Err == nil: // What the failure had left to do is done, so only its cause stays.
+		return diags.Conclude("%sThe rollout went back, as %s says. Running now: %s. State has the old values, so the next plan shows the change again.",
 			then, lifecycle.OnFailureKey, back.Running)
 	case !back.Began:
 		return diags.Explain(fmt.Sprintf("It could not go back: %s. Running now: %s.", back.Err, back.Running))

@@ -98,3 +98,17 @@ func (d Diags) Explain(paragraph string) Diags {
 	}
 	return d
 }
+
+// Conclude keeps only the cause of each error, which is its first paragraph and any list that follows, and ends it with the advice.
+func (d Diags) Conclude(format string, args ...any) Diags {
+	for _, one := range d.Explain("") {
+		if one.Severity == tfprotov5.DiagnosticSeverityError {
+			list, _, _ := strings.Cut(one.Detail, "\n\n")
+			one.Detail = fmt.Sprintf(format, args...)
+			if strings.HasPrefix(list, "  - ") {
+				one.Detail = list + "\n\n" + one.Detail
+			}
+		}
+	}
+	return d
+}

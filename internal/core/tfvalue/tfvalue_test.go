@@ -44,3 +44,14 @@ func TestAdviceGoesOnErrorsOnly(t *testing.T) {
 	require.EqualError(t, both.Err(), "failed 2 times\ntry again")
 	assert.Equal(t, "why", both[0].Detail)
 }
+
+func TestConclusionKeepsTheCausesAndDropsTheAdvice(t *testing.T) {
+	for summary, detail := range map[string]string{
+		"it stopped:\n\n  - one\n  - two\n\nRevert it": "  - one\n  - two\n\nIt went back.",
+		"it stopped:\n\nRevert it":                     "It went back.",
+	} {
+		concluded := Errorf("%s", summary).Advise("Apply again.").Conclude("It went %s.", "back")[0]
+		assert.Equal(t, "it stopped:", concluded.Summary)
+		assert.Equal(t, detail, concluded.Detail)
+	}
+}

@@ -39,6 +39,7 @@ func TestTimeoutNamesTheLastStatusAndUntaintResumesTheWait(t *testing.T) {
 		f.use(pool{top: `timeouts { update = "2s" }`}).ApplyFails("timed out after 2s (set by timeouts.update)", "Fix the cause and apply again")
 		f.Plans(address, acctest.Update)
 		f.ClearFaults()
+		assert.Contains(t, f.Apply().Text, "0 added, 1 changed, 0 destroyed")
 		f.PlansNothing()
 		assert.Len(t, f.Requests().Writes(), 1)
 	})

@@ -177,7 +177,9 @@ func TestDrainListsEachKindOnceAndOutlastsACutWatch(t *testing.T) {
 
 	all := s.resources
 	s.resources = all[1:]
-	s.start("-refresh=false").Succeeds()
+	s.tf().Must("plan", "-refresh=false", "-out=saved")
+	s.ForgetRequests() // The plan's forecast has lists of its own.
+	s.tf().Must("apply", "saved")
 	lists := map[string]int{}
 	for _, request := range s.clusterRequests().Calls(http.MethodGet) {
 		if request.Query["limit"] != "" && request.Query["fieldSelector"] == "" && request.Query["continue"] == "" {

@@ -41,7 +41,8 @@ func TestWhatIsIgnoredOrLeftOpenStaysAsTheServerHasIt(t *testing.T) {
 		e.plan().green().does(acctest.Update, e.resources)
 		e.scale(scaled, 35)
 		e.apply(planFile).green()
-		e.wrote(e.resources, updated)
+		e.wrote(e.resources.but(rosaHosted), updated)
+		e.wrote(e.resources.of(rosaHosted), rotation...) // Its labels reach the running nodes no other way.
 		e.serves(scaled, atSize(35))
 		e.serves(shaped.set(unshape))
 	})
