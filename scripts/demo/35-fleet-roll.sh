@@ -3,9 +3,8 @@ cluster=(-var "kubeconfig=$FLEETPOOL_SIM_WORKLOAD_KUBECONFIG")
 say "Roll: create a fleet of 4. It is reported complete only once Kubernetes shows its Nodes Ready."
 enter fleet-roll
 brief apply -auto-approve "${cluster[@]}"
-curl -fsS --noproxy '*' -X PATCH "$FLEETPOOL_SIM_URL/_sim/switches/workload" \
-  -d '{"apps": [{"name": "api", "replicas": 8, "runs_on": ["web"]}]}'
-api_pods() { curl -fsS --noproxy '*' "$FLEETPOOL_SIM_URL/_sim/apps" | grep -oE '"api":\{[^}]*'; }
+run_apps '[{"name": "api", "replicas": 8, "runs_on": ["web"]}]'
+api_pods() { apps | grep -oE '"api":\{[^}]*'; }
 until [[ $(api_pods) == *'"ready":8'* ]]; do sleep 0.1; done
 
 say "Roll: a new template version replaces 2 instances at a time. New Nodes are Ready before old ones are drained and ended."
@@ -17,4 +16,5 @@ tf output
 plan_is_empty "${cluster[@]}" -var template_version=2
 
 say "Roll: destroy"
-FLEETPOOL_SKIP_DRAIN=true brief destroy -auto-approve "${cluster[@]}" -var template_version=2
+run_apps '[]'
+brief destroy -auto-approve "${cluster[@]}" -var template_version=2

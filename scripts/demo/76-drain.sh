@@ -9,21 +9,18 @@ moves() {
     -e 's|.*/pods/([^/]+)/eviction".*"status":201.*|    evicted \1|p'
 }
 
-shop_pods() { curl -fsS --noproxy '*' "$FLEETPOOL_SIM_URL/_sim/apps"; }
-
 say "Drain: create a pool, and run 4 pods on it under a budget that needs 3"
 enter drain
 brief apply -auto-approve
-curl -fsS --noproxy '*' -X PATCH "$FLEETPOOL_SIM_URL/_sim/switches/workload" \
-  -d '{"apps": [{"name": "shop", "replicas": 4, "min_available": 3, "runs_on": ["shop", "shop-spare"]}]}'
-until [[ $(shop_pods) == *'"ready":4'* ]]; do sleep 0.1; done
+run_apps '[{"name": "shop", "replicas": 4, "min_available": 3, "runs_on": ["shop", "shop-spare"]}]'
+until [[ $(apps) == *'"ready":4'* ]]; do sleep 0.1; done
 
 say "Drain: rotate the pool. Its pods move to the stand-in and back before each delete."
 logged=$(wc -l <"$work/requests.jsonl")
 brief apply -auto-approve -var instance_type=m6i.2xlarge
 moves "$logged"
-shop_pods | sed -E 's|.*"fewest_ready":([0-9]+),"evicted":([0-9]+),"lost":([0-9]+).*|Never fewer than \1 pods were Ready; \2 were evicted, and \3 ended with their machine.|'
-[[ $(shop_pods) == *'"fewest_ready":3,"evicted":8,"lost":0'* ]]
+apps | sed -E 's|.*"fewest_ready":([0-9]+),"evicted":([0-9]+),"lost":([0-9]+).*|Never fewer than \1 pods were Ready; \2 were evicted, and \3 ended with their machine.|'
+[[ $(apps) == *'"fewest_ready":3,"evicted":8,"lost":0'* ]]
 
 say "Drain: with its last pool the pods have nowhere to go, so this destroy skips the drain"
 FLEETPOOL_SKIP_DRAIN=true brief destroy -auto-approve -var instance_type=m6i.2xlarge

@@ -1,8 +1,5 @@
 export TF_VAR_kubeconfig=$FLEETPOOL_SIM_WORKLOAD_KUBECONFIG
 
-run_apps() { curl -fsS --noproxy '*' -X PATCH "$FLEETPOOL_SIM_URL/_sim/switches/workload" -d "{\"apps\": $1}"; }
-apps() { curl -fsS --noproxy '*' "$FLEETPOOL_SIM_URL/_sim/apps"; }
-
 # foresee plans, prints the forecast, and gives its exit code.
 foresee() {
   rm -f forecast.jsonl

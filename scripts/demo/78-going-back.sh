@@ -1,12 +1,10 @@
 export TF_VAR_kubeconfig=$FLEETPOOL_SIM_WORKLOAD_KUBECONFIG TF_VAR_prometheus=$FLEETPOOL_SIM_CHECKS_URL
 
-tell_simulator() { curl -fsS --noproxy '*' -X "$1" "$FLEETPOOL_SIM_URL/_sim/$2" ${3:+-d "$3"}; }
-
 say "Going back: create a fleet of 3, and run 4 pods on it under a budget that needs 3"
 enter going-back
 brief apply -auto-approve
-tell_simulator PATCH switches/workload '{"apps": [{"name": "shop", "replicas": 4, "min_available": 3, "runs_on": ["shop"]}]}'
-until [[ $(tell_simulator GET apps) == *'"ready":4'* ]]; do sleep 0.1; done
+run_apps '[{"name": "shop", "replicas": 4, "min_available": 3, "runs_on": ["shop"]}]'
+until [[ $(apps) == *'"ready":4'* ]]; do sleep 0.1; done
 
 say "Going back: on version 2 the pods are Ready, but after a while the app's error rate rises"
 tell_simulator POST faults '{"system": "checks", "kind": "unhealthy", "name": "workers:2", "skip": 9, "count": -1}'
@@ -20,8 +18,8 @@ tell_simulator DELETE faults
 
 say "Going back: the fleet runs version 1 again, and state says so"
 plan_is_empty
-tell_simulator GET apps | sed -E 's|.*"fewest_ready":([0-9]+),"evicted":([0-9]+),"lost":([0-9]+).*|Never fewer than \1 pods were Ready; \2 were evicted, and \3 ended with their machine.|'
-[[ $(tell_simulator GET apps) == *'"ready":4,"fewest_ready":3,'*'"lost":0'* ]]
+apps | sed -E 's|.*"fewest_ready":([0-9]+),"evicted":([0-9]+),"lost":([0-9]+).*|Never fewer than \1 pods were Ready; \2 were evicted, and \3 ended with their machine.|'
+[[ $(apps) == *'"ready":4,"fewest_ready":3,'*'"lost":0'* ]]
 
 say "Going back: destroy"
 FLEETPOOL_SKIP_DRAIN=true brief destroy -auto-approve
