@@ -72,10 +72,18 @@ func (r *reversibleRoll) TurnBack(ctx context.Context, failure error) (bool, err
 func (r *reversibleRoll) Next(ctx context.Context, fresh client.Freshness) (rollout.Step, error) {
 	step, err := r.Roll.Next(ctx, fresh)
 	isDone := err == nil && step.Write == nil && step.Retire == nil && !step.Waits
-	if !isDone || !r.turned || r.Outcome.Modified {
+	if !isDone || !r.turned {
 		return step, err
 	}
-	return rollout.Step{Stage: "restoring the templates", Write: func(ctx context.Context) error {
+	const stage = "restoring the templates"
+	if r.Outcome.Modified { // No wait follows a failed update, so this one must see the last change taken in.
+		fleet, err := r.server.c.GetFleet(ctx, r.server.ref, fresh)
+		if err != nil || !isBusy(fleet) {
+			return step, err
+		}
+		return rollout.Step{Stage: stage, Waits: true, Status: "the fleet is " + string(fleet.State)}, nil
+	}
+	return rollout.Step{Stage: stage, Write: func(ctx context.Context) error {
 		s := r.server
 		if _, _, err := modifyFleet(ctx, s.c, s.ref, s.edit); err != nil {
 			return err

@@ -80,6 +80,7 @@ func (q *sequence) takeWaysOut(next step, o outcome, way *remedies) {
 		default:
 			q.tell("  the user raises the size of %s to %d", s.address(), s.liveSize())
 			next.resources[i].size = s.liveSize()
+			q.configure(next.resources, q.hurried) // Terraform plans the configuration before a destroy too.
 		}
 	}
 }

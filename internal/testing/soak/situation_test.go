@@ -158,17 +158,26 @@ func (s situation) replacementHarms() bool {
 	return s.present && s.deleteIsDue() && !s.mayDelete && (shrinks || (s.tainted() && s.style == rotating) || (s.isCluster() && cutShort))
 }
 
+// rotatesBlindly says that a stand-in could start too small, which no leave to delete makes right.
+func (s situation) rotatesBlindly() bool {
+	return s.present && s.deleteIsDue() && s.kind == rosaClassic && s.scaling == autoscaled && !s.nodes && s.size < maxReplicas
+}
+
 // excuse says why the command may be red on this resource's account, or is empty.
 func (s situation) excuse(output string) string {
 	says := func(text string) bool { return strings.Contains(output, text) }
+	saysOfOne := func(text string) bool {
+		return slices.ContainsFunc(s.objects, func(o object) bool { return says(o.key + text) })
+	}
 	m := s.meddled
 	switch {
 	case s.guarded() && s.deleteIsDue() && says("deletion_protection"):
 		return refusedByProtection
-	case s.replacementHarms() && slices.ContainsFunc(s.objects, func(o object) bool {
-		return says(o.key+" cannot be replaced safely") || says(o.key+" cannot be rotated, because the API does not show")
-	}):
+	case s.replacementHarms() && saysOfOne(" cannot be replaced safely"),
+		s.rotatesBlindly() && saysOfOne(" cannot be rotated, because the API does not show"):
 		return refusedAsHarmful
+	case s.moved() && saysOfOne(" was not deleted: ") && says("paused: ") && says("already exists"):
+		return "a move whose delete was paused"
 	case !s.adopting && s.nameIsTaken() && says("already exists"):
 		return refusedForName
 	case m.moment == afterPlan && m.deed == deletes && s.plan.updates,
