@@ -223,8 +223,8 @@ func (p *poolPair) Create(ctx context.Context, role rotation.Role) error {
 	case p.standInName == "":
 		return fmt.Errorf("its stand-in is gone; set %s", nodepools.StandInNameKey)
 	}
-	// With no live size to go by, as for an autoscaler whose nodes do not show, it starts as the pool would.
-	start := cmp.Or(p.liveSize, size.Start(p.want))
+	// Smaller machines may have to make up for it in number, so it starts no smaller than the new pool.
+	start := max(p.liveSize, size.Start(p.want))
 	return p.write(ctx, role, none, size.StartingAt(p.asStandIn(p.want), start), p.standInMarks)
 }
 

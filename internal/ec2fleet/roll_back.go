@@ -33,9 +33,11 @@ type reversibleRoll struct {
 	// priorTags undoes the plan's changes of the user's tags.
 	priorTags *settle
 	turned    bool
+	// takenIn says that the fleet has been seen busy with the last change of the way back.
+	takenIn bool
 }
 
-// TurnBack implements [rollout.Reversible]. The templates are those from before the roll, and all else is as this apply found it.
+// TurnBack implements [rollout.Reversible]. The templates and the target are those from before the roll, and all else is as this apply found it.
 func (r *reversibleRoll) TurnBack(ctx context.Context, failure error) (bool, error) {
 	s := r.server
 	contested := slices.ContainsFunc([]error{errChanged, errOverwritten, errLaunchesOutdated, client.ErrDeletedMeanwhile}, func(cause error) bool { return errors.Is(failure, cause) })
@@ -56,10 +58,7 @@ func (r *reversibleRoll) TurnBack(ctx context.Context, failure error) (bool, err
 	s.scales.former, s.scales.planned = s.scales.planned, then
 	s.origin.heading, s.origin.resumes, s.sentAt, s.wroteIdly, s.tags = roll.Back, true, time.Time{}, false, r.priorTags
 	s.stage = stage{}
-	back := &roll.Roll{Server: s, BatchSize: r.BatchSize, Pause: r.Pause, Drains: r.Drains}
-	if r.Resize != nil {
-		back.Resize = &roll.Resize{From: r.Resize.To, To: r.Resize.From}
-	}
+	back := &roll.Roll{Server: s, BatchSize: r.BatchSize, Pause: r.Pause, Drains: r.Drains, Resize: r.ResizeBack()}
 	if r.KeepsExcess != nil {
 		back.KeepsExcess = new(!*r.KeepsExcess)
 	}
@@ -76,12 +75,13 @@ func (r *reversibleRoll) Next(ctx context.Context, fresh client.Freshness) (roll
 		return step, err
 	}
 	const stage = "restoring the templates"
-	if r.Outcome.Modified { // No wait follows a failed update, so this one must see the last change taken in.
+	if r.Outcome.Modified { // No wait follows a failed update, so this one must see the last change through.
 		fleet, err := r.server.c.GetFleet(ctx, r.server.ref, fresh)
-		if err != nil || !isBusy(fleet) {
+		if err != nil {
 			return step, err
 		}
-		return rollout.Step{Stage: stage, Waits: true, Status: "the fleet is " + string(fleet.State)}, nil
+		r.takenIn = r.takenIn || isBusy(fleet)
+		return rollout.Step{Stage: stage, Status: "the fleet is taking the change in", Waits: isBusy(fleet) || (!r.takenIn && r.MayReadStale())}, nil
 	}
 	return rollout.Step{Stage: stage, Write: func(ctx context.Context) error {
 		s := r.server

@@ -82,7 +82,7 @@ func (r *run) retire(ctx context.Context, chosen *Retirement) (Step, error) {
 
 	r.Wrote = true
 	r.Pace.Commit()
-	going, err := chosen.Remove(ctx)
+	going, err := r.remove(ctx, chosen)
 	if going {
 		r.retiring, r.Undrained, r.removed = nil, r.Skipped, true
 	}
@@ -93,6 +93,18 @@ func (r *run) retire(ctx context.Context, chosen *Retirement) (Step, error) {
 		return Step{}, err
 	}
 	return r.strategy.Next(ctx, client.Freshness{})
+}
+
+// remove drops the record of an object's drain first, since after a kill nobody would. The last look has just found the workloads whole.
+func (r *run) remove(ctx context.Context, chosen *Retirement) (going bool, err error) {
+	if r.drain == nil || !chosen.EndsObject {
+		return chosen.Remove(ctx)
+	}
+	r.drain.DropRecord(ctx)
+	if going, err = chosen.Remove(ctx); !going {
+		r.drain.RestoreRecord(ctx)
+	}
+	return going, err
 }
 
 func (r *run) lookAgain(ctx context.Context) (Step, error) {

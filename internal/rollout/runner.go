@@ -51,8 +51,6 @@ type Runner struct {
 	// Drain is nil if no pods are moved. Skipped says that the user has turned off, for this run, a drain that is configured.
 	Drain   *drain.Settings
 	Skipped bool
-	// DrainedBefore says that an earlier run has left nothing to drain, but perhaps its record.
-	DrainedBefore bool
 	// Checks gate its rollouts, unless the user has turned them off for this run.
 	Checks      []gate.Check
 	SkipsChecks bool
@@ -212,7 +210,7 @@ func (r *run) wait(ctx context.Context, step Step) (next Step, _ error) {
 // end leaves the cluster as the outcome calls for.
 func (r *run) end(ctx context.Context, err error) error {
 	if r.drain == nil {
-		if err == nil && (r.Skipped || r.DrainedBefore) {
+		if err == nil && r.Skipped {
 			r.forget(ctx)
 		}
 		return err
@@ -229,7 +227,11 @@ func (r *run) end(ctx context.Context, err error) error {
 	default:
 		lifted := deadline.Lifted(ctx)
 		err = r.putBack(lifted, err)
-		r.drain.Undo(lifted)
+		if t := r.retiring; t != nil && (t.EndsObject || t.MachinesOutlive) { // The vendor has no trace of these, so a revert would plan nothing.
+			r.drain.UndoButForShortage(lifted)
+		} else {
+			r.drain.Undo(lifted)
+		}
 	}
 	return err
 }
@@ -245,7 +247,7 @@ func (r *run) putBack(ctx context.Context, failure error) error {
 	return failure
 }
 
-// forget drops what an earlier run has recorded, so that a later rollout does not wait for pods that have since been given up.
+// forget drops what an earlier run has recorded, so that a later rollout does not wait for pods that the user has given up.
 func (r *run) forget(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, forgetLimit)
 	defer cancel()

@@ -26,6 +26,7 @@ func (s *Single) Next(ctx context.Context, fresh client.Freshness) (_ Step, err 
 		return Step{}, err
 	}
 	retirement, remove := s.last, s.last.Remove
+	retirement.EndsObject = true
 	retirement.Remove = func(ctx context.Context) (bool, error) {
 		s.removed = true
 		return remove(ctx)

@@ -66,6 +66,8 @@ type Retirement struct {
 	Remove func(context.Context) (going bool, _ error)
 	// MachinesOutlive says that they go on running once they are removed.
 	MachinesOutlive bool
+	// EndsObject says that the object goes with them, so that no later run may come to it.
+	EndsObject bool
 }
 
 func (r *Retirement) nodes() drain.Nodes {

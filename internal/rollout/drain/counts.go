@@ -136,6 +136,22 @@ func (d *Drain) storeCounts(ctx context.Context) error {
 	return err
 }
 
+// DropRecord takes the counts off the Lease, and keeps them in memory. If that fails, [Drain.Finish] tries again.
+func (d *Drain) DropRecord(ctx context.Context) {
+	if d.stored != "" && d.Cluster.SetNote(ctx, noteKey(d.Key), "") == nil {
+		d.stored = ""
+	}
+}
+
+// RestoreRecord undoes [Drain.DropRecord], even if ctx has ended.
+func (d *Drain) RestoreRecord(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), interruptedUndoLimit)
+	defer cancel()
+	if err := d.storeCounts(ctx); err != nil {
+		d.warn(Warning{Summary: "the next drain of " + d.Subject + " will count the pods anew", Detail: err.Error()})
+	}
+}
+
 // Forget drops the counts of a rollout that has ended without a drain.
 func Forget(ctx context.Context, cluster Cluster, key string) error {
 	notes, err := cluster.Notes(ctx)

@@ -83,6 +83,18 @@ func (d *Drain) UndoButForWork(ctx context.Context) {
 	})
 }
 
+// UndoButForShortage is [Drain.Undo], but leaves a bare mark on the drained Nodes while a workload that was moved is short.
+func (d *Drain) UndoButForShortage(ctx context.Context) {
+	looking, cancel := context.WithTimeout(context.WithoutCancel(ctx), interruptedUndoLimit)
+	defer cancel()
+	short := false
+	_, _ = d.Move(Nodes{}).look(looking, func(l *look) { short = len(l.short()) > 0 })
+	d.undo(ctx, func(_ *workload.View, node *workload.Node) treatment {
+		was := markOf(node)
+		return treatment{Short: short && (was.Cordoned || was.Short)}
+	})
+}
+
 // Uncordon gives the leaving Nodes back to the scheduler, for a rollout that goes on with another step.
 func (d *Drain) Uncordon(ctx context.Context) {
 	d.undo(ctx, func(_ *workload.View, node *workload.Node) treatment {

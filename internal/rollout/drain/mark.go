@@ -29,6 +29,8 @@ type treatment struct {
 	Pinned bool `json:"pinned,omitempty"`
 	// Releases says that start_first may have released pods there.
 	Releases bool `json:"releases,omitempty"`
+	// Short says that a failed drain has left a workload short. It changes nothing but the next plan, which shows an update that waits.
+	Short bool `json:"short,omitempty"`
 }
 
 // mark is the one record of what we did to a Node, as JSON in an annotation. It leaves out what
@@ -67,7 +69,7 @@ func toggle(wanted, present, ours bool) (switched, oursAfter bool) {
 // changeOf gives a Node this treatment, or is nil if it has it.
 func (want treatment) changeOf(node *workload.Node, rollout string, now time.Time) *workload.NodeChange {
 	was := markOf(node)
-	next := mark{treatment: treatment{Releases: want.Releases}}
+	next := mark{treatment: treatment{Releases: want.Releases, Short: want.Short}}
 	change := &workload.NodeChange{Metadata: workload.Metadata{Labels: map[string]*string{}, Annotations: map[string]*string{}}}
 	valueIf := func(wanted bool, value string) *string {
 		if wanted {

@@ -32,6 +32,22 @@ func (r *Roll) Follow(failed *Roll) {
 	}
 }
 
+// ResizeBack gives the way back to the target from before the roll, whichever run began it, or nil.
+func (r *Roll) ResizeBack() *Resize {
+	if was := r.fleet.Record.formerTarget(r.fleet.Setting); was != (Target{}) {
+		return &Resize{From: r.fleet.Record.Own.Target, To: was}
+	}
+	if r.Resize == nil {
+		return nil
+	}
+	return &Resize{From: r.Resize.To, To: r.Resize.From}
+}
+
+// MayReadStale reports whether a read may still be from before the last change, with nothing in the setting to tell.
+func (r *Roll) MayReadStale() bool {
+	return r.before == r.sent && time.Since(r.modifiedAt) < staleLimit
+}
+
 // Running implements [rollout.Reversible].
 func (r *Roll) Running() string {
 	all := group(r.fleet.Instances)

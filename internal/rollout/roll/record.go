@@ -23,6 +23,8 @@ type Record struct {
 	Run string
 	// Kept is the capacity that ran above the user's target, under their own no-termination, when the roll began. It is zero otherwise.
 	Kept Target
+	// Was is the user's target from before the roll, if the change that began it has resized the fleet too. It is zero otherwise.
+	Was Target
 	// Stalled, in Unix seconds, is when the youngest new instance was launched that a run has waited for in vain.
 	Stalled int64
 	// Paused says that the roll rests between two batches, and has restored the user's setting.
@@ -50,12 +52,20 @@ func (r *Record) UserSetting(live Setting) Setting {
 	return own
 }
 
+// formerTarget is [Record.Was], unless someone else has set a target since.
+func (r *Record) formerTarget(live Setting) Target {
+	if r == nil || r.UserSetting(live).Target != r.Own.Target {
+		return Target{}
+	}
+	return r.Was
+}
+
 // holds reports whether the roll may have changed the fleet's setting.
 func (r *Record) holds() bool { return r != nil && !r.Paused }
 
 func (r *Record) says(other Record) bool {
 	return r != nil && r.Own == other.Own && r.Drains == other.Drains && slices.Equal(r.Raised, other.Raised) &&
-		r.Run == other.Run && r.Paused == other.Paused && r.Kept == other.Kept && r.Stalled == other.Stalled
+		r.Run == other.Run && r.Paused == other.Paused && r.Kept == other.Kept && r.Was == other.Was && r.Stalled == other.Stalled
 }
 
 // String reads like "own=4/1 excess=end raised=6/1 m5.large=2". It leaves out the weights that do not fit in a tag.
@@ -75,6 +85,9 @@ func (r Record) String() string {
 	}
 	if r.Kept != (Target{}) {
 		text += fmt.Sprintf(" kept=%d/%d", r.Kept.Total, r.Kept.Other)
+	}
+	if r.Was != (Target{}) {
+		text += fmt.Sprintf(" was=%d/%d", r.Was.Total, r.Was.Other)
 	}
 	if r.Stalled != 0 {
 		text += fmt.Sprintf(" stalled=%d", r.Stalled)
@@ -103,6 +116,8 @@ func ParseRecord(text string) *Record {
 			r.Raised = append(r.Raised, target)
 		case key == "kept" && isTarget:
 			r.Kept = target
+		case key == "was" && isTarget:
+			r.Was = target
 		case key == "run":
 			r.Run = value
 		case key == "stalled":

@@ -194,6 +194,9 @@ func (r *Roll) decide(ctx context.Context, fresh client.Freshness) (step, error)
 		r.batchSize = r.BatchSize.RoundedUp(f.ownInstances())
 	}
 	r.fleet, r.goal = f, goal{own: own, batchSize: r.batchSize, stage: r.Stage, drains: r.Drains, run: r.id, inherited: r.inheritedTargets(f.Record)}
+	if r.Resize != nil && r.batchSize > 0 && f.Heading != Back {
+		r.goal.resizedFrom = r.Resize.From
+	}
 	if r.pausing {
 		r.goal.batchSize = 0
 	}

@@ -47,6 +47,8 @@ type goal struct {
 	// run is this run's ID, and inherited has the raised targets of the run before it.
 	run       string
 	inherited []Target
+	// resizedFrom is zero unless this run's change both rolls and resizes.
+	resizedFrom Target
 	// stuck, if set, gives the instances that a pod cannot leave.
 	stuck func() map[string]bool
 }
@@ -166,6 +168,7 @@ func targetFor(f Fleet, g goal, batch group) Target {
 
 func recordFor(f Fleet, g goal, next Target) Record {
 	record := Record{Own: g.own, Drains: g.drains || (f.Record != nil && f.Record.Drains), Run: g.run, Kept: g.kept(f), Raised: slices.Clone(g.inherited)}
+	record.Was = cmp.Or(f.Record.formerTarget(f.Setting), g.resizedFrom)
 	if len(stalled(f)) > 0 {
 		record.Stalled = f.Record.Stalled
 	}
