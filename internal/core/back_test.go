@@ -57,8 +57,8 @@ func (tf *terraform) isAsBefore() {
 
 func TestFailedRotationGoesBack(t *testing.T) {
 	for turnsWith, writes := range map[string][]string{
-		"spare": {"create spare 4", "delete spare"},
-		"web":   {"create spare 4", "delete web", "create web 5", "update spare 5", "delete web", "create web 4", "delete spare"},
+		"spare": {"create spare 5", "delete spare"},
+		"web":   {"create spare 5", "delete web", "create web 5", "delete web", "create web 4", "delete spare"},
 	} {
 		inBubble(t, func(t *testing.T, tf *terraform) {
 			tf.apply(checked)
@@ -99,7 +99,7 @@ func TestKilledRollbackEndsAsTheNextConfigurationSays(t *testing.T) {
 			assert.Equal(tf.t, "large", tf.pools["web"].class)
 		},
 	} {
-		for writes := 1; writes <= 7; writes++ {
+		for writes := 1; writes <= 6; writes++ {
 			t.Run(fmt.Sprintf("%s after %d writes", name, writes), func(t *testing.T) {
 				inBubble(t, func(_ *testing.T, tf *terraform) {
 					tf.apply(checked)
@@ -124,7 +124,7 @@ func TestRotationStopsWhereItCannotOrMustNotGoBack(t *testing.T) {
 			func(tf *terraform) { tf.verdict = func() gate.Verdict { return gate.Bad } }, []string{"before the first write"}, nil,
 		},
 		"a check that cannot tell": {
-			func(tf *terraform) { tf.turns(gate.CannotTell, "spare") }, []string{"cannot tell", "never makes a rollout go back"}, []string{"create spare 4"},
+			func(tf *terraform) { tf.turns(gate.CannotTell, "spare") }, []string{"cannot tell", "never makes a rollout go back"}, []string{"create spare 5"},
 		},
 		"a stand-in that does not say what ran": {func(tf *terraform) {
 			tf.kill(risky, 3)
@@ -135,7 +135,7 @@ func TestRotationStopsWhereItCannotOrMustNotGoBack(t *testing.T) {
 			tf.turns(gate.Bad, "web")
 			tf.noCapacity = "small"
 		}, []string{"has failed 3 times", "could not go back either", "timed out", "nothing more was removed"},
-			[]string{"create spare 4", "delete web", "create web 5", "update spare 5", "delete web", "create web 4"}},
+			[]string{"create spare 5", "delete web", "create web 5", "delete web", "create web 4"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, func(t *testing.T, tf *terraform) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
 // afterEachWrite disturbs a rollout after its first write, then after its second, and so on until it has no more.
@@ -68,5 +69,40 @@ func TestInterruptedRolloutLeavesNoMarkAndGoesOn(t *testing.T) {
 	afterEachWrite(t, func(j *job) { j.stop() }, func(w *world) {
 		w.do(func() { assert.Empty(w.t, w.nodesWhere(func(n *node) bool { return n.cordoned })) })
 		w.finished(w.apply())
+	})
+}
+
+// No later run comes to an object that is gone.
+func TestKilledDeleteLeavesARecordOnlyWithItsMachines(t *testing.T) {
+	for write, gone := 1, false; !gone; write++ {
+		require.Less(t, write, 100)
+		inWorld(t, deleting, func(w *world) {
+			w.deploy(app{name: "web", replicas: 3})
+			w.applyImage(newImage, func(j *job) {
+				if j.writes == write {
+					j.kill()
+				}
+			})
+			time.Sleep(10 * time.Minute)
+			if gone = w.oldMachines() == 0; gone {
+				w.do(func() { assert.Empty(w.t, w.notes) })
+			}
+		})
+	}
+}
+
+// The mark is what makes the plan of a revert show an update.
+func TestFailedDeleteMarksItsNodesUntilTheWorkloadIsWhole(t *testing.T) {
+	inWorld(t, deleting, func(w *world) {
+		web := w.start(app{name: "web", kind: workload.Deployment, replicas: 3})
+		w.do(func() { web.refused = true })
+		require.ErrorContains(t, w.apply().Err, "has 2 of 3 pods Ready")
+		w.do(func() {
+			assert.NotEmpty(t, w.nodesWhere(func(n *node) bool { return n.notes[marks.NodeDrain] != "" }))
+			assert.Empty(t, w.nodesWhere(func(n *node) bool { return n.cordoned }))
+		})
+		require.ErrorContains(t, w.revert().Err, "has 2 of 3 pods Ready")
+		w.do(func() { web.refused = false })
+		w.green(w.revert())
 	})
 }

@@ -237,6 +237,15 @@ func TestRecordSurvivesItsTag(t *testing.T) {
 	}
 }
 
+func TestWayBackLeadsToTheSizeFromBeforeAKilledRoll(t *testing.T) {
+	record := ParseRecord(Record{Own: Setting{Target: Target{Total: 2}}, Raised: []Target{{Total: 4}}, Was: Target{Total: 3}}.String())
+	resizeBack := func(live int) *Resize {
+		return (&Roll{fleet: Fleet{Record: record, Setting: Setting{Target: Target{Total: live}}}}).ResizeBack()
+	}
+	assert.Equal(t, &Resize{From: Target{Total: 2}, To: Target{Total: 3}}, resizeBack(4))
+	assert.Nil(t, resizeBack(9), "someone else has set that target")
+}
+
 func TestShareOfInstancesLeavesOutTheExtraOnes(t *testing.T) {
 	f := Fleet{Setting: Setting{Target: Target{Total: 10}}, Instances: slices.Repeat([]Instance{{Weight: 1}}, 13)}
 	assert.InDelta(t, 13, f.ownInstances(), slack)
