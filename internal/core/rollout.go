@@ -128,6 +128,7 @@ func (r *Resource) drainAndRemove(ctx context.Context, o object, settings cty.Va
 	}
 	// There is nothing to drain in an object that a read has not found, or that the vendor is deleting already.
 	if !r.drainsOnDelete(o.Value) || o.health.State == "" || o.is(health.Deleting) {
+		runner.DrainedBefore = runner.Drain != nil && r.drainsOnDelete(o.Value)
 		runner.Drain, runner.Skipped = nil, false
 	}
 	if !r.deleteRemovesNodes(o) {

@@ -51,6 +51,8 @@ type Runner struct {
 	// Drain is nil if no pods are moved. Skipped says that the user has turned off, for this run, a drain that is configured.
 	Drain   *drain.Settings
 	Skipped bool
+	// DrainedBefore says that the vendor has an earlier run's delete, which may have ended red and kept its record.
+	DrainedBefore bool
 	// Checks gate its rollouts, unless the user has turned them off for this run.
 	Checks      []gate.Check
 	SkipsChecks bool
@@ -210,7 +212,7 @@ func (r *run) wait(ctx context.Context, step Step) (next Step, _ error) {
 // end leaves the cluster as the outcome calls for.
 func (r *run) end(ctx context.Context, err error) error {
 	if r.drain == nil {
-		if err == nil && r.Skipped {
+		if err == nil && (r.Skipped || r.DrainedBefore) {
 			r.forget(ctx)
 		}
 		return err
@@ -247,7 +249,7 @@ func (r *run) putBack(ctx context.Context, failure error) error {
 	return failure
 }
 
-// forget drops what an earlier run has recorded, so that a later rollout does not wait for pods that the user has given up.
+// forget drops what an earlier run has recorded, so that a later rollout does not wait for pods that have since been given up.
 func (r *run) forget(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, forgetLimit)
 	defer cancel()
