@@ -75,12 +75,15 @@ func TestTheReasonNamesTheFilterAndTheNumbers(t *testing.T) {
 	leaving.DeletionTimestamp = &metav1.Time{}
 	sick := node("other", "b", "")
 	sick.Status.Conditions = nil
+	justReady := node("other", "b", "")
+	justReady.Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}}
 	for _, c := range []struct {
 		spec   string
 		others objects
 		want   Verdict
 	}{
 		{oneCPU, objects{other}, Verdict{Yes, ""}},
+		{oneCPU, objects{justReady}, Verdict{Yes, ""}},
 		{oneCPU, nil, Verdict{No, "no other Node takes pods"}},
 		{oneCPU, objects{sick}, Verdict{No, "it does not tolerate the taint node.kubernetes.io/not-ready:NoSchedule of Node other"}},
 		{`nodeSelector: {pool: web}`, objects{other}, Verdict{No, "it selects pool=web, which no other Node has"}},

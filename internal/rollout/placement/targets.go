@@ -101,7 +101,10 @@ func (c *Cluster) add(t *target) {
 
 func presentTarget(node *workload.Node) *target {
 	t := &target{Node: node, cordoned: node.Unschedulable, taints: forbidding(node.Taints)}
-	if !node.Ready && !slices.ContainsFunc(t.taints, saysNotReady) { // Kubernetes is about to add it.
+	// Kubernetes takes a moment to make the taint follow the condition, either way.
+	if node.Ready {
+		t.taints = slices.DeleteFunc(t.taints, saysNotReady)
+	} else if !slices.ContainsFunc(t.taints, saysNotReady) {
 		t.taints = append(t.taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
 	}
 	return t
