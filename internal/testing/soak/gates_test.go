@@ -116,7 +116,8 @@ func (s *stage) answer(system string) int {
 	}
 	switch n := a.answers.ailing; {
 	case n == 0:
-	case a.ailment == goesBad, a.ailment == flaps && n%strikes != 0:
+	// Two answers in turn are good, since one may go to a question that the provider has withdrawn.
+	case a.ailment == goesBad, a.ailment == flaps && (n-1)%(strikes+1) < strikes-1:
 		return http.StatusServiceUnavailable
 	case a.ailment == fallsSilent && n <= silentAnswers:
 		return 0
