@@ -26,7 +26,7 @@ func TestRotationGoesOnAfterEachStepFailsInTurn(t *testing.T) {
 		f.use(pool{top: etl + rotates, machine: large, count: 6}, rosa...)
 		require.Equal(t, each(acctest.Update, rosa...), f.Plan())
 
-		old, standIn, successor := served{machine: small, count: 3, ready: true}, served{machine: large, count: 3, ready: true}, served{machine: large, count: 6, ready: true}
+		old, standIn, successor := served{machine: small, count: 3, ready: true}, served{machine: large, count: 6, ready: true}, served{machine: large, count: 6, ready: true}
 		for _, step := range []struct {
 			refused string
 			left    map[string]served
@@ -43,9 +43,9 @@ func TestRotationGoesOnAfterEachStepFailsInTurn(t *testing.T) {
 			}
 		}
 		assert.Contains(t, f.Apply().Text, "0 added, 2 changed, 0 destroyed")
-		assert.Equal(t, []string{"POST spare 3", "DELETE etl", "POST etl 6", "DELETE spare"}, f.writes(classic))
+		assert.Equal(t, []string{"POST spare 6", "DELETE etl", "POST etl 6", "DELETE spare"}, f.writes(classic))
 		// Each refused delete takes its label off again.
-		assert.Equal(t, []string{"POST spare 3", "PATCH etl", "DELETE etl", "POST etl 6", "PATCH spare", "DELETE spare"}, f.writes(hosted))
+		assert.Equal(t, []string{"POST spare 6", "PATCH etl", "DELETE etl", "POST etl 6", "PATCH spare", "DELETE spare"}, f.writes(hosted))
 		for _, k := range rosa {
 			assert.Equal(t, map[string]served{"etl": successor}, f.pools(k), k)
 		}
