@@ -69,7 +69,7 @@ func TestAttachWithKubeconfig(t *testing.T) {
 
 		// A kubeconfig that is unknown at plan may be another cluster's. Only a plan that knows so replaces the cluster.
 		f.WriteFile("kubeconfig", strings.Replace(string(k8s.Kubeconfig), k8s.Token, k8s.GuestToken, 1))
-		f.Config(strings.Replace(config, `file("kubeconfig")`, `"${file("kubeconfig")}# ${fleetpool_tmc_cluster_group.g.id}"`, 1)+
+		f.Config(strings.Replace(config, `file("kubeconfig")`, `"${file("kubeconfig")}# ${fleetpool_tmc_cluster_group.g.id}"`, 1) +
 			`resource "fleetpool_tmc_cluster_group" "g" { name = "g" }`)
 		uid := f.tmc.Cluster(edge).Meta.UID
 		f.ApplyFails("kubeconfig_raw of cluster attached/attached/edge is not known until apply", "inconsistent final plan")
