@@ -83,6 +83,8 @@ bench: build tools ## Measure the speed targets (RUN=Name picks one, CHART=FILE.
 	@scripts/install-tools $(PEER) $(KUBECTL)
 	CHART="$(abspath $(CHART))" $(ON_BUILT) go test -run='^$$' -bench='$(or $(RUN),.)' -benchtime=1x -timeout=2h ./internal/testing/bench
 
+# A cache that checkouts share names another checkout's files, and their nolint lines are then missed.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: ## Run go vet and golangci-lint
 	go vet -tags=live ./...
 	@scripts/install-tools $(LINTER)
