@@ -59,6 +59,12 @@ func (c *Client) ListInputManifests(ctx context.Context) ([]InputManifest, error
 	return items, explain(err)
 }
 
+// LacksNamespace reports whether the cluster says that there is none of that name. A login that may not ask gets false.
+func (c *Client) LacksNamespace(ctx context.Context, name string) bool {
+	_, err := kube.Get[struct{}](ctx, c.cluster, kube.Ref{APIVersion: "v1", Resource: "namespaces", Name: name})
+	return errors.Is(err, client.ErrNotFound)
+}
+
 // Warnings returns the Warning Events of a manifest.
 func (c *Client) Warnings(ctx context.Context, m *InputManifest) ([]kube.Event, error) {
 	return c.cluster.Warnings(ctx, m.Metadata)

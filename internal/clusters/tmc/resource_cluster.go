@@ -44,6 +44,7 @@ func ClusterType() lifecycle.Type {
 		RemovesNodes:     clusterRemovesNodes,
 		ReplacesNodes:    clusterReplacesNodes,
 		Cluster:          &lifecycle.Cluster{Settings: []string{readyWaitTimeoutKey, forceDeleteKey}},
+		CheckSuccessor:   checkProvisionerExists,
 		Resettable:       []string{metaKey},
 	}
 }

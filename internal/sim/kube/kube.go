@@ -132,6 +132,7 @@ func (a *API) Routes() []sim.Route {
 		a.route("GET "+collection+"/{name}", true, a.getManifest),
 		a.route("PATCH "+collection+"/{name}", true, a.patchManifest),
 		a.route("DELETE "+collection+"/{name}", true, a.deleteManifest),
+		a.route("GET /api/v1/namespaces/{namespace}", false, a.getNamespace),
 		a.route("GET /api/v1/namespaces/{namespace}/events", false, a.listEvents),
 		a.route("GET /api/v1/namespaces/{namespace}/secrets", false, a.listSecrets),
 	}

@@ -102,3 +102,11 @@ func paged[T any](r *http.Request, items []T, size int) reply {
 	}
 	return reply{http.StatusOK, page}
 }
+
+func (a *API) getNamespace(r *http.Request) reply {
+	name := r.PathValue("namespace")
+	if !a.namespaces[name] {
+		return refuse(http.StatusNotFound, "namespaces %q not found", name)
+	}
+	return reply{http.StatusOK, map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": Metadata{Name: name}}}
+}

@@ -62,7 +62,7 @@ func (a *API) checkNewCluster(name ClusterName, group string) *failure {
 	if c := a.findCluster(name); c != nil && c.kind != "" {
 		return fail(alreadyExists, "cluster %q already exists", name.Name)
 	}
-	return cmp.Or(a.checkName(name.Name), a.checkGroup(group))
+	return cmp.Or(a.checkName(name.Name), a.checkProvisioner(name), a.checkGroup(group))
 }
 
 func (a *API) startCluster(name ClusterName, kind Kind, meta Meta, spec ClusterSpec) *cluster {

@@ -48,6 +48,8 @@ type Switches struct {
 	NoTotalCount bool `json:"no_total_count"`
 	// NoList answers 501 to lists.
 	NoList bool `json:"no_list"`
+	// Provisioners has those of each management cluster. Without it none is listed, and a cluster may name any.
+	Provisioners map[string][]string `json:"provisioners"`
 	// DeleteFullGroup lets a group that holds clusters be deleted. They move to the default group.
 	DeleteFullGroup bool `json:"delete_full_group"`
 	// RequireGroup refuses a cluster whose group does not exist.

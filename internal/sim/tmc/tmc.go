@@ -49,6 +49,8 @@ func (a *API) Routes() []sim.Route {
 		a.route("GET /v1alpha1/clustergroups/{group}", a.getGroup),
 		a.route("PUT /v1alpha1/clustergroups/{group}", a.updateGroup),
 		a.route("DELETE /v1alpha1/clustergroups/{group}", a.deleteGroup),
+		a.route("GET /v1alpha1/managementclusters", a.listManagementClusters),
+		a.route("GET /v1alpha1/managementclusters/{management}/provisioners", a.listProvisioners),
 		a.route("GET "+provisioner+"/clusterclasses", a.listClasses),
 		a.route("POST "+classClusters, a.createClassCluster),
 		a.route("GET "+classClusters+"/{cluster}", a.getClassCluster),

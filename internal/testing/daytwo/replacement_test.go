@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -30,7 +31,11 @@ func TestLiveObjectIsNotDeletedForACreateThatMustFail(t *testing.T) {
 			{fleet, `"workers"`, `"wrokers"`, "launch template wrokers"},
 			{fleet, `"1"`, `"7"`, "has no version 7"},
 			{pf9Cluster, "$version", `"1.99.1-pmk.1"`, "is not supported"},
+			{tmcCluster, `"supervisor-1"`, `"supervisor1"`, `there is no management cluster "supervisor1"`},
+			{tmcClassCluster, `"team-a"`, `"team-b"`, `has no provisioner "team-b"`},
+			{manifest, `"claudie"`, `"cluadie"`, `there is no namespace "cluadie"`},
 		}
+		e.TMC.Switch(func(s *simtmc.Switches) { s.Provisioners = map[string][]string{"supervisor-1": {"team-a"}} })
 		for i, m := range mistakes {
 			e.add(fmt.Sprint("typo", i), m.kind)
 		}
