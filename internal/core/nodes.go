@@ -252,7 +252,10 @@ func (r *Resource) withVendorHealth(ctx context.Context, o object) (object, erro
 
 // nodesNotReady words a wait for Nodes that failed.
 func (r *Resource) nodesNotReady(c tfvalue.Change, o object, err error) tfvalue.Diags {
-	about := advice.Object{Noun: r.t.Noun, ID: r.t.ImportID(o.Value), Holds: r.t.Holds, IsCluster: r.t.Cluster != nil}
+	about := advice.Object{Noun: r.t.Noun, ID: r.t.ImportID(o.Value)}
+	if r.t.Cluster != nil {
+		about.IsCluster, about.Holds = true, r.t.Cluster.Holds
+	}
 	if c.Creates() {
 		return tfvalue.FromSDK(about.CreateUnsettled(err))
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
 )
@@ -55,12 +54,8 @@ func (r *Resource) Read(ctx context.Context, current tfvalue.Object) (tfvalue.Ob
 }
 
 func (r *Resource) nodeWarnings(live object) tfvalue.Diags {
-	if r.t.CheckNodes == nil || live.nodes == nil {
+	if live.nodes == nil || r.t.Nodes.Warn == nil {
 		return nil
 	}
-	var members []workload.Node
-	for _, member := range live.nodes.Members {
-		members = append(members, member.Node)
-	}
-	return tfvalue.FromSDK(r.t.CheckNodes(live.Value, members))
+	return tfvalue.FromSDK(r.t.Nodes.Warn(live.Value, live.nodes.Members))
 }

@@ -15,7 +15,10 @@ import (
 // returns differ in just what the plan changes, and have the live values for the rest.
 // Conflicts are the arguments that the plan and someone else have changed in different ways.
 func (r *Resource) rebase(prior, planned, live cty.Value) (from, to cty.Value, conflicts []string) {
-	m := merger{indivisible: r.t.Indivisible}
+	var m merger
+	if r.t.LargeBlock != nil {
+		m.indivisible = r.t.LargeBlock.Block
+	}
 	from, to = m.block(versions{prior, planned, live}, r.attributes, "")
 	slices.Sort(m.conflicts)
 	return from, to, m.conflicts
@@ -29,7 +32,7 @@ func (v versions) each(part func(cty.Value) cty.Value) versions {
 }
 
 type merger struct {
-	indivisible []string
+	indivisible string
 	conflicts   []string
 }
 
@@ -43,7 +46,7 @@ func (m *merger) block(v versions, attributes map[string]*schema.Schema, prefix 
 
 func (m *merger) attribute(v versions, s *schema.Schema, path string) (from, to cty.Value) {
 	nested, hasBlocks := s.Elem.(*schema.Resource)
-	divisible := !slices.Contains(m.indivisible, path)
+	divisible := path != m.indivisible
 	switch {
 	case attr.Same(v.prior, v.live):
 		return v.prior, v.planned

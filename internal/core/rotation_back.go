@@ -106,17 +106,17 @@ func unpackUndo(mark marks.Origin, object cty.Value) undo {
 	return u
 }
 
+// typeAt follows a path that [attr.With] can set, which leads only through lists of blocks.
 func typeAt(t cty.Type, path string) (_ cty.Type, declared bool) {
-	for name := range strings.SplitSeq(path, ".") {
-		if t.IsListType() {
-			t = t.ElementType()
-		}
-		if !t.IsObjectType() || !t.HasAttribute(name) {
-			return t, false
-		}
-		t = t.AttributeType(name)
+	name, rest, nested := strings.Cut(path, ".")
+	if !t.IsObjectType() || !t.HasAttribute(name) {
+		return t, false
 	}
-	return t, true
+	t = t.AttributeType(name)
+	if nested && t.IsListType() {
+		return typeAt(t.ElementType(), rest)
+	}
+	return t, !nested
 }
 
 // argumentsOf is the configuration that would make such a pool again. State holds a zero for what is unset.

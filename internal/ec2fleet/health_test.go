@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
 // shown is a read of a new maintain fleet, with the given changes.
@@ -112,7 +113,7 @@ func TestSettleRule(t *testing.T) {
 			{shown(active, fulfilled, 6, 6), time.Hour, "not yet showing target_capacity_specification"}, {shown(active, "", 2, 6), time.Second, "6 of 2"},
 			{shown(active, aws.ActivityTerminating, 2, 3), time.Hour, "working"}, {shown(active, fulfilled, 2, 2), 0, "done"},
 		}},
-		"too large to shrink":   {sent(6, 2), []look{{shown(active, fulfilled, 2, 6), staleLimit, "done"}}},
+		"too large to shrink":   {sent(6, 2), []look{{shown(active, fulfilled, 2, 6), roll.StaleLimit, "done"}}},
 		"a killed job's shrink": {settle{}, []look{{shown(active, fulfilled, 2, 6), 0, "6 of 2"}, {shown(active, fulfilled, 2, 2), 0, "done"}}},
 		"someone else's resize": {sent(2, 4), []look{{shown(active, launching, 4, 3), 0, "3 of 4"}, {shown(active, fulfilled, 3, 3), 0, "someone else changed its target during the wait, to 3"}}},
 		"a size not sent":       {retargeted, []look{{shown(active, fulfilled, 7, 7), 0, "done"}}},

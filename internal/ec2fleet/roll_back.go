@@ -70,8 +70,7 @@ func (r *reversibleRoll) TurnBack(ctx context.Context, failure error) (bool, err
 // Next implements [rollout.Strategy]. A way back that has no instance to end must still give the fleet its templates.
 func (r *reversibleRoll) Next(ctx context.Context, fresh client.Freshness) (rollout.Step, error) {
 	step, err := r.Roll.Next(ctx, fresh)
-	isDone := err == nil && step.Write == nil && step.Retire == nil && !step.Waits
-	if !isDone || !r.turned {
+	if err != nil || !step.IsDone() || !r.turned {
 		return step, err
 	}
 	const stage = "restoring the templates"

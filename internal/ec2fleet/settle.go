@@ -9,10 +9,8 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
-
-// staleLimit is how long a status may be left over from before a write.
-const staleLimit = 15 * time.Second
 
 // settle is the rule for when a create or update has finished.
 type settle struct {
@@ -64,12 +62,12 @@ func (s *settle) observe(f *aws.Fleet, elapsed time.Duration) (client.Progress, 
 	switch {
 	case h.State == health.Deleting, f.State == aws.StateFailed:
 		return progress, fmt.Errorf("its state became %s, with %s", f.State, h.Size)
-	case s.sent != nil && s.sent.hasThirdTotal(f) && (s.sawEdit || elapsed >= staleLimit):
+	case s.sent != nil && s.sent.hasThirdTotal(f) && (s.sawEdit || elapsed >= roll.StaleLimit):
 		return progress, fmt.Errorf("%w, to %d", errOverwritten, f.Target.Total)
 	case len(unshown) > 0:
 		progress.Status += ", not yet showing " + strings.Join(unshown, " and ")
 	case s.goal.Met(h):
-		progress.Done = s.goal.NoWait || !h.MayBeStale || elapsed >= staleLimit
+		progress.Done = s.goal.NoWait || !h.MayBeStale || elapsed >= roll.StaleLimit
 	case h.Failed, h.Final && s.created == nil:
 		return progress, shortfall{error: fmt.Errorf("it has %s, and %s", h.Size, h.Reason), final: true}
 	}
@@ -89,7 +87,7 @@ func (s *settle) unshown(f *aws.Fleet, elapsed time.Duration) (keys []string) {
 	if tagsDiffer {
 		keys = append(keys, tagsKey)
 	}
-	if s.created != nil && len(s.created.Instances) > 0 && f.FulfilledCapacity == 0 && elapsed < staleLimit {
+	if s.created != nil && len(s.created.Instances) > 0 && f.FulfilledCapacity == 0 && elapsed < roll.StaleLimit {
 		keys = append(keys, "the instances that it launched")
 	}
 	return keys

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
 const (
@@ -47,7 +48,7 @@ func waitFleet(ctx context.Context, c *aws.Client, ref aws.Ref, rule *settle, la
 	if rule.created != nil {
 		// A read can miss a new fleet even after another has found it.
 		watch.MayBeUnseen = func(waited time.Duration, seen bool) bool {
-			return waited < staleLimit || (!seen && waited < visibleLimit)
+			return waited < roll.StaleLimit || (!seen && waited < visibleLimit)
 		}
 	}
 	if err == nil {

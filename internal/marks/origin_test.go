@@ -30,3 +30,17 @@ func TestOriginIsReadWholeOrNotAtAll(t *testing.T) {
 		parts[key] = part
 	}
 }
+
+func FuzzOrigin(f *testing.F) {
+	f.Add(string(marks.PackOrigin([]string{"v1"})))
+	f.Add("not base 32")
+	f.Fuzz(func(t *testing.T, text string) {
+		var garbled any
+		marks.Origin(text).Unpack(&garbled)
+
+		var back []byte
+		parts := marks.PackOrigin([]byte(text)).Parts(marks.LabelWidth)
+		require.True(t, marks.OriginIn(parts).Unpack(&back))
+		assert.Equal(t, text, string(back))
+	})
+}

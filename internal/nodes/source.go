@@ -28,6 +28,8 @@ type Source struct {
 	// Mend says how a user replaces the Nodes of these machines, which are sick.
 	Mend func(state cty.Value, machines []string) string
 
+	// Warn, if set, gives a refresh's warnings about the Nodes that it has found.
+	Warn func(state cty.Value, members []Member) diag.Diagnostics
 	// Check, if set, is a further rule for a configuration that has the block.
 	Check func(config attr.Config) diag.Diagnostics
 

@@ -24,7 +24,7 @@ func (r *run) checkOnce(ctx context.Context, first Step) error {
 	if err := r.checkCluster(ctx, first); err != nil {
 		return DrainError{err}
 	}
-	if vendor, tries := r.strategy.(DryRunner); tries && !first.isDone() {
+	if vendor, tries := r.strategy.(DryRunner); tries && !first.IsDone() {
 		if denied := vendor.Denied(ctx); len(denied) > 0 {
 			return fmt.Errorf("it cannot start: a dry run shows that the login lacks %s", strings.Join(denied, ", "))
 		}

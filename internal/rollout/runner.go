@@ -118,7 +118,7 @@ func (r *Runner) Run(ctx context.Context, strategy Strategy) error {
 
 func (r *run) toEnd(ctx context.Context) error {
 	step, err := r.start(ctx)
-	for err == nil && !step.isDone() {
+	for err == nil && !step.IsDone() {
 		step, err = r.stage(ctx, step)
 	}
 	return r.endOrPause(ctx, err)
@@ -141,7 +141,7 @@ func (r *run) start(ctx context.Context) (Step, error) {
 		r.drain = d
 	}
 	step, err := r.strategy.Next(ctx, client.Freshness{})
-	if err == nil && step.isDone() {
+	if err == nil && step.IsDone() {
 		err = r.checkOnce(ctx, step)
 	}
 	return step, err
@@ -154,7 +154,7 @@ func (r *run) stage(ctx context.Context, step Step) (Step, error) {
 	defer cancel()
 	for range maxSteps {
 		var err error
-		if step, err = r.carryOut(ctx, step); err != nil || step.isDone() || step.Stage != name {
+		if step, err = r.carryOut(ctx, step); err != nil || step.IsDone() || step.Stage != name {
 			return step, err
 		}
 	}

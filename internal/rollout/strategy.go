@@ -39,7 +39,8 @@ type Step struct {
 	Retire *Retirement
 }
 
-func (s Step) isDone() bool { return s.Write == nil && !s.Waits && s.Retire == nil }
+// IsDone reports whether it is none of the three.
+func (s Step) IsDone() bool { return s.Write == nil && !s.Waits && s.Retire == nil }
 
 // Machine is a vendor's machine and its Node, which is nil if it has not joined or Nodes are not read.
 type Machine struct {

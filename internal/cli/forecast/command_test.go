@@ -141,3 +141,19 @@ func TestLinesWrittenAtOnceStayWholeAndOnlyMarkdownIsCut(t *testing.T) {
 	assert.Equal(t, 20*10, strings.Count(out, "has one replica"))
 	assert.Equal(t, 20, strings.Count(out, "- and 190 more of that kind\n"))
 }
+
+func FuzzForecastFile(f *testing.F) {
+	f.Add(web + pool)
+	f.Add(`{"type": "a|b", "id": "\u001b[2J", "operation": "x", "notes": [{"kind": "\n# a", "object": "\n# b", "reason": "\r"}]}`)
+	f.Fuzz(func(t *testing.T, content string) {
+		forecasts, err := forecast.File(fileWith(t, content)).Read()
+		if err != nil {
+			return
+		}
+		markdown := markdownReport(forecasts)
+		assert.NotRegexp(t, `[\x00-\x09\x0b-\x1f\x{7f}-\x{9f}]`, terminalReport(forecasts)+markdown)
+		for line := range strings.Lines(markdown) {
+			assert.Regexp(t, "^(\n|The plan has|### \\d|#### `|\\| |- (`|and \\d)|Would stop it:|Worth knowing:)", line)
+		}
+	})
+}

@@ -30,3 +30,21 @@ func TestTimesAndDurationsAsPeopleTypeThem(t *testing.T) {
 		assert.ErrorContains(t, err, "above zero with a unit", text)
 	}
 }
+
+func FuzzTimeAndDuration(f *testing.F) {
+	f.Add("2027-03-06 02:00:00+01:00")
+	f.Add("1H 30M")
+	f.Fuzz(func(t *testing.T, text string) {
+		if at, err := ParseTime(text); err == nil {
+			again, err := ParseTime(at.Format(time.RFC3339))
+			require.NoError(t, err)
+			assert.Equal(t, at, again)
+		}
+		if d, err := ParseDuration(text); err == nil {
+			assert.Positive(t, d)
+			again, err := ParseDuration(d.String())
+			require.NoError(t, err)
+			assert.Equal(t, d, again)
+		}
+	})
+}

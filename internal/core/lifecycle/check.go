@@ -27,7 +27,7 @@ func (t Type) Check(r *schema.Resource) error {
 	need(r.Importer != nil && r.Timeouts != nil, "an Importer and Timeouts")
 	need((r.Schema[ReadyKey] == nil) == (r.Schema[WaitForReadyKey] == nil), "both "+ReadyKey+" and "+WaitForReadyKey+", or neither")
 
-	paths := slices.Concat(t.IDFrom, t.Marks, t.Status, t.Indivisible, t.Resettable)
+	paths := slices.Concat(t.IDFrom, t.Marks, t.Status, t.Resettable)
 	for argument, reached := range t.Reach {
 		paths = append(append(paths, argument), reached...)
 	}

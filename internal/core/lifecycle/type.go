@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-sdk/v2/diag"
 	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/importid"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/listing"
@@ -57,10 +56,6 @@ type Type struct {
 	Cluster *Cluster
 	// Nodes is set for a type that takes a nodes block.
 	Nodes *nodes.Source
-	// CheckNodes gives a refresh's warnings about the Nodes that it has found.
-	CheckNodes func(state cty.Value, members []workload.Node) diag.Diagnostics
-	// Holds is what a delete takes with it, if that is more than its nodes.
-	Holds string
 	// NothingToWaitFor reports whether an object gets ready only through someone else's work.
 	NothingToWaitFor func(object cty.Value) bool
 	// Irreplaceable says why an object could not be made again and what to do instead, or gives "".
@@ -86,7 +81,7 @@ type Type struct {
 	// RemovesNodes reports whether an update has the platform take Nodes away for good or, where planned is null, whether
 	// a delete does. Without it, a type with a Size loses Nodes when that shrinks and when it is deleted, and no other type does.
 	RemovesNodes func(prior, planned cty.Value) bool
-	// Destroys names what an update would destroy of all that the object Holds, such as "cluster prod".
+	// Destroys names what an update would destroy of all that the object holds, such as "cluster prod".
 	Destroys func(prior, planned cty.Value) []string
 	// NullWithout gives, for a computed attribute, the block without which it is null. The SDK cannot store a null.
 	NullWithout map[string]string
@@ -96,8 +91,6 @@ type Type struct {
 	// AsConfigured edits the state of an existing object before it is compared with the configuration.
 	// It restores values that the server shows in another form, such as $Latest shown as a number.
 	AsConfigured func(namesake, config cty.Value) cty.Value
-	// Indivisible lists top-level attributes in which the plan's change and someone else's are never combined.
-	Indivisible []string
 
 	// Vendor is the type that a moved block may bring here, if any.
 	Vendor Vendor
@@ -118,7 +111,7 @@ type Rendered struct {
 	Render func(config cty.Value) (state cty.Value, _ diag.Diagnostics)
 }
 
-// LargeBlock is a top-level block that a type plans itself.
+// LargeBlock is a top-level block that a type plans itself. It is written whole, so the plan's change of it and someone else's are never combined.
 type LargeBlock struct {
 	Block string
 	// Complete adds the block to a plan that the SDK made without it.
@@ -171,6 +164,8 @@ type Size struct {
 type Cluster struct {
 	// Settings are its top-level arguments that only say how the provider goes about its work.
 	Settings []string
+	// Holds is what a delete takes with it. It is needed with [Type.Nodes].
+	Holds string
 }
 
 // Pool describes a standalone pool. Its "name" is the last part of its ID.

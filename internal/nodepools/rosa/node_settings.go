@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 )
 
 // OCM gives a hosted pool's node its labels and taints once, when it is created.
@@ -53,12 +54,12 @@ func warnOfNodeSettings(prior, planned cty.Value, operation lifecycle.Operation)
 	return diags
 }
 
-// warnOfOutdatedNodes is a [lifecycle.Type.CheckNodes].
-func warnOfOutdatedNodes(pool cty.Value, members []workload.Node) diag.Diagnostics {
+// warnOfOutdatedNodes is a [nodes.Source.Warn].
+func warnOfOutdatedNodes(pool cty.Value, members []nodes.Member) diag.Diagnostics {
 	labels, taints := attr.At(pool, labelsKey).StringMap(), rawTaints(attr.At(pool, taintsKey))
 	outdated := 0
-	for _, node := range members {
-		if !hasSettings(node, labels, taints) {
+	for _, m := range members {
+		if !hasSettings(m.Node, labels, taints) {
 			outdated++
 		}
 	}

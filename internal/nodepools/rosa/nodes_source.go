@@ -46,7 +46,7 @@ func classicTie(pool, infraID string) nodes.Tie {
 }
 
 func hostedNodes(size *lifecycle.Size) *nodes.Source {
-	return nodes.PoolSource(nodepools.Size(*size).Start, mendHosted, func(ctx context.Context, meta any, pool cty.Value) (nodes.Tie, error) {
+	source := nodes.PoolSource(nodepools.Size(*size).Start, mendHosted, func(ctx context.Context, meta any, pool cty.Value) (nodes.Tie, error) {
 		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
 		if err != nil {
 			return nodes.Tie{}, err
@@ -58,6 +58,8 @@ func hostedNodes(size *lifecycle.Size) *nodes.Source {
 		}
 		return hostedTie(cluster, attr.At(pool, nameKey).String()), nil
 	})
+	source.Warn = warnOfOutdatedNodes
+	return source
 }
 
 func hostedTie(cluster *ocm.Cluster, pool string) nodes.Tie {

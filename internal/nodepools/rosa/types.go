@@ -66,7 +66,6 @@ func Types() []lifecycle.Type {
 			Irreplaceable:  irreplaceable(ocm.Hosted),
 			ReplacesNodes:  replacesNodes,
 			Warn:           warnOfNodeSettings,
-			CheckNodes:     warnOfOutdatedNodes,
 			List:           listPools(ocm.Hosted),
 			Vendor:         lifecycle.Vendor{Type: "rhcs_hcp_machine_pool"},
 			RealZero:       func(path string) bool { return path == nodePoolKey+"."+drainKey },

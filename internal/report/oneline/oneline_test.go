@@ -21,3 +21,13 @@ func TestPrintableLeavesNothingToObey(t *testing.T) {
 	assert.Equal(t, plain, Printable(plain))
 	assert.Equal(t, "one : :error::two", Clean(" one\r\n::error::two\n"))
 }
+
+func FuzzPrintable(f *testing.F) {
+	f.Add("one\r\n::error::two \x1b[2J ###[group]")
+	f.Fuzz(func(t *testing.T, text string) {
+		shown := Printable(text)
+		assert.NotRegexp(t, `[\x00-\x08\x0b-\x1f\x{7f}-\x{9f}\x{202a}-\x{202e}]|(?m:^\s*::error::)|##\[`, shown)
+		assert.Equal(t, shown, Printable(shown))
+		assert.NotContains(t, Clean(text), "\n")
+	})
+}

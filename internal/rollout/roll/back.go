@@ -45,7 +45,7 @@ func (r *Roll) ResizeBack() *Resize {
 
 // MayReadStale reports whether a read may still be from before the last change, with nothing in the setting to tell.
 func (r *Roll) MayReadStale() bool {
-	return r.before == r.sent && time.Since(r.modifiedAt) < staleLimit
+	return r.before == r.sent && time.Since(r.modifiedAt) < StaleLimit
 }
 
 // Running implements [rollout.Reversible].

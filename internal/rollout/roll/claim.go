@@ -36,7 +36,7 @@ func (c *claim) checkClaim(f *Fleet) error {
 	switch {
 	case shown == c.id:
 		return nil
-	case shown == c.former.runID() && time.Since(c.claimedAt) < staleLimit:
+	case shown == c.former.runID() && time.Since(c.claimedAt) < StaleLimit:
 		f.Busy = "not yet showing the roll's tag"
 		return nil
 	}
@@ -48,7 +48,7 @@ func (c *claim) inheritedTargets(present *Record) []Target {
 	if c.written == nil && present != nil {
 		return present.Raised
 	}
-	if c.former == nil || time.Since(c.claimedAt) >= staleLimit {
+	if c.former == nil || time.Since(c.claimedAt) >= StaleLimit {
 		return nil
 	}
 	return c.former.Raised

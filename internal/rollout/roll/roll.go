@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// staleLimit is how long a read may show a setting or a tag from before a write.
-	staleLimit = 15 * time.Second
+	// StaleLimit is how long a read may show a status, a setting or a tag from before a write.
+	StaleLimit = 15 * time.Second
 	// countLag is how long a fleet may go on counting an instance that has ended.
 	countLag = 2 * time.Minute
 	// minReuse is how long a read of AWS serves a wait for Nodes at first.
@@ -233,7 +233,7 @@ func (r *Roll) readFleet(ctx context.Context, fresh client.Freshness) (f Fleet, 
 	}
 	f = r.read
 	f.Instances = slices.Clone(f.Instances)
-	if f.Busy == "" && f.Setting == r.before && r.before != r.sent && time.Since(r.modifiedAt) < staleLimit {
+	if f.Busy == "" && f.Setting == r.before && r.before != r.sent && time.Since(r.modifiedAt) < StaleLimit {
 		f.Busy = fmt.Sprintf("not yet showing the target of %d", r.sent.Target.Total)
 	}
 	return f, r.checkClaim(&f)
