@@ -23,7 +23,9 @@ import (
 
 // predecessor is an existing object, as the plan of its successor needs to know it.
 type predecessor struct {
-	ID string `json:"id"`
+	// ID is its import ID, and Name its [Resource.turnKey].
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty"`
 	// Capacity is what the successor must start with.
 	Capacity capacity `json:"capacity,omitzero"`
 	// Harm is what a replacement would lose, as far as the first plan can tell.
@@ -49,7 +51,7 @@ func (r *Resource) asPredecessor(c tfvalue.Change, written cty.Value) *predecess
 	if notesIn(c.Private).Deleting {
 		return nil
 	}
-	return &predecessor{ID: r.t.ImportID(c.Prior), Capacity: r.capacityToKeep(c), Harm: r.harmOfReplacing(c.Prior, written)}
+	return &predecessor{ID: r.t.ImportID(c.Prior), Name: r.turnKey(c.Prior), Capacity: r.capacityToKeep(c), Harm: r.harmOfReplacing(c.Prior, written)}
 }
 
 func (r *Resource) asSuccessor(plan tfvalue.Change, replacement intent) *successor {
@@ -109,7 +111,7 @@ func (r *Resource) refuseSuccessor(ctx context.Context, replacement intent, plan
 	if refusal := r.refuseDoomedCreate(ctx, before.ID, plan.Config); refusal.Failed() {
 		return refusal
 	}
-	return r.refuseTakenName(ctx, before.ID, plan)
+	return r.refuseTakenName(ctx, *before, plan)
 }
 
 // refuseAfterTaint is for the delete, which is the first call to see both a tainted object and its successor.
@@ -183,7 +185,7 @@ func (r *Resource) refuseDoomedCreate(ctx context.Context, id string, config cty
 		return nil
 	}
 	meta, _ := r.meta().(*lifecycle.Meta)
-	if err := r.t.CheckSuccessor(ctx, meta, config); err != nil {
+	if err := r.t.CheckSuccessor(ctx, meta, id, config); err != nil {
 		return tfvalue.Errorf("%s %s would be replaced, but its successor could not be created: %s", r.t.Noun, id, err).Advise(
 			"Nothing was deleted. Correct the configuration. If this run is also to create or upgrade what the %s needs, apply that first, with -target.", r.t.Noun)
 	}
@@ -191,15 +193,16 @@ func (r *Resource) refuseDoomedCreate(ctx context.Context, id string, config cty
 }
 
 // refuseTakenName refuses to rename an object to the name of another. A read that fails is left to the create.
-func (r *Resource) refuseTakenName(ctx context.Context, id string, plan tfvalue.Change) tfvalue.Diags {
-	next := r.t.ImportID(plan.Planned)
-	if next == "" || next == id || r.adopts() || r.isTakenOverByCreate(object{Object: tfvalue.Object{Value: plan.Planned}}) {
+func (r *Resource) refuseTakenName(ctx context.Context, before predecessor, plan tfvalue.Change) tfvalue.Diags {
+	name := r.turnKey(plan.Planned)
+	if name == "" || name == before.Name || r.adopts() || r.isTakenOverByCreate(object{Object: tfvalue.Object{Value: plan.Planned}}) {
 		return nil
 	}
-	if namesake, _, _ := r.findNamesake(ctx, plan); !namesake.Exists() || namesake.is(health.Deleting) {
+	namesake, id, _ := r.findNamesake(ctx, plan)
+	if !namesake.Exists() || namesake.is(health.Deleting) || namesake.ID() == before.ID {
 		return nil
 	}
-	return tfvalue.Errorf("%s %s would be replaced, but its successor could not be created: %s already exists", r.t.Noun, id, next).Advise(
+	return tfvalue.Errorf("%s %s would be replaced, but its successor could not be created: %s already exists", r.t.Noun, before.ID, id).Advise(
 		"Nothing was deleted. Choose another name. If this run is also to delete that %s, apply that first, with -target. "+
 			"If a killed job left it, apply once with FLEETPOOL_ADOPT_EXISTING=true.", r.t.Noun)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // checkTemplatesExist is a [lifecycle.Type.CheckSuccessor]. A template that cannot be read is left to the create, which needs no right to read it.
-func checkTemplatesExist(ctx context.Context, meta *lifecycle.Meta, config cty.Value) error {
+func checkTemplatesExist(ctx context.Context, meta *lifecycle.Meta, _ string, config cty.Value) error {
 	c, err := lifecycle.Connect[*aws.Client](meta, aws.System)
 	region := attr.At(config, regionKey)
 	if err != nil || !region.Known() {

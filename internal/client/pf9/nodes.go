@@ -70,16 +70,22 @@ func (c *Client) WaitFree(ctx context.Context, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	first, err := c.freeNow(ctx, ids)
+	first, err := c.freeNow(ctx, ids, "")
 	if err != nil {
 		return err
 	}
 	return client.Wait(ctx, "", first, func(ctx context.Context, _ client.Freshness) (client.Progress, error) {
-		return c.freeNow(ctx, ids)
+		return c.freeNow(ctx, ids, "")
 	})
 }
 
-func (c *Client) freeNow(ctx context.Context, ids []string) (client.Progress, error) {
+// CheckFreeAfter gives the errors that [Client.WaitFree] would give once that cluster has been deleted.
+func (c *Client) CheckFreeAfter(ctx context.Context, ids []string, cluster string) error {
+	_, err := c.freeNow(ctx, ids, cluster)
+	return err
+}
+
+func (c *Client) freeNow(ctx context.Context, ids []string, releasing string) (client.Progress, error) {
 	nodes, err := c.Nodes(ctx)
 	if err != nil {
 		return client.Progress{}, err
@@ -95,11 +101,14 @@ func (c *Client) freeNow(ctx context.Context, ids []string) (client.Progress, er
 		silent := slices.ContainsFunc(hosts, func(h Host) bool {
 			return h.ID.String() == id && h.Info.Value.Responding.IsSet() && !h.Info.Value.Responding.Bool()
 		})
-		switch n, err := nodes.free(id); {
-		case err != nil:
+		n, err := nodes.free(id)
+		isReleased := releasing != "" && n.ClusterUUID.String() == releasing
+		switch {
+		case err != nil && !isReleased:
 			errs = append(errs, err)
 		case silent:
 			errs = append(errs, fmt.Errorf("%s is not responding", n))
+		case isReleased: // Its status may be that cluster's doing.
 		case n.Status.String() == StatusConverging:
 			busy = append(busy, fmt.Sprintf("%s is converging and not free yet", n))
 		case n.Status.String() != StatusOK:

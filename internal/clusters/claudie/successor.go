@@ -11,7 +11,7 @@ import (
 )
 
 // checkNamespaceExists is a [lifecycle.Type.CheckSuccessor].
-func checkNamespaceExists(ctx context.Context, meta *lifecycle.Meta, config cty.Value) error {
+func checkNamespaceExists(ctx context.Context, meta *lifecycle.Meta, _ string, config cty.Value) error {
 	namespace := attr.At(config, metadataKey+".namespace").String()
 	if c, err := connect(meta); err == nil && namespace != "" && c.LacksNamespace(ctx, namespace) {
 		return fmt.Errorf("there is no namespace %q", namespace)

@@ -44,6 +44,12 @@ func (r *change) check(ctx context.Context) error {
 	if err := r.c.WaitFree(ctx, without(r.joining().all(), rolesOf(r.seen.nodes).all())); err != nil {
 		return err
 	}
+	if !working(r.seen.cluster, r.seen.nodes) { // Otherwise the detach itself asks, once the work has ended.
+		leaving := without(recordedRoles(r.from).masters, expandRoles(r.to).masters)
+		if err := checkQuorum(r.seen.nodes, leaving, len(without(r.joining().masters, r.seen.nodes.IDs(true)))); err != nil {
+			return err
+		}
+	}
 	for _, spec := range changedAddons(r.from, r.to) {
 		if _, live := r.seen.addons.Live(spec.Name); !live && len(spec.MissingParams()) > 0 {
 			return fmt.Errorf("add-on %s needs the params %s", spec.Name, strings.Join(spec.MissingParams(), ", "))

@@ -3,7 +3,6 @@ package pf9
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -15,7 +14,6 @@ import (
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
-	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 )
 
 const taintAdvice = "Only a new cluster can have the new value. After `terraform taint`, the next apply creates one, and destroys this one with " + holds
@@ -182,17 +180,4 @@ func checkUpgrade(from, to string) error {
 		return path.NewErrorf("%s cannot skip a minor release from %s to %s; upgrade to %d.%d first", versionKey, from, to, have[0], have[1]+1)
 	}
 	return nil
-}
-
-// checkVersionIsOffered is a [lifecycle.Type.CheckSuccessor].
-func checkVersionIsOffered(ctx context.Context, meta *lifecycle.Meta, config cty.Value) error {
-	version := canonical(versionKey, attr.At(config, versionKey).String())
-	c, err := connect(meta)
-	if version == "" || errors.Is(err, lifecycle.ErrUnknownConfig) {
-		return nil
-	}
-	if err == nil {
-		_, err = pickVersion(ctx, c, version)
-	}
-	return err
 }

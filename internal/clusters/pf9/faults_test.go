@@ -326,3 +326,29 @@ func TestRevertOfAKilledDetachIsNotGreenWithoutTheWorker(t *testing.T) {
 		})
 	}
 }
+
+func TestHealthyMasterStaysWhileEtcdNeedsIt(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		id := f.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: nodes(1, 3, 4), Workers: nodes(2)})
+		f.use(cluster{masters: set(1, 3, 4)}).Must("import", address, id)
+		f.pf9.EditNode(nodes(4)[0], func(n *simpf9.Node) { n.Status = "failed" })
+
+		f.use(cluster{masters: set(3, 4)}).ApplyFails("etcd would lose its quorum", nodes(4)[0]+") is failed")
+		assert.Empty(t, f.writes())
+		f.use(cluster{masters: set(3)}).Apply()
+		assert.Equal(t, []string{"detach 4", "detach 1"}, f.writes())
+	})
+}
+
+func TestClusterIsNotDeletedForASuccessorThatCannotBeCreated(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		f.adopt()
+		other := f.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "other"}, Masters: nodes(3)})
+		const refusal, replaces = "its successor could not be created", "mtu_size = 1400"
+		f.use(cluster{name: `"other"`}).ApplyFails(refusal, other+" already exists")
+		f.pf9.EditNode(nodes(2)[0], func(n *simpf9.Node) { n.Silent = true })
+		f.use(cluster{workers: set(2, 3, 99), body: replaces}).ApplyFails(refusal, nodes(2)[0]+") is not responding", "already belongs to cluster other", nodes(99)[0]+" does not exist")
+		assert.Empty(t, f.writes())
+		f.use(cluster{workers: set(4), body: replaces}).Plans(address, acctest.Replace)
+	})
+}

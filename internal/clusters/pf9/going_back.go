@@ -148,7 +148,7 @@ func (m *moving) planWayBack(ctx context.Context) error {
 	if err := m.waitIdle(ctx, m.way.Joined); err != nil {
 		return err
 	}
-	have := rolesOf(m.seen.nodes)
+	have := rolesBySickness(m.seen.nodes)
 	origin := m.way.origin(have)
 	m.from, m.to = withRoles(m.from, have), withRoles(m.from, origin)
 	m.left = planMoves(have, have, origin)

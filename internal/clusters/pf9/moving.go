@@ -25,7 +25,7 @@ type moving struct {
 }
 
 func (r *change) moveNodes(ctx context.Context) error {
-	m := &moving{change: r, left: planMoves(recordedRoles(r.from), rolesOf(r.seen.nodes), expandRoles(r.to))}
+	m := &moving{change: r, left: planMoves(recordedRoles(r.from), rolesBySickness(r.seen.nodes), expandRoles(r.to))}
 	if len(detachedBy(m.left)) == 0 { // No machine goes, so this is no rollout.
 		for len(m.left) > 0 {
 			if err := m.attach(ctx); err != nil {
@@ -52,7 +52,7 @@ func (m *moving) Next(ctx context.Context, fresh client.Freshness) (rollout.Step
 
 func (m *moving) nextMove(ctx context.Context, fresh client.Freshness) (rollout.Step, error) {
 	if len(m.left) == 0 {
-		return rollout.Step{}, nil
+		return m.stepToSettle(), nil
 	}
 	next := m.left[0]
 	step := rollout.Step{Stage: fmt.Sprintf("swapping nodes, %d to go", len(m.left))}
@@ -70,14 +70,26 @@ func (m *moving) nextMove(ctx context.Context, fresh client.Freshness) (rollout.
 	case len(next.detach) == 0:
 		step.Write = m.attach
 	case !m.idle:
-		step.Write = func(ctx context.Context) error {
-			m.idle = true
-			return m.awaitLastWrite(ctx, m.rule())
-		}
+		step.Write = m.awaitIdle(m.rule())
 	default:
 		return m.stepToDetach(step, next)
 	}
 	return step, nil
+}
+
+// stepToSettle sees the last move through. Until then a Node that leaves must keep its cordon, and a failure can still go back.
+func (m *moving) stepToSettle() rollout.Step {
+	if m.idle || m.way.turned || (m.goal.NoWait && !m.call.Rollout.Drains()) {
+		return rollout.Step{}
+	}
+	return rollout.Step{Stage: "swapping nodes, finishing", Place: rollout.AfterBatches, Write: m.awaitIdle(&settle{})}
+}
+
+func (m *moving) awaitIdle(next *settle) func(context.Context) error {
+	return func(ctx context.Context) error {
+		m.idle = true
+		return m.awaitLastWrite(ctx, next)
+	}
 }
 
 func (m *moving) readNodes(ctx context.Context, fresh client.Freshness) (err error) {
@@ -103,6 +115,9 @@ func (m *moving) stepToDetach(step rollout.Step, next move) (rollout.Step, error
 	if sick := unhealthy(except(m.seen.nodes, without(attached, successors))); len(sick) > 0 {
 		step.Waits, step.Status = true, "waiting for the new nodes first: "+describe(m.seen.cluster, sick)
 		return step, nil
+	}
+	if err := checkQuorum(m.seen.nodes, next.detach, 0); err != nil {
+		return step, err
 	}
 	if m.call.Nodes != nil {
 		if h := m.census.HealthOf(successors); h.State != health.Ready {

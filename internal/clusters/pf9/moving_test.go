@@ -143,3 +143,16 @@ func TestKilledSwapGoesOnOrIsReverted(t *testing.T) {
 		}
 	}
 }
+
+func TestRolloutLastsUntilItsLastDetachHasEnded(t *testing.T) {
+	g := newRig(t, `{}`)
+	g.pf9.JoinWorkers(g.id, g.nodes[1:2])
+	g.from[workersKey] = attr.StringList(g.nodes[1:2])
+	var err error
+	g.seen, err = readSnapshot(t.Context(), g.c, g.id, client.Freshness{})
+	require.NoError(t, err)
+	g.call.Rollout = &rollout.Runner{Limit: deadline.Limit{Duration: time.Minute}}
+	g.Fault(sim.Fault{System: simpf9.System, Kind: sim.FailurePhase, Message: "late failure"})
+	require.ErrorContains(t, g.run(t.Context()), "late failure")
+	require.ErrorContains(t, g.call.Rollout.Err, "late failure")
+}

@@ -58,7 +58,7 @@ func Types() []lifecycle.Type {
 			Nodes:          nodesSource().WithSuccessors(hostSuccessors),
 			Preview:        previewCluster,
 			Cluster:        &lifecycle.Cluster{Holds: holds},
-			CheckSuccessor: checkVersionIsOffered,
+			CheckSuccessor: checkVersionAndNodes,
 			Marks:          []string{tagsKey},
 			Vendor:         lifecycle.Vendor{Type: "pf9_cluster", Adapt: adaptVendorState},
 		},

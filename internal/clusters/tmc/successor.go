@@ -13,7 +13,7 @@ import (
 )
 
 // checkProvisionerExists is a [lifecycle.Type.CheckSuccessor].
-func checkProvisionerExists(ctx context.Context, meta *lifecycle.Meta, config cty.Value) error {
+func checkProvisionerExists(ctx context.Context, meta *lifecycle.Meta, _ string, config cty.Value) error {
 	management, provisioner := attr.At(config, managementClusterKey).String(), attr.At(config, provisionerKey).String()
 	c, err := lifecycle.Connect[*api.Client](meta, api.System)
 	if err != nil || management == "" || management == api.AttachedName {

@@ -60,9 +60,9 @@ type Type struct {
 	NothingToWaitFor func(object cty.Value) bool
 	// Irreplaceable says why an object could not be made again and what to do instead, or gives "".
 	Irreplaceable func(state cty.Value) string
-	// CheckSuccessor says why the create of that configuration is sure to fail, before a live object is deleted for it.
+	// CheckSuccessor says why the create of that configuration is sure to fail, before the live object with that import ID is deleted for it.
 	// The meta may be nil, and values may be unknown.
-	CheckSuccessor func(ctx context.Context, meta *Meta, config cty.Value) error
+	CheckSuccessor func(ctx context.Context, meta *Meta, predecessor string, config cty.Value) error
 	// EndsMachines is the bool without which a delete leaves the machines running.
 	EndsMachines string
 	// ReplacesNodes gives the planned values whose change in place makes the platform replace nodes.

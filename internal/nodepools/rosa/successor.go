@@ -86,7 +86,7 @@ func inheritHosted(prior, config, planned cty.Value) cty.Value {
 const maxMinorsBehind = 2
 
 // checkSuccessor is a [lifecycle.Type.CheckSuccessor]. The plan of any create has the rules for a cluster that is there.
-func checkSuccessor(ctx context.Context, meta *lifecycle.Meta, config cty.Value) error {
+func checkSuccessor(ctx context.Context, meta *lifecycle.Meta, _ string, config cty.Value) error {
 	id := attr.At(config, clusterKey).String()
 	c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
 	if id == "" || errors.Is(err, lifecycle.ErrUnknownConfig) {

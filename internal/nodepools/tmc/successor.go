@@ -14,8 +14,8 @@ import (
 )
 
 // checkCluster is the [lifecycle.Type.CheckSuccessor] of the pools of one family of clusters.
-func checkCluster(wantsClass bool) func(context.Context, *lifecycle.Meta, cty.Value) error {
-	return func(ctx context.Context, meta *lifecycle.Meta, config cty.Value) error {
+func checkCluster(wantsClass bool) func(context.Context, *lifecycle.Meta, string, cty.Value) error {
+	return func(ctx context.Context, meta *lifecycle.Meta, _ string, config cty.Value) error {
 		text := func(key string) string { return attr.At(config, key).String() }
 		name := api.ClusterName{ManagementCluster: text(managementClusterKey), Provisioner: text(provisionerKey), Name: text(clusterKey)}
 		c, err := lifecycle.Connect[*api.Client](meta, api.System)
