@@ -153,7 +153,7 @@ func FuzzForecastFile(f *testing.F) {
 		markdown := markdownReport(forecasts)
 		assert.NotRegexp(t, `[\x00-\x09\x0b-\x1f\x{7f}-\x{9f}]`, terminalReport(forecasts)+markdown)
 		for line := range strings.Lines(markdown) {
-			assert.Regexp(t, "^(\n|The plan has|### \\d|#### `|\\| |- (`|and \\d)|Would stop it:|Worth knowing:)", line)
+			assert.Regexp(t, "^(\n|The plan has|### \\d|#### `|\\| |- (`|and \\d)|Would stop it:|Worth knowing:|Covered by start_first:)", line)
 		}
 	})
 }

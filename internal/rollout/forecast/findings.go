@@ -59,7 +59,7 @@ func (f *Forecast) Add(view *workload.View, d Departure, now time.Time) {
 	if !d.Some {
 		f.Pods = plus(f.Pods, pods)
 	}
-	f.Blockers, f.Notes = sorted(f.Blockers), sorted(f.Notes)
+	f.Blockers, f.Notes, f.Covered = sorted(f.Blockers), sorted(f.Notes), sorted(f.Covered)
 }
 
 func plus(sum *int, n int) *int {
@@ -138,7 +138,12 @@ func (s survey) addNotes(pod *workload.Pod) {
 		note(Job, "it has run for "+age+", and is ended")
 	case owner == workload.Ref{} && settings.EvictUnmanaged:
 		note(Unmanaged, "it is evicted, and nothing creates it again")
-	case pod.Ready && s.hasOneReplica(owner) && !settings.MayStartFirst(s.view, pod):
+	case !pod.Ready || !s.hasOneReplica(owner):
+	case settings.MayStartFirst(s.view, pod):
+		s.Covered = append(s.Covered, Finding{Kind: StartFirst, Object: owner.Namespace + "/" + owner.Name, ObjectKind: owner.Kind, Reason: "it gets its new pod before the old one goes"})
+	case settings.StartFirst:
+		note(Restart, "it has one replica that start_first cannot cover, because "+drain.WhyNotTwoCopies(s.view, pod))
+	default:
 		note(Restart, "it has one replica")
 	}
 	if pod.HasEmptyDir {

@@ -41,6 +41,8 @@ type Forecast struct {
 
 	Blockers []Finding `json:"blockers"`
 	Notes    []Finding `json:"notes"`
+	// Covered are the single replicas that start_first moves with no gap.
+	Covered []Finding `json:"covered,omitempty"`
 }
 
 // Kind is a kind of [Finding].
@@ -56,6 +58,8 @@ const (
 	Job       = Kind("job")
 	LocalData = Kind("local_data")
 	Unknown   = Kind(drain.MayLackRoom)
+	// StartFirst is only for [Forecast.Covered].
+	StartFirst = Kind("start_first")
 )
 
 var worstFirst = []Kind{NoRoom, Budget, Unmanaged, Held, Restart, LocalData, Job, Unknown}
@@ -128,7 +132,7 @@ type Section struct {
 
 // Sections leaves out an empty one.
 func (f Forecast) Sections() []Section {
-	all := []Section{{"Would stop it", sorted(f.Blockers)}, {"Worth knowing", sorted(f.Notes)}}
+	all := []Section{{"Would stop it", sorted(f.Blockers)}, {"Worth knowing", sorted(f.Notes)}, {"Covered by start_first", sorted(f.Covered)}}
 	return slices.DeleteFunc(all, func(s Section) bool { return len(s.Findings) == 0 })
 }
 

@@ -387,3 +387,28 @@ func TestScalingToZeroIsRedAtOnceUnlessOnNoRoomAllowsIt(t *testing.T) {
 	assert.Empty(t, s.machines(night.name))
 	assert.Equal(t, 2, s.Workload.Reports()["shop"].Evicted)
 }
+
+func TestForecastSaysWhichSingleReplicasStartFirst(t *testing.T) {
+	s := once(t)
+	r := s.add(hostedPool, "web", withDrain("start_first = true"))
+	r.rotates = true
+	s.apply()
+	on := []string{r.name, r.standIn()}
+	s.run(workload.App{Name: "admin", On: on}, workload.App{Name: "db", Kind: workload.StatefulSet, On: on}, workload.App{Name: "queue", Recreate: true, On: on},
+		workload.App{Name: "files", VolumeZone: s.machines(r.name)[0].Zone, On: on}, workload.App{Name: "vault", MaxUnavailable: "0", On: on})
+
+	r.swap()
+	plan := s.foresee()
+	assert.Contains(t, plan.Text, "Covered by start_first: Deployment default/admin gets its new pod before the old one goes")
+	told, why := plan.of[r.name], map[string]string{}
+	assert.Len(t, told.Covered, 1)
+	for _, note := range told.Notes {
+		if note.Kind == forecast.Restart {
+			_, why[note.Object], _ = strings.Cut(note.Reason, "start_first cannot cover, because ")
+		}
+	}
+	assert.Equal(t, map[string]string{
+		"default/db": "it is not a Deployment's", "default/queue": "its strategy allows no surge",
+		"default/files": "it has a persistent volume claim", "default/vault": "its budget has maxUnavailable: 0",
+	}, why)
+}
