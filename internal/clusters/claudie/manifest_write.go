@@ -55,7 +55,7 @@ func resourceManifestUpdate(ctx context.Context, d *schema.ResourceData, call *l
 		return object.NotUpdated(d, err)
 	}
 	u := &update{call: call, client: c, prior: expandManifest(attr.NewConfig(d.GetRawState())), want: plannedManifest(d), settleTime: settleTime(d)}
-	u.respecifies = !sameSpec(u.prior.Spec, u.want.Spec)
+	u.respecifies, u.validates = !sameSpec(u.prior.Spec, u.want.Spec), validates(attr.NewConfig(d.GetRawConfig()))
 	goal := call.Goal(u.respecifies)
 	waits := !goal.NoWait && (u.respecifies || !call.Finished || !goal.Met(healthOf(live, nil, time.Now())))
 	var earlier warnings
@@ -99,11 +99,11 @@ func planAgain(object advice.Object, err error) diag.Diagnostics {
 
 // update is one planned change of a manifest.
 type update struct {
-	call        *lifecycle.Call
-	client      *api.Client
-	prior, want api.InputManifest
-	respecifies bool
-	settleTime  time.Duration
+	call                   *lifecycle.Call
+	client                 *api.Client
+	prior, want            api.InputManifest
+	respecifies, validates bool
+	settleTime             time.Duration
 
 	sentSpec, mayHaveLanded bool
 }
@@ -136,6 +136,9 @@ func (u *update) send(ctx context.Context, live *api.InputManifest) (*api.InputM
 	if u.respecifies && !sameSpec(live.Spec, u.want.Spec) {
 		if !sameSpec(live.Spec, u.prior.Spec) {
 			return nil, errSpecChanged
+		}
+		if err := refuseDowngrades(live, u.want.Spec); u.validates && err != nil {
+			return nil, err
 		}
 		change.Spec, u.sentSpec = new(api.Value(u.want.Spec)), true
 		change.Annotations[marks.ManifestLastWrite] = new(nextNote(live, change.Spec, u.call.Finished, u.settleTime, time.Now()).String())

@@ -80,6 +80,27 @@ func swappedPools(prior, planned cty.Value) (swapped []attr.Config) {
 			}
 		}
 	}
+	return append(swapped, swappedStaticNodes(prior, planned)...)
+}
+
+// swappedStaticNodes gives the lists of a static pool's nodes in which one machine takes another's place.
+func swappedStaticNodes(prior, planned cty.Value) (swapped []attr.Config) {
+	const path = specKey + ".node_pools.static"
+	endpoints := func(pool attr.Config) (all []string) {
+		for _, node := range pool.Attr("nodes").Items() {
+			all = append(all, node.Attr("endpoint").String())
+		}
+		return all
+	}
+	before := map[string][]string{}
+	for _, pool := range attr.At(prior, path).Items() {
+		before[pool.Attr("name").String()] = endpoints(pool)
+	}
+	for _, pool := range attr.At(planned, path).Items() {
+		if from, to := before[pool.Attr("name").String()], endpoints(pool); hasOtherThan(from, to) && hasOtherThan(to, from) {
+			swapped = append(swapped, pool.Attr("nodes"))
+		}
+	}
 	return swapped
 }
 

@@ -22,6 +22,7 @@ func TestAPlanNamesWhatItDestroys(t *testing.T) {
 		"a renamed cluster": {edits: []string{clusters + "1.name=other"}, destroyed: "test"},
 		"a replacement":     {replaces: true, destroyed: "dev, cluster test"},
 		"a renamed pool":    {edits: []string{clusters + "0.pools.compute=[other, rack]"}, swapped: path + "[0].pools[0].compute"},
+		"another machine":   {edits: []string{"spec.nodePools.static.0.nodes.0.endpoint=192.0.2.99"}, swapped: "spec[0].node_pools[0].static[0].nodes"},
 		"an unknown pool":   {unknown: []string{path + "[1].pools[0].control[0]"}, swapped: path + "[1].pools[0].control"},
 		"an unknown name":   {unknown: []string{path + "[1].name"}, swapped: path + "[1].name"},
 		"unknown clusters":  {unknown: []string{path}, swapped: path},

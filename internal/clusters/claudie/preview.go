@@ -2,12 +2,10 @@ package claudie
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
-	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
@@ -21,47 +19,63 @@ func previewManifest(ctx context.Context, call *lifecycle.Call, planned cty.Valu
 	if !call.PlanReplacesNodes && (!known || planned.GetAttr(specKey).RawEquals(prior.GetAttr(specKey))) {
 		return outlook, nil
 	}
-	before, _ := manifestNodes(ctx, nil, prior, client.Recent()) // It reads only the value.
-	after, _ := manifestNodes(ctx, nil, planned, client.Recent())
-	wanted, versions, scaled := map[string]int{}, versionsIn(planned), autoscaledPools(planned)
-	for _, g := range after {
-		wanted[g.Name] = g.Wanted
-	}
-
-	var going []nodes.Group
-	count, operation, were := 0, forecast.Shrink, versionsIn(prior)
+	operation, were, versions := forecast.Shrink, versionsIn(prior), versionsIn(planned)
 	if call.PlanReplacesNodes {
 		operation = forecast.Roll
 	}
-	for _, g := range before {
-		stay, kept := wanted[g.Name]
-		switch upgrades := call.PlanReplacesNodes && kept && versions[g.Cluster] != were[g.Cluster]; {
-		case upgrades:
-			operation, stay = forecast.Upgrade, 0
+	count, sizes := new(0), sizesOfGroups(prior, planned)
+	for _, g := range groupsOf(expandSpec(attr.NewConfig(prior).Block(specKey))) {
+		size := sizes[g.Name]
+		_, clusterStays := versions[g.Cluster]
+		switch {
+		case call.PlanReplacesNodes && size.kept && versions[g.Cluster] != were[g.Cluster]:
+			operation, size.stay = forecast.Upgrade, 0
 		case !known:
-			stay = 0
-		case kept && slices.ContainsFunc(scaled, func(pool string) bool { return groupName(pool, g.Cluster) == g.Name }):
+			size.stay = 0
+		}
+		if size.stay == size.most {
 			continue
 		}
-		if stay < g.Wanted {
-			going, count, outlook.Some = append(going, g), count+g.Wanted-stay, outlook.Some || stay > 0
+		var census nodes.Census
+		if call.Nodes != nil && (clusterStays || !known) {
+			var err error
+			if census, err = call.Nodes(ctx, g, client.Recent()); err != nil {
+				return rollout.Outlook{Forecast: forecast.Forecast{Operation: operation}}, err
+			}
 		}
-	}
-	if count == 0 {
-		return outlook, nil
-	}
-	outlook.Operation, outlook.Nodes = operation, &count
-	for _, g := range going {
-		if _, clusterStays := versions[g.Cluster]; call.Nodes == nil || known && !clusterStays {
+		running := size.most
+		if autoscales := g.Wanted < size.most; autoscales && len(census.Members) > 0 {
+			running = len(census.Members)
+		} else if autoscales {
+			count = nil
+		}
+		if running <= size.stay {
 			continue
 		}
-		census, err := call.Nodes(ctx, g, client.Recent())
-		if err != nil {
-			return outlook, err
+		if count != nil {
+			*count += running - size.stay
 		}
-		outlook.ByVendor = append(outlook.ByVendor, census.Machines()...)
+		outlook.Operation, outlook.Some, outlook.ByVendor = operation, outlook.Some || size.stay > 0, append(outlook.ByVendor, census.Machines()...)
 	}
+	outlook.Nodes = count
 	return outlook, nil
+}
+
+// groupSize is how many nodes a pool may have in a cluster, and how many of those may stay.
+type groupSize struct {
+	most, stay int
+	kept       bool
+}
+
+func sizesOfGroups(prior, planned cty.Value) map[string]groupSize {
+	sizes, left := map[string]groupSize{}, mostNodes(planned)
+	for where, had := range mostNodes(prior) {
+		name := groupName(where.pool, where.cluster)
+		size := sizes[name]
+		room, kept := left[where]
+		sizes[name] = groupSize{most: size.most + had, stay: size.stay + min(had, room), kept: size.kept || kept}
+	}
+	return sizes
 }
 
 func versionsIn(manifest cty.Value) map[string]string {
@@ -70,14 +84,4 @@ func versionsIn(manifest cty.Value) map[string]string {
 		versions[cluster.Attr("name").String()] = cluster.Attr("version").String()
 	}
 	return versions
-}
-
-// autoscaledPools have only a minimum for a size, whose fall removes nothing.
-func autoscaledPools(manifest cty.Value) (names []string) {
-	for _, pool := range api.Value(expandSpec(attr.NewConfig(manifest).Block(specKey)).NodePools).Dynamic {
-		if pool.Autoscaler != nil {
-			names = append(names, pool.Name)
-		}
-	}
-	return names
 }

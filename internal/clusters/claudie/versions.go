@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/go-cty/cty"
 
+	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/claudie"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/clusters/upgrade"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
@@ -45,6 +46,7 @@ func upgradedVersions(prior, planned cty.Value) (versions []attr.Config) {
 
 // refuseImpossibleUpgrades stops what Claudie would accept and its installer, KubeOne, then refuse for ever.
 // A manifest that is not ready may still run an older version than it names, so its upgrade can be taken back.
+// Whether that is so shows only on the server, where [refuseDowngrades] asks.
 func refuseImpossibleUpgrades(prior, proposed cty.Value) error {
 	if isRenamed(attr.NewConfig(prior), attr.NewConfig(proposed)) {
 		return nil
@@ -58,4 +60,17 @@ func refuseImpossibleUpgrades(prior, proposed cty.Value) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// refuseDowngrades allows a lower version only if it takes back an upgrade of ours that has not been built.
+func refuseDowngrades(live *api.InputManifest, want *api.Spec) error {
+	last, was := noteOn(live), shapesOf(live.Spec)
+	for name, wanted := range shapesOf(want) {
+		err := upgrade.Check(was[name].Version, wanted.Version)
+		takesBack := last.Spec == digest(live.Spec) && last.Changes[name].From.Version == wanted.Version
+		if errors.Is(err, upgrade.ErrLower) && !takesBack {
+			return fmt.Errorf("the version of cluster %s %w", name, err)
+		}
+	}
+	return nil
 }
