@@ -30,23 +30,9 @@ const (
 		"To start that, drain the Node and terminate its EC2 instance, two at most at a time."
 )
 
-func classicNodes(size *lifecycle.Size) *nodes.Source {
-	return nodes.PoolSource(nodepools.Size(*size).Start, mendClassic, func(_ context.Context, _ any, pool cty.Value) (nodes.Tie, error) {
-		return classicTie(attr.At(pool, nameKey).String(), ""), nil
-	})
-}
-
-// classicTie needs the cluster's infrastructure ID, with which its Machines' names begin, only where the Nodes may be another cluster's.
-func classicTie(pool, infraID string) nodes.Tie {
-	tie := nodes.TieWhere("a Machine whose MachineSet has the label hive.openshift.io/machine-pool="+pool, func(node workload.Node) bool {
-		return node.MachinePool == pool && (infraID == "" || strings.Contains(node.Annotations[machineAnnotation], "/"+infraID+"-"))
-	})
-	tie.ViaMachines = true
-	return tie
-}
-
-func hostedNodes(size *lifecycle.Size) *nodes.Source {
-	source := nodes.PoolSource(nodepools.Size(*size).Start, mendHosted, func(ctx context.Context, meta any, pool cty.Value) (nodes.Tie, error) {
+// poolNodes ties a pool's Nodes by what its cluster is called.
+func poolNodes(size *lifecycle.Size, mend string, tie func(*ocm.Cluster, string) nodes.Tie) *nodes.Source {
+	return nodes.PoolSource(nodepools.Size(*size).Start, mend, func(ctx context.Context, meta any, pool cty.Value) (nodes.Tie, error) {
 		c, err := lifecycle.Connect[*ocm.Client](meta, ocm.System)
 		if err != nil {
 			return nodes.Tie{}, err
@@ -56,8 +42,28 @@ func hostedNodes(size *lifecycle.Size) *nodes.Source {
 		if err != nil {
 			return nodes.Tie{}, fmt.Errorf("reading cluster %s: %w", id, err)
 		}
-		return hostedTie(cluster, attr.At(pool, nameKey).String()), nil
+		return tie(cluster, attr.At(pool, nameKey).String()), nil
 	})
+}
+
+// classicTie tells another cluster's pool of the same name by the infrastructure ID, with which a Machine's name begins.
+func classicTie(cluster *ocm.Cluster, pool string) nodes.Tie {
+	prefix := ""
+	if cluster.InfraID != "" {
+		prefix = "/" + cluster.InfraID + "-"
+	}
+	tie := nodes.TieWhere("a Machine of this cluster whose MachineSet has the label hive.openshift.io/machine-pool="+pool, func(node workload.Node) bool {
+		return node.MachinePool == pool && strings.Contains(node.Annotations[machineAnnotation], prefix)
+	})
+	tie.ViaMachines = true
+	tie.Foreign = func(node workload.Node) bool { // The prefix is inferred, so a selector may overrule that part.
+		return node.Annotations[machineAnnotation] != "" && !strings.Contains(node.Annotations[machineAnnotation], "-"+pool+"-")
+	}
+	return tie
+}
+
+func hostedNodes(size *lifecycle.Size) *nodes.Source {
+	source := poolNodes(size, mendHosted, hostedTie)
 	source.Warn = warnOfOutdatedNodes
 	return source
 }
@@ -73,7 +79,7 @@ func hostedTie(cluster *ocm.Cluster, pool string) nodes.Tie {
 
 // listedNodes are those that a pool should have.
 func listedNodes(cluster *ocm.Cluster, pool *ocm.Pool) []nodes.Group {
-	tie := classicTie(pool.Name, cluster.InfraID)
+	tie := classicTie(cluster, pool.Name)
 	if cluster.Kind() == ocm.Hosted {
 		tie = hostedTie(cluster, pool.Name)
 	}

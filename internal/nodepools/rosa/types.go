@@ -50,7 +50,7 @@ func Types() []lifecycle.Type {
 			Marks:          []string{labelsKey}, // Tags are fixed at creation.
 			Size:           classicSize,
 			Reach:          map[string][]string{ignoreDeleteKey: nil},
-			Nodes:          classicNodes(classicSize).WithSuccessors(classicSuccessors),
+			Nodes:          poolNodes(classicSize, mendClassic, classicTie).WithSuccessors(classicSuccessors),
 			Pool:           &lifecycle.Pool{MaxName: classicMaxName, MarksReachNodes: true, StandIns: standIns(ocm.Classic), Inherit: inheritClassic, ShowsNoReadiness: true},
 		},
 		{
