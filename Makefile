@@ -14,7 +14,9 @@ ON_BUILT = FLEETPOOL_PROVIDER_BINARY="$(CURDIR)/$(PROVIDER)" FLEETPOOL_TERRAFORM
 TEST = $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6 -timeout=30m -vet=off -ldflags='-s -w'
 
 # None of these imports the EC2 SDK, which takes minutes to compile for the race detector.
-CORE := client clusters/pf9 core core/attr core/lifecycle core/sdkfix core/tfvalue deadline health nodes report/... rollout/...
+# The searches in rollout/roll and rollout/rotation take as long under it, and start no goroutine.
+CORE := client clusters/pf9 core core/attr core/lifecycle core/sdkfix core/tfvalue deadline health nodes report/... \
+	rollout rollout/drain rollout/forecast rollout/gate rollout/group rollout/schedule
 
 PLUGINS := $(HOME)/.terraform.d/plugins
 BINDIR ?= $(HOME)/.local/bin
@@ -53,7 +55,7 @@ check: ## Run the tests that start no other program
 	$(GO_TOOL) gotestsum --format pkgname -- -short -parallel=16 -vet=off -ldflags='-s -w' ./...
 
 race: ## Run the core's tests under the race detector
-	CGO_ENABLED=1 $(GO_TOOL) gotestsum --format pkgname -- -race -short -count=1 -vet=off $(addprefix ./internal/,$(CORE))
+	CGO_ENABLED=1 $(GO_TOOL) gotestsum --format pkgname --hide-summary=skipped -- -race -short -count=1 -vet=off $(addprefix ./internal/,$(CORE))
 
 test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow them)
 	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
