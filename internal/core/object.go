@@ -37,6 +37,7 @@ type object struct {
 	cutShort      bool
 	nodesReplaced bool
 	wentBack      bool
+	scaledUnseen  bool
 
 	// vendorHealth is the health without regard to the Nodes. nodes is nil if they were not counted.
 	vendorHealth health.Health
@@ -135,6 +136,7 @@ func proposal(from, want cty.Value) tfvalue.Change {
 
 func (r *Resource) reported(result tfvalue.Object, like cty.Value, call lifecycle.Call) object {
 	o := object{Object: result, health: call.Health, identity: call.Identity, revision: call.Revision, cutShort: call.CutShort, nameWasTaken: call.NameWasTaken, nodesReplaced: call.NodesReplaced}
+	o.scaledUnseen = call.ScaledUnseen
 	o.Value, o.marks = takeMarks(result.Value, like, r.t.Marks, r.attributes)
 	if call.Identity != "" {
 		o.fingerprint = digest(call.Identity)
@@ -170,7 +172,7 @@ func (r *Resource) stored(o object, entry cty.Value, finished bool) tfvalue.Obje
 		own[nodepools.LiveCountKey] = cty.NumberIntVal(r.size().Live(o.Value))
 	}
 	noted := notes{WasReady: finished && !ready, Deleting: o.is(health.Deleting), Failed: o.health.Failed, WrittenSize: notesIn(o.Private).WrittenSize}
-	noted.NodesAfter = notesIn(o.Private).NodesAfter
+	noted.NodesAfter, noted.ScaledUnseen = notesIn(o.Private).NodesAfter, o.scaledUnseen
 	noted.Revision = cmp.Or(o.revision, notesIn(o.Private).Revision)
 	count := storedReadyNodes(entry)
 	if o.nodes != nil {

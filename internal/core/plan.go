@@ -44,6 +44,7 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	if diags.Failed() {
 		return plan, diags
 	}
+	plan.Private = plan.Private.With(notesKey, noted)
 
 	var more tfvalue.Diags
 	switch causes := plan.Causes(); {
@@ -81,7 +82,6 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	if r.t.Warn != nil {
 		more = append(more, tfvalue.FromSDK(r.t.Warn(plan.Prior, plan.Planned, intended.Operation))...)
 	}
-	plan.Private = plan.Private.With(notesKey, noted)
 	more = r.withForecast(ctx, plan, intended.Operation, more)
 	return withIntent(plan, intended.repeating(more)), append(diags, more...)
 }

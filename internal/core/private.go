@@ -26,6 +26,8 @@ type notes struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	// NodesAfter is the mark of that name, for a pool that stays unmarked.
 	NodesAfter string `json:"nodes_after,omitempty"`
+	// ScaledUnseen is [lifecycle.Call.ScaledUnseen].
+	ScaledUnseen bool `json:"scaled_unseen,omitempty"`
 	// WrittenSize is the size in the configuration at the last apply.
 	WrittenSize *int64 `json:"written_size,omitempty"`
 }

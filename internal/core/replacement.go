@@ -51,7 +51,7 @@ func (r *Resource) asPredecessor(c tfvalue.Change, written cty.Value) *predecess
 	if notesIn(c.Private).Deleting {
 		return nil
 	}
-	return &predecessor{ID: r.t.ImportID(c.Prior), Name: r.turnKey(c.Prior), Capacity: r.capacityToKeep(c), Harm: r.harmOfReplacing(c.Prior, written)}
+	return &predecessor{ID: r.t.ImportID(c.Prior), Name: r.turnKey(c.Prior), Capacity: r.capacityToKeep(c), Harm: r.harmOfReplacing(c.Unchanged(), written)}
 }
 
 func (r *Resource) asSuccessor(plan tfvalue.Change, replacement intent) *successor {
@@ -123,6 +123,8 @@ func (r *Resource) refuseAfterTaint(state cty.Value, live object, next successor
 	switch {
 	case next.CanRotate && next.Name == r.turnKey(state) && (live.Exists() || isPending(state)):
 		harm = harmOfSkippingRotation()
+	case live.scaledUnseen:
+		harm = harmOfLosingAutoscaler()
 	case next.Scaled != nil && live.Exists():
 		harm = r.harmOfShrinking(next.Scaled.Start, r.liveCapacity(live.Value).atMost(next.Scaled.Most))
 	}
@@ -141,13 +143,13 @@ func (r *Resource) refuseHarm(id string, harm *message) tfvalue.Diags {
 		"Nothing was deleted. %s\n\nTo accept the loss, set this variable for one run:\n\n  %s=%s", harm.Detail, allowDeleteVariable, advice.ShellQuote(id))
 }
 
-func (r *Resource) harmOfReplacing(prior, config cty.Value) *message {
+func (r *Resource) harmOfReplacing(prior tfvalue.Object, config cty.Value) *message {
 	if r.t.Pool == nil {
 		return nil
 	}
 	soak := attr.At(config, nodepools.SoakKey)
 	unwatched := r.t.Pool.ShowsNoReadiness && attr.NewConfig(config).Block(nodes.BlockKey).IsUnset() && soak.Known() && soak.String() == ""
-	if unwatched && attr.At(config, nodepools.PrefixKey).String() != "" && unfinishedCreate(prior) == "" {
+	if unwatched && attr.At(config, nodepools.PrefixKey).String() != "" && unfinishedCreate(prior.Value) == "" {
 		return &message{"this API does not show when the new pool's nodes are ready, so the old pool would go before any has joined",
 			fmt.Sprintf(`Add a %s block, which waits for Ready Nodes, or set %s to the time that they take, such as "15m".`, nodes.BlockKey, nodepools.SoakKey)}
 	}
@@ -155,13 +157,20 @@ func (r *Resource) harmOfReplacing(prior, config cty.Value) *message {
 }
 
 // harmOfSuccessor is what a rotation would lose too.
-func (r *Resource) harmOfSuccessor(prior, config cty.Value) *message {
+func (r *Resource) harmOfSuccessor(prior tfvalue.Object, config cty.Value) *message {
+	if notesIn(prior.Private).ScaledUnseen {
+		return harmOfLosingAutoscaler()
+	}
 	if refuse := r.t.Pool.RefuseSuccessor; refuse != nil {
-		if err := refuse(prior, config); err != nil {
+		if err := refuse(prior.Value, config); err != nil {
 			return &message{err.Error(), "The plan's diff would not show that."}
 		}
 	}
 	return nil
+}
+
+func harmOfLosingAutoscaler() *message {
+	return &message{"an autoscaler that its configuration lacks sets its size, and its successor would have neither", "First add the autoscaling to the configuration, and apply that as the only change."}
 }
 
 func harmOfSkippingRotation() *message {

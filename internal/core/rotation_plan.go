@@ -57,7 +57,7 @@ func (r *Resource) planRotation(ctx context.Context, plan tfvalue.Change, causes
 	}
 	if certain && !isPending(plan.Prior) {
 		id := r.t.ImportID(plan.Prior)
-		if refusal := append(r.refuseHarm(id, r.harmOfSuccessor(plan.Prior, plan.Config)), r.refuseDoomedCreate(ctx, id, plan.Config)...); refusal.Failed() {
+		if refusal := append(r.refuseHarm(id, r.harmOfSuccessor(plan.Unchanged(), plan.Config)), r.refuseDoomedCreate(ctx, id, plan.Config)...); refusal.Failed() {
 			return plan, refusal
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // Terraform taints an object whose create failed, and the next apply replaces it. That must not cost a
 // cluster that was only slow. So its delete sends nothing, and hands the entry to the create that follows.
 
-const unfinishedKey = "unfinished_create"
+const unfinishedKey = lifecycle.UnfinishedKey
 
 // The values of unfinished_create that are no digest.
 const (

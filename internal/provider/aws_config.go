@@ -25,7 +25,7 @@ func awsConfig(block attr.Config) (aws.Config, error) {
 		AllowedAccounts:   awsAccounts(block, "allowed_account_ids"),
 		ForbiddenAccounts: awsAccounts(block, "forbidden_account_ids"),
 		Tags: aws.TagRules{
-			Defaults:        awsMap(block.Block("default_tags"), "tags"),
+			Defaults:        block.Block("default_tags").Attr("tags").StringMap(),
 			IgnoredKeys:     awsStrings(ignore, "keys"),
 			IgnoredPrefixes: awsStrings(ignore, "key_prefixes"),
 		},
@@ -59,7 +59,7 @@ func awsRole(block attr.Config) aws.Role {
 		Duration:          duration,
 		ExternalID:        awsString(block, "external_id"),
 		SourceIdentity:    awsString(block, "source_identity"),
-		Tags:              awsMap(block, "tags"),
+		Tags:              block.Attr("tags").StringMap(),
 		TransitiveTagKeys: awsStrings(block, "transitive_tag_keys"),
 	}
 }
@@ -122,18 +122,6 @@ func awsStrings(block attr.Config, key string) (all []string) {
 	for _, item := range block.Attr(key).Items() {
 		if text := strings.TrimSpace(item.String()); text != "" {
 			all = append(all, text)
-		}
-	}
-	return all
-}
-
-func awsMap(block attr.Config, key string) map[string]string {
-	all := map[string]string{}
-	if tags := block.Attr(key); tags.IsSet() {
-		for name, value := range tags.Value().AsValueMap() {
-			if !value.IsNull() {
-				all[name] = value.AsString()
-			}
 		}
 	}
 	return all

@@ -39,9 +39,20 @@ type swapRig struct {
 	world.World
 	id                     string
 	master, old, successor string
+	limit                  time.Duration
+	drain                  drain.Settings
 	// writesLeft counts down to the kill.
 	writesLeft atomic.Int32
 	kill       atomic.Pointer[context.CancelFunc]
+}
+
+func newSwapRig(t *testing.T) *swapRig {
+	g := &swapRig{t: t, limit: 90 * time.Minute, drain: drain.Settings{Timeout: 15 * time.Minute, OnNoRoom: drain.FailOnNoRoom, BatchSize: 1, MaxUnavailable: share.Share{Percent: 25}}}
+	g.Sim, g.World = acctest.StartWorld(t, sim.Options{Settle: acctest.Settle, RequestLog: g})
+	hosts := g.PF9.AddNodes(3)
+	g.master, g.old, g.successor = hosts[0], hosts[1], hosts[2]
+	g.id = g.PF9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: hosts[:1], Workers: hosts[1:2]})
+	return g
 }
 
 var swapWrite = regexp.MustCompile(`/(attach|detach|eviction|nodes/[^/]+|clusters/[^/]+)$`)
@@ -86,8 +97,7 @@ func (g *swapRig) apply(worker string) error {
 			return clusters.TakeOf(ctx, nodes.Subject{Settings: nodes.Settings{Cluster: "prod"}}, []nodes.Group{g}, fresh)
 		},
 		Rollout: &rollout.Runner{
-			Key: "edge", Limit: deadline.Limit{Duration: 90 * time.Minute},
-			Drain:   &drain.Settings{Timeout: 15 * time.Minute, OnNoRoom: drain.FailOnNoRoom, BatchSize: 1, MaxUnavailable: share.Share{Percent: 25}},
+			Key: "edge", Limit: deadline.Limit{Duration: g.limit}, Drain: &g.drain,
 			Connect: func(context.Context) (drain.Cluster, error) { return mortal{cluster, ctx.Err}, nil },
 		},
 	}
@@ -116,11 +126,7 @@ func TestKilledSwapGoesOnOrIsReverted(t *testing.T) {
 		for _, reverts := range []bool{false, true} {
 			t.Run(fmt.Sprintf("write %d, reverts %t", write+1, reverts), func(t *testing.T) {
 				t.Parallel()
-				g := &swapRig{t: t}
-				g.Sim, g.World = acctest.StartWorld(t, sim.Options{Settle: acctest.Settle, RequestLog: g})
-				hosts := g.PF9.AddNodes(3)
-				g.master, g.old, g.successor = hosts[0], hosts[1], hosts[2]
-				g.id = g.PF9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: hosts[:1], Workers: hosts[1:2]})
+				g := newSwapRig(t)
 				require.NoError(t, g.Workload.Run(simworkload.App{Name: "web", Replicas: 2, On: []string{"edge"}}))
 				acctest.Await(t, "the pods", func() bool { return g.Workload.Reports()["web"].FewestReady == 2 })
 

@@ -2,10 +2,12 @@ package tmc_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
@@ -60,5 +62,45 @@ func TestCountOfAnAutoscaledPoolIsTheScalers(t *testing.T) {
 		serves("apart", 4, simtmc.AutoScaling{})
 		serves("later", 4, on(4, 4))
 		f.PlansNothing()
+	})
+}
+
+func TestNoPoolIsRenewedBelowItsLiveSize(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		config := func(inline string, least int, top, more string) string {
+			return classCluster{pools: classPool(inline, 1, scaling(true, least, 8))}.String() +
+				standaloneOfClass("theirs", classAddress+".name", "temporary_name_for_rotation = \"spare\"\n"+top, classPoolSpec(2, more))
+		}
+		const first, second = `rotation_trigger = "1"`, `rotation_trigger = "2"`
+		f.Config(config("old", 1, first, "")).Apply()
+		f.tmc.EditClassPool(demo.ClassPool("theirs"), func(p *simtmc.ClassPool) { p.Spec.AutoScaling = simtmc.AutoScaling{Enabled: true, Min: 1, Max: 9} })
+		f.tmc.Autoscale(demo.ClassPool("theirs"), 6)
+		f.tmc.Autoscale(demo.ClassPool("old"), 5)
+
+		f.Config(config("new", 1, first, "")).PlanFails(`pool "new" would start at size 1`, "raise its min_count to 5")
+		f.Config(config("old", 1, second, "")).PlanFails("an autoscaler that its configuration lacks sets its size")
+
+		f.Config(config("new", 5, first, scaling(true, 1, 9))).Apply()
+		assert.Equal(t, []string{"new", "theirs"}, f.tmc.Pools(demo))
+		assert.Equal(t, 5, f.tmc.ClassPool(demo.ClassPool("new")).Spec.Replicas)
+		f.Config(config("new", 5, first, scaling(true, 1, 9))).PlansNothing()
+		f.Config(config("new", 5, second, scaling(true, 1, 9))).PlanFails("does not show how many nodes its autoscaler runs")
+	})
+}
+
+func TestFailedFirstApplyAfterAnImportLeavesAutoscalingOn(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		f.tmc.AddCluster(demo, simtmc.KindClass)
+		theirs := simtmc.AutoScaling{Enabled: true, Min: 1, Max: 9}
+		f.tmc.AddClassPool(simtmc.ClassPool{FullName: demo.ClassPool("scaled"), Spec: simtmc.ClassPoolSpec{Class: "node-pool", Replicas: 2, AutoScaling: theirs}})
+		config := classCluster{spec: `proxy_name = "corp"`, pools: classPool("first", 3, "") + classPool("scaled", 2, "")}.String()
+		f.Config(config).Must("import", classAddress, demoID)
+		f.inject(sim.Fault{Kind: sim.Error, Method: http.MethodPut, Path: "nodepools/first", Status: http.StatusForbidden, Count: sim.Always})
+		f.ApplyFails("node pool first")
+
+		f.ClearFaults()
+		assert.Equal(t, []string{"PUT first"}, f.writes(config))
+		assert.Equal(t, theirs, f.tmc.ClassPool(demo.ClassPool("scaled")).Spec.AutoScaling)
+		assert.Empty(t, f.State()[classAddress].Get("imported_pools"))
 	})
 }

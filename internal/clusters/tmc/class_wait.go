@@ -123,7 +123,7 @@ func (r *classApply) finish(ctx context.Context, d *schema.ResourceData, err err
 	}
 	settle.Report(r.call, h, r.cluster.Meta)
 	values := flattenClassClusterAsWritten(r.cluster.Copy, r.inline.members, r.kubeconfig, attr.Values(d, clusterKeys...))
-	values[importedPoolsKey] = attr.StringList(nil)
+	values[importedPoolsKey] = attr.StringList(r.inline.stillImported)
 	diags := diag.FromErr(values.Store(d))
 	switch {
 	case err == nil:

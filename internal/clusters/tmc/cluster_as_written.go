@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/blockdiff"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/objectmeta"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )
 
 // flattenSpecAsWritten shows a cluster as the user sees it: with lists in their order,
@@ -28,7 +29,7 @@ func flattenSpecAsWritten(server api.ClusterSpec, members []*inlinePool[api.Pool
 
 // alignedWith puts the lists whose order means nothing in the user's order.
 func alignedWith(server, user api.ClusterSpec) api.ClusterSpec {
-	if server.TKG() == nil || kindOf(server) != kindOf(user) {
+	if server.TKG() == nil || poolspec.KindOf(server) != poolspec.KindOf(user) {
 		return server
 	}
 	tkg, own := *server.TKG(), user.TKG()
@@ -43,7 +44,7 @@ func alignedWith(server, user api.ClusterSpec) api.ClusterSpec {
 	if strings.TrimSpace(tkg.Settings.Security.SSHKey) == strings.TrimSpace(own.Settings.Security.SSHKey) {
 		tkg.Settings.Security = own.Settings.Security
 	}
-	return withKind(server, kindOf(server), tkg)
+	return withKind(server, poolspec.KindOf(server), tkg)
 }
 
 // alignSubnets shows each subnet that fits one of the user's as they wrote it,
@@ -65,7 +66,7 @@ func alignSubnets(server, user []api.Subnet) []api.Subnet {
 // withoutAdditions drops, from an aligned spec, the settings that only the server
 // has. None can be changed, so showing them would get every plan refused.
 func withoutAdditions(server, user api.ClusterSpec) api.ClusterSpec {
-	if server.TKG() == nil || kindOf(server) != kindOf(user) {
+	if server.TKG() == nil || poolspec.KindOf(server) != poolspec.KindOf(user) {
 		return server
 	}
 	tkg, own := *server.TKG(), user.TKG()
@@ -81,7 +82,7 @@ func withoutAdditions(server, user api.ClusterSpec) api.ClusterSpec {
 	if own.Settings.Storage.DefaultClass == "" {
 		tkg.Settings.Storage.DefaultClass = ""
 	}
-	return withKind(server, kindOf(server), tkg)
+	return withKind(server, poolspec.KindOf(server), tkg)
 }
 
 // changeable is the part of a cluster that an update sends.
@@ -90,7 +91,7 @@ func changeable(cluster *api.Cluster) *api.Cluster {
 	if all := cluster.Spec.TKG(); all != nil {
 		tkg.Distribution.Version = all.Distribution.Version
 	}
-	return &api.Cluster{FullName: cluster.FullName, Meta: cluster.Meta, Spec: withKind(api.ClusterSpec{Group: cluster.Spec.Group}, kindOf(cluster.Spec), tkg)}
+	return &api.Cluster{FullName: cluster.FullName, Meta: cluster.Meta, Spec: withKind(api.ClusterSpec{Group: cluster.Spec.Group}, poolspec.KindOf(cluster.Spec), tkg)}
 }
 
 func unshownInCluster(from, to, got *api.Cluster) []string {

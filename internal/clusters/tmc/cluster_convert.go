@@ -18,18 +18,6 @@ func kindIn(spec attr.Block) string {
 	return ""
 }
 
-func kindOf(spec api.ClusterSpec) string {
-	switch {
-	case spec.ServiceVsphere != nil:
-		return serviceVsphereKey
-	case spec.Vsphere != nil:
-		return vsphereKey
-	case spec.AWS != nil:
-		return awsKey
-	}
-	return ""
-}
-
 // withKind returns the spec with tkg under the named kind.
 func withKind(spec api.ClusterSpec, kind string, tkg api.TKG) api.ClusterSpec {
 	switch kind {
@@ -133,7 +121,7 @@ func expandDistribution(b attr.Block) api.Distribution {
 // flattenSpec is the reverse of [expandCluster] and [expandPools] for the spec block.
 func flattenSpec(spec api.ClusterSpec, members []*inlinePool[api.Pool]) attr.Block {
 	b := attr.Block{groupKey: cmp.Or(spec.Group, defaultGroup), proxyKey: spec.Proxy, imageRegistryKey: spec.ImageRegistry}
-	kind, tkg := kindOf(spec), spec.TKG()
+	kind, tkg := poolspec.KindOf(spec), spec.TKG()
 	if tkg == nil {
 		return b
 	}

@@ -139,14 +139,14 @@ func refuseFixed(d *schema.ResourceDiff, config attr.Config) error {
 	from, to := expandCluster(attr.Prior(d, clusterKeys...)).Spec, expandCluster(attr.Values(d, clusterKeys...)).Spec
 	from.Group = to.Group
 	var changed []string
-	if kindOf(from) == kindOf(to) {
+	if poolspec.KindOf(from) == poolspec.KindOf(to) {
 		if from.TKG() != nil {
 			from.TKG().Distribution.Version = to.TKG().Distribution.Version
 		}
 		flat := func(spec api.ClusterSpec) attr.Block { return attr.Block{specKey: attr.List(flattenSpec(spec, nil))} }
 		changed = blockdiff.Changed(flat(alignedWith(from, to)), flat(to))
 	} else {
-		changed = []string{specKey + "[0]." + cmp.Or(kindOf(to), kindOf(from))}
+		changed = []string{specKey + "[0]." + cmp.Or(poolspec.KindOf(to), poolspec.KindOf(from))}
 	}
 
 	unknown := unknownPaths(config)

@@ -41,7 +41,7 @@ func nodePoolsSchema(kind string) *schema.Schema {
 	spec := attributes{
 		nodeCountKey: {
 			Type:             schema.TypeString,
-			Description:      "Number of nodes, a whole number. `0` keeps the pool with no nodes. Unset starts with one and leaves the number alone afterwards.",
+			Description:      "Number of nodes, a whole number. `0` keeps the pool with no nodes. Unset starts with one, or for a renamed pool with the number that it had, and leaves the number alone afterwards.",
 			Optional:         true,
 			Computed:         true,
 			ValidateDiagFunc: attr.Valid(attr.ParseCount),
@@ -220,10 +220,12 @@ func poolNameIn(config attr.Config) string {
 func wantedPools(d attr.Getter, config attr.Config) []*inlinePool[api.Pool] {
 	wanted, prior := expandPools(attr.Values(d, clusterKeys...)), expandPools(attr.Prior(d, clusterKeys...))
 	_, configs := poolConfigs(config)
-	for _, config := range configs {
+	for i, config := range configs {
 		was := api.PoolSpec{WorkerNodeCount: 1}
 		if member := findPool(prior, poolNameIn(config)); member != nil {
 			was = member.pool.Spec
+		} else if i < len(prior) && findPool(wanted, prior[i].name) == nil { // The plan shows only a new name, so no capacity may go.
+			was.WorkerNodeCount = prior[i].pool.Spec.WorkerNodeCount
 		}
 		if member := findPool(wanted, poolNameIn(config)); member != nil {
 			inheritSpec(&member.pool.Spec, was, config.Block(specKey))

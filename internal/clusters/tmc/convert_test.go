@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/timeouts"
 	pools "github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )
 
 func TestAnyOptionalObjectMayBeAbsent(t *testing.T) {
@@ -23,7 +24,7 @@ func TestAnyOptionalObjectMayBeAbsent(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(`{"fullName":{"name":"c"},"status":{"kubernetesProvider":null},"spec":`+spec+`}`), &cluster))
 		d := resourceCluster().Data(nil)
 		require.NoError(t, flattenClusterAsWritten(&cluster, []*inlinePool[api.Pool]{{name: "p", pool: &api.Pool{}}}, nil).Store(d), spec)
-		assert.Equal(t, kindOf(cluster.Spec), kindOf(expandCluster(attr.Values(d, clusterKeys...)).Spec), spec)
+		assert.Equal(t, poolspec.KindOf(cluster.Spec), poolspec.KindOf(expandCluster(attr.Values(d, clusterKeys...)).Spec), spec)
 	}
 	d := resourceClassCluster().Data(nil)
 	require.NoError(t, flattenClassClusterAsWritten(&api.ClassCluster{}, []*inlinePool[api.ClassPool]{{pool: &api.ClassPool{}}}, "", nil).Store(d))

@@ -29,7 +29,7 @@ func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, call *li
 	}
 	var warning diag.Diagnostics
 	if state := attr.Values(d, clusterKeys...); kindIn(state.Block(specKey)) != "" {
-		warning = checkOtherPools(ctx, name, c.PoolStates, namesOf(expandPools(state)), replacesWorkingCluster(d, call))
+		warning = checkOtherPools(ctx, name, c.PoolStates, namesOf(expandPools(state)), replacesBuiltCluster(d, call))
 	}
 	if warning.HasError() {
 		return warning
@@ -63,7 +63,7 @@ func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, cal
 	if err != nil {
 		return object.NotDeleted(err)
 	}
-	warning := checkOtherPools(ctx, name, c.ClassPoolStates, namesOf(expandClassPools(attr.Values(d, clusterKeys...))), replacesWorkingCluster(d, call))
+	warning := checkOtherPools(ctx, name, c.ClassPoolStates, namesOf(expandClassPools(attr.Values(d, clusterKeys...))), replacesBuiltCluster(d, call))
 	if warning.HasError() {
 		return warning
 	}
@@ -79,9 +79,10 @@ func resourceClassClusterDelete(ctx context.Context, d *schema.ResourceData, cal
 	return warning
 }
 
-// replacesWorkingCluster is false after a failed create, whose state may not list all the pools that it made.
-func replacesWorkingCluster(d *schema.ResourceData, call *lifecycle.Call) bool {
-	return call.Replacing && attr.Values(d, lifecycle.ReadyKey).Bool(lifecycle.ReadyKey)
+// replacesBuiltCluster is false after a failed create, whose state may not list all the pools that it made.
+func replacesBuiltCluster(d *schema.ResourceData, call *lifecycle.Call) bool {
+	state := attr.Values(d, lifecycle.ReadyKey, lifecycle.UnfinishedKey)
+	return call.Replacing && (state.Bool(lifecycle.ReadyKey) || state.String(lifecycle.UnfinishedKey) == "")
 }
 
 // checkOtherPools names the pools that go with a cluster, and that its resource does not list.

@@ -55,6 +55,8 @@ type inlinePools[P any] struct {
 	dropped []droppedPool
 	// wrote is whether any write may have reached the server.
 	wrote bool
+	// stillImported is for imported_pools after a write that failed, so that the rerun treats the pools alike.
+	stillImported []string
 }
 
 // droppedPool keeps the uid from the start of an update, since the delete comes after a wait.
@@ -126,7 +128,12 @@ func (r *inlinePools[P]) effect() (effect settle.Effect) {
 
 // write creates and changes pools, in the user's order. Of the members that are
 // not wanted, it forgets those that only an import brought, and notes the rest for [inlinePools.settle].
-func (r *inlinePools[P]) write(ctx context.Context, wanted []*inlinePool[P], imported []string) error {
+func (r *inlinePools[P]) write(ctx context.Context, wanted []*inlinePool[P], imported []string) (err error) {
+	defer func() {
+		if err != nil {
+			r.stillImported = imported
+		}
+	}()
 	for _, name := range namesOf(r.members) {
 		switch {
 		case findPool(wanted, name) != nil:

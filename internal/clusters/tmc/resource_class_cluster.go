@@ -61,7 +61,7 @@ func resourceClassCluster() *schema.Resource {
 		DeleteWithoutTimeout:           lifecycle.WithCall(resourceClassClusterDelete),
 		Importer:                       importid.Importer(clusterIDForm, attributes),
 		Timeouts:                       timeouts.Block(),
-		CustomizeDiff:                  customdiff.Sequence(checkClassUpgrade, lifecycle.WithCall(checkAgainstClass), lifecycle.WithCall(planAfterImport)),
+		CustomizeDiff:                  customdiff.Sequence(checkClassUpgrade, refuseRenameThatShrinks, lifecycle.WithCall(checkAgainstClass), lifecycle.WithCall(planAfterImport)),
 		ValidateRawResourceConfigFuncs: []schema.ValidateRawResourceConfigFunc{attr.Check(checkClassCluster)},
 	}
 }

@@ -248,7 +248,7 @@ func flattenClusterAsWritten(cluster *api.Cluster, members []*inlinePool[api.Poo
 func storeCluster(call *lifecycle.Call, d *schema.ResourceData, cluster settle.Seen[api.Cluster], inline *inlinePools[api.Pool]) diag.Diagnostics {
 	settle.Report(call, inline.health(cluster.Health), cluster.Meta)
 	values := flattenClusterAsWritten(cluster.Copy, inline.members, attr.Values(d, clusterKeys...))
-	values[importedPoolsKey] = attr.StringList(nil)
+	values[importedPoolsKey] = attr.StringList(inline.stillImported)
 	return diag.FromErr(values.Store(d))
 }
 

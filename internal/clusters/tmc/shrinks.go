@@ -1,9 +1,12 @@
 package tmc
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/go-cty/cty"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodepools"
@@ -44,4 +47,25 @@ func (l poolLists) shrink(size nodepools.Size) bool {
 		}
 		return size.Shrinks(was.Value(), l.planned[at].Value())
 	})
+}
+
+// refuseRenameThatShrinks is for an autoscaled pool, whose plan would show only the new name.
+func refuseRenameThatShrinks(_ context.Context, d *schema.ResourceDiff, _ any) error {
+	const path = specKey + "." + topologyKey + "." + nodePoolKey
+	size, before, after := nodepools.Size(*classspec.Size()), attr.At(d.GetRawState(), path).Items(), attr.At(d.GetRawPlan(), path).Items()
+	lacks := func(pools []attr.Config, pool attr.Config) bool {
+		return !slices.ContainsFunc(pools, func(other attr.Config) bool {
+			return !other.Attr(nameKey).Known() || other.Attr(nameKey).String() == pool.Attr(nameKey).String()
+		})
+	}
+	for i := range min(len(before), len(after)) {
+		was, least := before[i], attr.At(after[i].Value(), size.Min)
+		renamed := lacks(after, was) && lacks(before, after[i]) && !slices.Contains(importedIn(d.GetRawState()), was.Attr(nameKey).String())
+		live := min(size.Live(was.Value()), size.Most(after[i].Value()))
+		if renamed && size.Autoscales(after[i].Value()) && least.Known() && size.Start(after[i].Value()) < live {
+			return fmt.Errorf("pool %q would start at size %d, but takes the place of %q, whose live size is %d; raise its min_count to %[4]d for this apply",
+				after[i].Attr(nameKey).String(), size.Start(after[i].Value()), was.Attr(nameKey).String(), live)
+		}
+	}
+	return nil
 }

@@ -119,3 +119,22 @@ func TestLastPoolBlocksNoDestroyAndStaysInStateInAReplacement(t *testing.T) {
 		assert.Len(t, f.Requests().Calls(http.MethodDelete).Where(func(r sim.Request) bool { return r.Status == http.StatusOK }), 1)
 	})
 }
+
+func TestNoPoolIsLostToARenameOrAReplacement(t *testing.T) {
+	onEach(t, latest, func(t *testing.T, f *fixture) {
+		config := func(inline string) string {
+			return cluster{pools: pool(inline, -1, "", "")}.String() + standalone("loose", "")
+		}
+		f.Config(config("old")).Apply()
+		f.tmc.EditPool(demo.Pool("old"), func(p *simtmc.Pool) { p.Spec.Count = "12" })
+		assert.Equal(t, []string{"POST nodepools", "DELETE old"}, f.writes(config("new")))
+		assert.Equal(t, "12", f.tmc.Pool(demo.Pool("new")).Spec.Count)
+
+		otherKind := strings.Replace(config("new"), "tkg_service_vsphere {\nclass = \"small\"\nstorage_class = \"gold\"\n}", "tkg_vsphere {\nvm_config { cpu = \"2\" }\n}", 1)
+		f.Config(otherKind).PlanFails("takes only pools with a tkg_service_vsphere block")
+
+		f.tmc.Switch(func(s *simtmc.Switches) { s.Health = "UNHEALTHY" })
+		f.Config(config("new")).StartApply("-replace=" + address).Fails("would delete node pools that this plan does not create again: loose")
+		assert.Equal(t, []string{"loose", "new"}, f.tmc.Pools(demo))
+	})
+}

@@ -50,6 +50,8 @@ type Call struct {
 	// Revision changes with each write to the stored copy, where the API has such a value.
 	// An object that is working under a revision that state does not know is unfinished.
 	Revision string
+	// ScaledUnseen says that an autoscaler sets the size, and that state shows neither it nor that size.
+	ScaledUnseen bool
 	// CutShort says that a wait ended before its goal, although the resource gives no error for that.
 	CutShort bool
 	// NameWasTaken says that a create was refused for its name alone, so it may be sent again once that is free.

@@ -8,6 +8,9 @@ const (
 	ReadyKey        = "ready"
 )
 
+// UnfinishedKey is the attribute that is not empty after a create that failed or was cut short.
+const UnfinishedKey = "unfinished_create"
+
 // ProtectionKey is the attribute with which the core refuses every delete.
 const ProtectionKey = "deletion_protection"
 

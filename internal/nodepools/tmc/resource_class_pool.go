@@ -190,6 +190,7 @@ func resourceClassPoolDelete(ctx context.Context, d *schema.ResourceData, call *
 
 func storeClassPool(call *lifecycle.Call, d *schema.ResourceData, name api.PoolName, pool settle.Seen[api.ClassPool], user attr.Block) diag.Diagnostics {
 	pool.Report(call)
+	call.ScaledUnseen = classspec.HidesAutoscaler(pool.Copy, user)
 	values := classspec.FlattenPoolAsWritten(pool.Copy, user)
 	values[annotationsKey] = attr.Map(objectmeta.WithoutServerKeys(pool.Meta, api.Meta{Annotations: user.StringMap(annotationsKey)}).Annotations)
 	values[managementClusterKey], values[provisionerKey], values[clusterKey] = name.ManagementCluster, name.Provisioner, name.Cluster

@@ -11,6 +11,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/tmc"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/tmc/poolspec"
 )
 
 // checkCluster is the [lifecycle.Type.CheckSuccessor] of the pools of one family of clusters.
@@ -38,11 +39,22 @@ func checkCluster(wantsClass bool) func(context.Context, *lifecycle.Meta, string
 		switch hasClass, err := c.HasClass(ctx, cluster); {
 		case cluster.Status.Phase.Leaving():
 			return fmt.Errorf("cluster %s is being deleted", name)
+		case cluster.Attached():
+			return fmt.Errorf("cluster %s is attached, so TMC gives it no pools", name)
 		case err == nil && hasClass && !wantsClass:
 			return fmt.Errorf("cluster %s is built from a ClusterClass, so its pools are %s", name, ClassPoolResourceName)
 		case err == nil && !hasClass && wantsClass:
 			return fmt.Errorf("cluster %s is not built from a ClusterClass", name)
+		case err == nil && !hasClass:
+			return checkKind(cluster, config)
 		}
 		return nil
 	}
+}
+
+func checkKind(cluster *api.Cluster, config cty.Value) error {
+	if kind := poolspec.KindOf(cluster.Spec); kind != "" && attr.NewConfig(config).Block(specKey).Block(kind).IsUnset() {
+		return fmt.Errorf("cluster %s takes only pools with a %s block", cluster.FullName, kind)
+	}
+	return nil
 }

@@ -15,7 +15,17 @@ type classPool struct {
 	doc ClassPool
 	// before is what a stale read shows; nil for a new pool.
 	before *ClassPool
+	// hiddenCount is how many machines the scaler runs under [Switches.HideScaledReplicas].
+	hiddenCount int
 	progress
+}
+
+// machineCount is how many machines the pool runs with that spec.
+func (a *API) machineCount(p *classPool, spec ClassPoolSpec) int {
+	if bounds := spec.AutoScaling; bounds.Enabled && a.switches.HideScaledReplicas {
+		return min(max(cmp.Or(p.hiddenCount, spec.Replicas), bounds.Min), bounds.Max)
+	}
+	return spec.Replicas
 }
 
 // classPools returns those that exist, oldest first, and drops those whose delete has finished.
@@ -177,6 +187,7 @@ func (a *API) updateClassPool(r *http.Request) (any, *failure) {
 		return nil, f
 	}
 
+	p.hiddenCount = a.machineCount(p, p.doc.Spec)
 	p.before, p.doc = a.classPoolNow(p), next
 	p.staleUntil, p.staleStatusUntil = fromNow(a.switches.StaleReads), fromNow(a.switches.StaleReady)
 	stamp(&p.doc.Meta)
@@ -225,7 +236,11 @@ func (a *API) ClassPool(name ClassPoolName) *ClassPool {
 
 // Autoscale has the scaler of a pool, if it is on, ask for that many nodes.
 func (a *API) Autoscale(name ClassPoolName, count int) {
-	a.EditClassPool(name, func(p *ClassPool) { a.scale(&p.Spec, count) })
+	a.EditClassPool(name, func(doc *ClassPool) {
+		_, p, _ := a.findClassPool(name)
+		p.hiddenCount = count
+		a.scale(&doc.Spec, count)
+	})
 }
 
 // EditClassPool is [API.EditPool] for a pool of a ClusterClass cluster.

@@ -92,7 +92,7 @@ func (a *API) classMachinePools(c *cluster) (all []machinePool) {
 			before = *p.before
 		}
 		all = append(all, machinePool{
-			name: p.name, uid: p.doc.Meta.UID, count: a.running(&p.progress, p.doc.Spec.Replicas, before.Spec.Replicas, before.Status.Phase),
+			name: p.name, uid: p.doc.Meta.UID, count: a.running(&p.progress, a.machineCount(p, p.doc.Spec), a.machineCount(p, before.Spec), before.Status.Phase),
 			model: classModel(p.doc.Spec, c.topology.Variables), hasLabel: a.switches.ClassNodeLabel, hasOwner: true,
 		})
 	}

@@ -80,7 +80,7 @@ func TestCreateIsRedOverNodesThatAreNotUsable(t *testing.T) {
 // L16, L17, L27
 func TestAutoscaledPoolRotatesAtItsLiveSize(t *testing.T) {
 	s := once(t)
-	s.TMC.Switch(func(switches *simtmc.Switches) { switches.HashedSetNames = true })
+	s.TMC.Switch(func(switches *simtmc.Switches) { switches.HashedSetNames, switches.HideScaledReplicas = true, true })
 	r := s.add(classPool.with("replicas     = $size", "replicas = 1\nauto_scaling {\nenabled = true\nmin_count = 1\nmax_count = 9\n}"), "auto", "")
 	r.rotates, r.extra = true, `rotation_trigger = "old"`
 	s.apply()
@@ -200,4 +200,26 @@ func TestDrainListsEachKindOnceAndOutlastsACutWatch(t *testing.T) {
 	s.ClearFaults()
 	running.Succeeds()
 	s.keptBudgets(all...)
+}
+
+// L8, L15
+func TestDrainArgumentsReachTheDrain(t *testing.T) {
+	s := once(t)
+	const delay = 3 * time.Second
+	r := s.add(fleet, "web", withDrain(`max_unavailable = "100%"`, `on_no_room = "wait"`, fmt.Sprintf("load_balancer_delay = %q", delay)))
+	r.size = 1
+	s.apply()
+	s.run(workload.App{Name: r.name, Replicas: 4, LoadBalancer: true, On: []string{r.name, spare}})
+
+	destroy := s.destroy()
+	acctest.Await(t, "all four to be evicted with nowhere to go", func() bool { return s.Workload.Reports()[r.name].Evicted == 4 })
+	assert.Len(t, s.machines(r.name), 1)
+	s.addPool(spare)
+	destroy.Succeeds()
+	excluded := s.clusterWrites().Where(func(r sim.Request) bool {
+		return strings.Contains(string(r.Body), "exclude-from-external-load-balancers")
+	})
+	deleted := s.Requests().Where(func(r sim.Request) bool { return strings.Contains(fmt.Sprint(r.Query, string(r.Body)), "DeleteFleets") })
+	assert.GreaterOrEqual(t, deleted[len(deleted)-1].At.Sub(excluded[0].At), delay-delay/10)
+	assert.Zero(t, s.Workload.Reports()[r.name].Lost)
 }

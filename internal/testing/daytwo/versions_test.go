@@ -1,13 +1,17 @@
 package daytwo_test
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	simchecks "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/checks"
+	simkube "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/kube"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -48,6 +52,19 @@ func TestClusterCannotGoBackOrSkipAMinorRelease(t *testing.T) {
 	})
 }
 
+func TestClaudieClusterThatWasUpgradedElsewhereIsNotTakenBack(t *testing.T) {
+	onBothEnds(t, func(t *testing.T, e *estate) {
+		all := e.add("theirs", manifest)
+		e.apply().green()
+		e.Kube.RewriteSpec(all[0].name, func(spec *simkube.Spec) { spec.Kubernetes.Clusters[0].Version = manifest.versions[1] })
+		assert.Contains(t, e.apply().red().Text, "cannot go back from 1.34.1 to 1.33.1")
+		e.wroteNothing(all)
+		all.set(upgrade)
+		e.apply().green()
+		e.serves(all)
+	})
+}
+
 func TestClaudieUpgradeThatFailedCanBeTakenBack(t *testing.T) {
 	onBothEnds(t, func(_ *testing.T, e *estate) {
 		all := e.add("back", manifest)
@@ -62,5 +79,28 @@ func TestClaudieUpgradeThatFailedCanBeTakenBack(t *testing.T) {
 		// Without the plan's check, it is Claudie's installer that refuses.
 		all.set(movedBy(2)).set(with("validate = false"))
 		e.apply().red().fails(all, "version cannot be increased")
+	})
+}
+
+func TestWindowAndChecksHoldEveryUpgrade(t *testing.T) {
+	onBothEnds(t, func(_ *testing.T, e *estate) {
+		all := e.add("held", tmcCluster, tmcClassCluster, pf9Cluster, manifest, rosaHosted).set(with(`rollout_checks = ["app"]`))
+		configure := func(more string) {
+			e.workspace.WriteFile("provider.tf", fmt.Sprintf("provider \"fleetpool\" {\nhealth_check {\nname = \"app\"\nurl = %q\ninterval = \"100ms\"\n}\n%s\n}\n", e.Checks.URL+"/healthy", more))
+		}
+		configure(fmt.Sprintf("maintenance_window {\ndays = [%q]\nstart = \"2:00\"\nduration = \"1h\"\n}", time.Now().UTC().AddDate(0, 0, 3).Weekday()))
+		e.apply().green()
+		all.set(upgrade)
+		e.apply().red().fails(all, "no maintenance_window is open")
+		e.wroteNothing(all)
+
+		configure("")
+		e.Fault(sim.Fault{System: simchecks.System, Kind: sim.Unhealthy, Count: sim.Always})
+		e.apply().red().fails(all, "before the change", `health check "app"`)
+		e.wroteNothing(all)
+
+		e.ClearFaults()
+		e.apply().green()
+		e.serves(all)
 	})
 }

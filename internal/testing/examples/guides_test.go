@@ -12,6 +12,8 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/seed"
+	simtmc "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/tmc"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -72,4 +74,41 @@ func TestTheModuleTestPassesWithAMockOfAWS(t *testing.T) {
 	require.Len(t, creates, 1, "the mock keeps hashicorp/aws off the simulator")
 	assert.Contains(t, string(creates[0].Body), `"sg-77"`)
 	assert.Equal(t, []string{"workers"}, world.ROSA.Pools("2f9k"))
+}
+
+// F9
+func TestTheGuidesLastRunLetsATestWithAppsEndGreen(t *testing.T) {
+	t.Parallel()
+	server, world := acctest.StartWorld(t, sim.Options{Settle: acctest.Settle})
+	require.NoError(t, world.Workload.Run(workload.App{Name: "cart", Replicas: 3, MinAvailable: 2, On: []string{"api"}}))
+	w := acctest.NewWorkspace(t, acctest.Latest, server.Env()).Config(`
+provider "fleetpool" {
+  workload_cluster {
+    name        = "prod"
+    config_path = "` + world.Workload.KubeconfigFile + `"
+  }
+}
+variable "drain" { default = true }
+resource "fleetpool_tmc_cluster_node_pool" "api" {
+  management_cluster_name = "supervisor-1"
+  provisioner_name        = "team-a"
+  cluster_name            = "demo"
+  name                    = "api"
+  spec {
+    worker_node_count = 2
+    tkg_service_vsphere {
+      class         = "small"
+      storage_class = "gold"
+    }
+  }
+  nodes {
+    cluster = "prod"
+    drain { enabled = var.drain }
+  }
+}`)
+	blocks := guide("testing-a-module").hcl(t)
+	w.WriteFile("pool.tftest.hcl", "run \"builds\" {}\n"+blocks[len(blocks)-1])
+	assert.Contains(t, w.Must("test", "-no-color").Stdout, "2 passed, 0 failed")
+	assert.NotContains(t, world.TMC.Pools(simtmc.Demo), "api")
+	assert.Positive(t, world.Workload.Reports()["cart"].Lost, "the pods ran on the pool")
 }

@@ -37,8 +37,7 @@ func FlattenPoolAsWritten(pool *api.ClassPool, user attr.Block) attr.Block {
 	switch on := pool.Spec.Autoscales(); {
 	case on && written.Has(autoScalingKey):
 		spec[autoScalingKey] = flattenAutoScaling(*pool.Spec.AutoScaling)
-	case on && written != nil:
-		// Someone else turned it on. It stays theirs, and the scaler's count must cause no diff.
+	case HidesAutoscaler(pool, user):
 		spec[ReplicasKey] = written.Int(ReplicasKey)
 	case written.Has(autoScalingKey):
 		// The server keeps no bounds while it is off.
@@ -46,6 +45,12 @@ func FlattenPoolAsWritten(pool *api.ClassPool, user attr.Block) attr.Block {
 		spec[autoScalingKey] = flattenAutoScaling(api.AutoScaling{MinCount: bounds.Int(minCountKey), MaxCount: bounds.Int(maxCountKey)})
 	}
 	return flattenPool(pool, spec)
+}
+
+// HidesAutoscaler reports whether someone else has turned it on. It stays theirs, and its count must cause no diff.
+func HidesAutoscaler(pool *api.ClassPool, user attr.Block) bool {
+	written := user.Block(specKey)
+	return pool.Spec.Autoscales() && written != nil && !written.Has(autoScalingKey)
 }
 
 func flattenPool(pool *api.ClassPool, spec attr.Block) attr.Block {

@@ -175,3 +175,16 @@ func parseSize(text string) (int64, error) {
 	}
 	return n, nil
 }
+
+// KindOf names the block of a cluster and of its pools, or is "" for a cluster of no kind.
+func KindOf(spec api.ClusterSpec) string {
+	switch {
+	case spec.ServiceVsphere != nil:
+		return serviceVsphereKey
+	case spec.Vsphere != nil:
+		return vsphereKey
+	case spec.AWS != nil:
+		return awsKey
+	}
+	return ""
+}
