@@ -173,6 +173,19 @@ func TestCreateIsSentAgainIfTheNamesakeGoesJustAfterTheRefusal(t *testing.T) {
 	})
 }
 
+// L25
+func TestRollOfAnAdoptionOutlastsTheLimitOfACreate(t *testing.T) {
+	inBubble(t, func(t *testing.T, tf *terraform) {
+		tf.add("web", pool{class: "small", replicas: 4, running: 4})
+		tf.adopts, tf.batches = true, &slowBatches{left: 3}
+		tf.state.Value = tf.provider().Codec().Null()
+		began := time.Now()
+		tf.apply(web.with("image", text("new")))
+		assert.Zero(t, tf.batches.left)
+		assert.Greater(t, time.Since(began), 2*time.Hour)
+	})
+}
+
 func TestOlderEntryNeverDeletesWhatTookItsPlace(t *testing.T) {
 	for name, prepare := range map[string]func(*terraform){
 		"an adoption": func(tf *terraform) { tf.adopts = true },

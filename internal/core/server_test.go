@@ -21,6 +21,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 )
 
 // pool is the server's copy of a made-up kind of pool.
@@ -58,6 +59,8 @@ type server struct {
 	noCapacity string
 	// hangs keeps every read from answering.
 	hangs bool
+	// batches, if set, is rolled by an update, and gives the type a nodes block.
+	batches *slowBatches
 	// afterWrite runs, with the lock held, after each write.
 	afterWrite func()
 }
@@ -180,8 +183,28 @@ func (s *server) update(ctx context.Context, d *schema.ResourceData, call *lifec
 			s.wrote("update %s %d", d.Id(), p.replicas)
 		})
 	}
+	if s.batches != nil {
+		if err := call.Rollout.Run(ctx, s.batches); err != nil {
+			return diag.FromErr(err)
+		}
+	}
 	return s.wait(ctx, call, d, call.Goal(d.HasChanges("replicas", "image")))
 }
+
+// slowBatches is a rollout of which each batch takes most of the default limit.
+type slowBatches struct{ left int }
+
+func (b *slowBatches) Next(context.Context, client.Freshness) (rollout.Step, error) {
+	if b.left == 0 {
+		return rollout.Step{}, nil
+	}
+	return rollout.Step{Stage: fmt.Sprint(b.left), Write: func(ctx context.Context) error {
+		b.left--
+		return client.Sleep(ctx, 50*time.Minute)
+	}}, nil
+}
+
+func (*slowBatches) Preview() []rollout.Retirement { return nil }
 
 func (s *server) wait(ctx context.Context, call *lifecycle.Call, d *schema.ResourceData, goal health.Goal) diag.Diagnostics {
 	for {

@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/tfvalue"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 )
 
@@ -79,6 +80,9 @@ func (tf *terraform) provider() *core.Resource {
 	t.Pool.MarksReachNodes = tf.labelsReachNodes
 	if tf.isCluster {
 		t.Cluster = &lifecycle.Cluster{}
+	}
+	if tf.batches != nil {
+		t.Nodes = &nodes.Source{}
 	}
 	r := t.Resource()
 	require.NoError(tf.t, t.Check(r))

@@ -412,3 +412,15 @@ func TestForecastSaysWhichSingleReplicasStartFirst(t *testing.T) {
 		"default/files": "it has a persistent volume claim", "default/vault": "its budget has maxUnavailable: 0",
 	}, why)
 }
+
+func TestEveryCLIWritesTheForecastFile(t *testing.T) {
+	acctest.Each(t, acctest.All, func(t *testing.T, cli acctest.CLI) {
+		s := newStage(t, cli)
+		r := s.add(hostedPool, "web", inProd)
+		r.rotates = true
+		s.apply()
+		s.runAppsOn(r)
+		r.swap()
+		assert.Equal(t, "rotate 2 1 2 4", numbers(s.foresee().of[r.name]))
+	})
+}

@@ -166,7 +166,47 @@ func TestUndoThatFailsIsFinishedByTheNextApply(t *testing.T) {
 	s.tf().PlansNothing()
 }
 
-// L28, L29
+// L14
+func TestPoolOfTheSameNameInAnotherClusterIsNotTouched(t *testing.T) {
+	s := once(t)
+	r := s.add(tmcPool, "web", withDrain())
+	s.apply()
+	production := simtmc.Demo
+	production.Name = "production"
+	s.TMC.AddCluster(production, simtmc.KindServiceVsphere)
+	s.TMC.AddPool(simtmc.Pool{FullName: production.Pool(r.name), Spec: simtmc.PoolSpec{Count: "3", ServiceVsphere: &simtmc.ServiceVsphere{Class: "small", StorageClass: "gold"}}})
+	acctest.Await(t, "both pools' Nodes", func() bool { return len(s.Workload.Nodes(r.name)) == 5 })
+
+	s.destroy().Succeeds()
+	assert.Len(t, s.Workload.Nodes(r.name), 3)
+	require.NotEmpty(t, s.clusterWrites())
+	for _, theirs := range s.Workload.Nodes(r.name) {
+		assert.Empty(t, s.clusterWrites().Where(func(write sim.Request) bool { return strings.HasSuffix(write.Path, "/"+theirs.Metadata.Name) }))
+	}
+}
+
+// L28
+func TestDrainCopesWithPodsThatExceedOneReply(t *testing.T) {
+	s := once(t)
+	r := s.add(hostedPool, "web", withDrain())
+	s.apply()
+	s.runAppsOn(r)
+	s.addPool(spare)
+	bulky := map[string]string{"example.com/notes": strings.Repeat("x", 35<<10)}
+	for _, name := range []string{"a", "b"} { // They stay Pending, which costs the simulator least.
+		require.NoError(t, s.Workload.Run(workload.App{Name: name, Kind: workload.Unmanaged, Replicas: 1000, Annotations: bulky, On: []string{"nowhere"}}))
+	}
+	s.destroy().Succeeds()
+	listed := 0
+	for _, page := range s.clusterRequests().Where(func(r sim.Request) bool { return r.Path == "/api/v1/pods" }) {
+		listed += len(page.Reply)
+	}
+	assert.Greater(t, listed, 64<<20)
+	assert.Empty(t, s.machines(r.name))
+	s.keptBudgets(r)
+}
+
+// L29
 func TestDrainListsEachKindOnceAndOutlastsACutWatch(t *testing.T) {
 	s := once(t)
 	s.Workload.Switch(func(switches *workload.Switches) { switches.WatchLag = sim.Duration(100 * time.Millisecond) })
