@@ -24,7 +24,7 @@ linters:
       analyze-types: true
       forbid:
         - pattern: ^(schema\.ResourceDiff\.ForceNew|customdiff\.ForceNewIf.*)$
-          msg: it fails on a value that is unknown; use Call.Replace
+          msg: it fails on a value that is unknown, and edits the schema that all plans share; use Call.Replace
     misspell:
       ignore-rules: [cancelled]
     nolintlint:

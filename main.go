@@ -60,11 +60,7 @@ func serve() {
 	if !slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TF_LOG") }) {
 		_ = os.Setenv("TF_LOG_SDK", "off")
 	}
-	// A plan makes much garbage beside a small heap, so a few MiB save many collections.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(250)
-	}
-	// The view of the largest cluster takes about 170 MiB, which that would more than triple.
+	// The view of the largest cluster takes about 170 MiB, and its garbage would otherwise more than double that.
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(420 << 20)
 	}
