@@ -196,6 +196,7 @@ func TestOnlyARealNotFoundLeavesState(t *testing.T) {
 	assert.Contains(t, s.State(), address)
 
 	s.api.Switch(func(s *simkube.Switches) { s.NotInstalled = false })
+	s.api.AddNamespace("xclaudie")
 	for _, moved := range []string{`name = "this"`, `namespace = "claudie"`} {
 		s.Config(strings.Replace(s.small.with("spec.nodePools.dynamic.0.image=debian").resource(), moved, strings.Replace(moved, `= "`, `= "x`, 1), 1))
 		s.Plans(address, acctest.Replace)
