@@ -119,16 +119,18 @@ func TestAWSPoolSendsEveryFieldAndImports(t *testing.T) {
 
 func TestFixedAttributesPlanAReplacement(t *testing.T) {
 	onEach(t, latest, func(t *testing.T, f *fixture) {
+		sibling := simtmc.Demo
+		sibling.Name = "sibling"
+		f.tmc.AddCluster(sibling, simtmc.KindServiceVsphere)
 		var before, after strings.Builder
 		want := acctest.Actions{}
 		for label, changed := range map[string]pool{
 			"name":           {name: `"other"`},
-			"cluster":        {cluster: vsphereCluster},
+			"cluster":        {cluster: sibling},
 			"class":          {kind: largeKind},
 			"storage-class":  {kind: strings.Replace(smallKind, "gold", "silver", 1)},
 			"failure-domain": {kind: serviceKind(`failure_domain = "zone-b"`)},
 			"volumes":        {kind: serviceKind(volume("data", 1))},
-			"kind":           {kind: "tkg_aws {}"},
 		} {
 			old := pool{name: strconv.Quote(label)}
 			changed.name = cmp.Or(changed.name, old.name)
@@ -138,6 +140,9 @@ func TestFixedAttributesPlanAReplacement(t *testing.T) {
 		}
 		f.Config(before.String()).Apply()
 		assert.Equal(t, want, f.Config(after.String()).Plan())
+
+		f.Config(pool{name: `"class"`, kind: "tkg_aws {}"}.as("class")).PlanFails("would be replaced", "takes only pools with a tkg_service_vsphere block")
+		f.Config(pool{name: `"class"`, cluster: vsphereCluster}.as("class")).PlanFails("would be replaced", "takes only pools with a tkg_vsphere block")
 	})
 }
 
