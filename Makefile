@@ -61,12 +61,13 @@ test: build tools ## Run the tests (PKG=./internal/... and RUN=TestName narrow t
 	$(TEST) -run='$(RUN)' $(or $(PKG),./...)
 
 # Terraform hides the provider's output, so the detector reports to files.
+# It slows the provider so much that tests of timeouts fail if as many run at once as in `make test`.
 test-full: PROVIDER := bin/race/terraform-provider-fleetpool
 test-full: build tools ## Run the tests, the slow ones too, with them and the provider under the race detector
 	@scripts/install-tools $(PEER)
 	rm -f bin/race/report.*
 	CGO_ENABLED=1 go build -race -ldflags '-s -w -X main.version=$(VERSION)' -o $(PROVIDER) .
-	CGO_ENABLED=1 FLEETPOOL_FULL=1 GORACE="log_path=$(CURDIR)/bin/race/report atexit_sleep_ms=0" $(TEST) -race -timeout=2h -run='$(RUN)' $(or $(PKG),./...); \
+	CGO_ENABLED=1 FLEETPOOL_FULL=1 GORACE="log_path=$(CURDIR)/bin/race/report atexit_sleep_ms=0" $(TEST) -race -p=1 -parallel=3 -timeout=2h -run='$(RUN)' $(or $(PKG),./...); \
 		status=$$?; ! grep -sh '' bin/race/report.* && exit $$status
 
 testacc: build ## Create, resize, import and destroy one object on your account (FLEETPOOL_TESTACC=system)

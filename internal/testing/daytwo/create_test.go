@@ -44,6 +44,8 @@ func TestImportAfterAKilledCreateWaitsForTheCapacity(t *testing.T) {
 func TestEachWayOutOfAFailedCreateWorksUnderCreateBeforeDestroy(t *testing.T) {
 	onBothEnds(t, func(t *testing.T, e *estate) {
 		remade := e.add("remade", awaited...)
+		// Between its tries a failed build shows DONE, which must not count as settled on a slow machine.
+		remade.of(manifest).set(func(r *resource) { r.edits = []string{`"300ms"`, `"3s"`} })
 		// A new Platform9 cluster would need other nodes too.
 		renamed, destroyed := e.add("renamed", without(awaited, pf9Cluster)...), e.add("destroyed", awaited...)
 		kept := e.add("kept", tmcPool, fleet)
