@@ -28,7 +28,8 @@ func (f *forecaster) outlook(ctx context.Context) (rollout.Outlook, error) {
 	case f.operation == lifecycle.Rotate:
 		f.runner.Successors = f.successorsOfRotation(f.plan, func() (from, to string) { return nameIn(f.plan.Prior), standInName(f.plan.Planned) })
 		outlook := f.outlookOfWhole(ctx, forecast.Rotate)
-		if outlook.Left[0].AwaitsSuccessors = true; outlook.Nodes != nil {
+		outlook.Left[0].AwaitsSuccessors = true
+		if outlook.Nodes != nil {
 			outlook.ExtraNodes = new(max(*outlook.Nodes, int(f.size().Start(f.plan.Planned))))
 		}
 		return outlook, nil

@@ -44,9 +44,10 @@ func previewManifest(ctx context.Context, call *lifecycle.Call, planned cty.Valu
 			}
 		}
 		running := size.most
-		if autoscales := g.Wanted < size.most; autoscales && len(census.Members) > 0 {
+		switch autoscales := g.Wanted < size.most; {
+		case autoscales && len(census.Members) > 0:
 			running = len(census.Members)
-		} else if autoscales {
+		case autoscales:
 			count = nil
 		}
 		if running <= size.stay {
