@@ -16,7 +16,7 @@ TEST = $(ON_BUILT) $(GO_TOOL) gotestsum --format pkgname -- -count=1 -parallel=6
 # None of these imports the EC2 SDK, which takes minutes to compile for the race detector.
 # The searches in rollout/roll and rollout/rotation take as long under it, and start no goroutine.
 CORE := client clusters/pf9 core core/attr core/lifecycle core/sdkfix core/tfvalue deadline health nodes report/... \
-	rollout rollout/drain rollout/forecast rollout/gate rollout/group rollout/schedule
+	rollout rollout/drain rollout/forecast rollout/gate rollout/group rollout/schedule rollout/swap
 
 PLUGINS := $(HOME)/.terraform.d/plugins
 BINDIR ?= $(HOME)/.local/bin

@@ -18,6 +18,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 const moreCapacity = "\n\nMore instance types or zones make capacity easier to find. To accept less than the target, lower " + minPercentKey + "."
@@ -130,10 +131,4 @@ func launchErrors(errs []aws.LaunchError) string {
 	return strings.Join(lines, "\n")
 }
 
-// some lists the first few items and counts the rest.
-func some(items []string, most int) string {
-	if len(items) <= most {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-}
+func some(items []string, most int) string { return strings.Join(oneline.First(items, most), ", ") }

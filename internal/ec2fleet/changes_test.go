@@ -246,6 +246,7 @@ func TestRegionOfAFleet(t *testing.T) {
 	})
 }
 
+// L32: the simulator refuses the Spot threshold in a look-up of instance types, as AWS does.
 func TestExamplesAndDataSources(t *testing.T) {
 	onEach(t, acctest.Ends, func(t *testing.T, f *fixture) {
 		f.aws.Switch(func(s *simec2.Switches) { s.PageSize = 2 })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 )
@@ -40,11 +41,6 @@ type Member struct {
 // Machines are all that have a Node.
 func (c Census) Machines() []rollout.Machine {
 	return c.MachinesWhere(func(Member) bool { return true })
-}
-
-// MachinesOf gives the Nodes of the machines with these IDs.
-func (c Census) MachinesOf(ids []string) []rollout.Machine {
-	return c.MachinesWhere(func(m Member) bool { return slices.Contains(ids, m.Machine) })
 }
 
 // MachinesWhere gives the members for which holds does, in the order of their names.
@@ -192,10 +188,7 @@ func (c Census) HealthOf(machines []string) health.Health {
 
 func some(names []string) string {
 	slices.Sort(names)
-	if len(names) > maxNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(oneline.First(names, maxNamed), ", ")
 }
 
 // Judge is the health of an object, given the vendor's health and its Nodes. As long as

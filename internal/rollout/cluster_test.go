@@ -126,8 +126,14 @@ func (c *cluster) run(ctx context.Context) {
 
 func (c *cluster) launch(pool, image string) {
 	c.launches++
+	c.boot(machineName(image, c.launches), pool, image)
+}
+
+func machineName(image string, number int) string { return fmt.Sprintf("%s-%02d", image, number) }
+
+func (c *cluster) boot(name, pool, image string) {
 	n := &node{
-		name: fmt.Sprintf("%s-%02d", image, c.launches), pool: pool, image: image, launched: time.Now(), slots: 30,
+		name: name, pool: pool, image: image, launched: time.Now(), slots: 30,
 		labels: map[string]string{"image": image}, notes: map[string]string{}, attachedUntil: map[string]time.Time{},
 	}
 	c.nodes = append(c.nodes, n)

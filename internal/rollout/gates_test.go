@@ -19,13 +19,14 @@ import (
 
 // reversible are the kinds whose server knows that the old image is what ran before.
 var reversible = []kind{
-	{name: "rotation", strategy: func(w *world, j *job, image string) rollout.Strategy {
-		return &rotation.Rotation{Pools: turningPools{&pools{w, j, image}}, Soak: w.soak, Drains: true}
+	{name: "rotation", run: func(ctx context.Context, r *rollout.Runner, s server) error {
+		return r.Run(ctx, &rotation.Rotation{Pools: turningPools{&pools{s}}, Soak: s.soak, Drains: true})
 	}},
-	{name: "roll", strategy: func(w *world, j *job, image string) rollout.Strategy {
-		server := turningFleet{&fleet{w, j, image}}
-		return &turningRoll{server.roll(), server}
+	{name: "roll", run: func(ctx context.Context, r *rollout.Runner, s server) error {
+		turning := turningFleet{&fleet{s}}
+		return r.Run(ctx, &turningRoll{turning.roll(), turning})
 	}},
+	swapping,
 }
 
 type turningPools struct{ *pools }
@@ -179,7 +180,7 @@ func TestKilledRollbackEndsAsTheNextApplySays(t *testing.T) {
 	for name, next := range map[string]func(*world){
 		"the same": func(w *world) {
 			if r := w.apply(); assert.ErrorContains(w.t, r.Err, "has failed 3 times") {
-				require.True(w.t, r.WentBack(), r.Back)
+				require.True(w.t, r.WentBack() || !r.Wrote, r.Back) // The killed job may have got all the way back.
 			}
 			w.isBack()
 		},
@@ -205,11 +206,15 @@ func TestKilledRollbackEndsAsTheNextApplySays(t *testing.T) {
 	}
 }
 
-// killRollback kills a rollout at that write after its check has gone bad, which is when a first old machine has gone.
+// killRollback kills a rollout at that write after its check has gone bad, halfway through.
 func (w *world) killRollback(write int, next func(*world)) (reached bool) {
 	web := w.deploy(app{name: "web", replicas: 3, minAvailable: 2})
 	w.soak, w.rollsBack = 10*time.Second, true
-	verdict, isBad, writes := turnsWhen(gate.Bad, w.hasLostAnOldMachine), false, 0
+	isHalfway := w.hasLostAnOldMachine
+	if w.kind.name == swapping.name { // Its one detach is its last step.
+		isHalfway = func() bool { return web.evicted > 1 }
+	}
+	verdict, isBad, writes := turnsWhen(gate.Bad, isHalfway), false, 0
 	w.checkThat(func() gate.Verdict {
 		isBad = verdict() == gate.Bad
 		return verdict()

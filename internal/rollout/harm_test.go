@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"testing"
@@ -40,7 +41,7 @@ func TestKilledRerunsDoNoMoreHarmEither(t *testing.T) {
 
 // L2, L12
 func TestOldMachinesOutliveAPodThatCrashesDuringTheSoak(t *testing.T) {
-	forEach(t, []kind{rotating, rolling}, func(w *world) {
+	forEach(t, soaking, func(w *world) {
 		w.soak = 20 * time.Second
 		web := w.deploy(app{name: "web", replicas: 3, crashesAfter: 15 * time.Second})
 		require.Error(w.t, w.apply().Err)
@@ -224,24 +225,28 @@ func TestDaemonSetsAreReadyBeforePodsMove(t *testing.T) {
 func TestTwoJobsTakeTurns(t *testing.T) {
 	for name, afterEviction := range map[string]func(*job){"both run": func(*job) {}, "one is killed": (*job).kill} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, deleting, func(w *world) {
-				w.addPool("second", oldImage)
+			forEach(t, everyKind, func(w *world) {
+				w.addPool("second", "any")
 				web := w.deploy(app{name: "web", replicas: 6, startsIn: time.Minute})
-				w.addPool(other, newImage)
+				w.addPool("spare", "any")
 				killOnce := when(func() bool { return web.evicted > 0 }, afterEviction)
+				deleteSecond := func(ctx context.Context, r *rollout.Runner, j *job) error { return r.Run(ctx, w.deletion(j, "second")) }
 				var jobs sync.WaitGroup
-				for _, pool := range []string{ours, "second"} {
+				for _, apply := range []func() result{
+					func() result { return w.applyImage(newImage, killOnce) },
+					func() result { return w.applyWith("second", deleteSecond, killOnce) },
+				} {
 					jobs.Go(func() {
-						remove := func(j *job) rollout.Strategy { return w.deletion(j, pool) }
-						if w.applyWith(pool, remove, killOnce).Err != nil {
+						if apply().Err != nil {
 							time.Sleep(time.Minute)
-							assert.NoError(t, w.applyWith(pool, remove, nil).Err)
+							assert.NoError(w.t, apply().Err)
 						}
 					})
 				}
 				jobs.Wait()
 				w.kept(web, 5)
-				assert.Zero(t, w.oldMachines())
+				assert.Equal(w.t, w.kind.left, w.oldMachines())
+				w.do(func() { assert.Empty(w.t, w.machinesOf("second")) })
 			})
 		})
 	}
@@ -274,7 +279,7 @@ func TestLoadBalancersGetTheirTime(t *testing.T) {
 
 // L16
 func TestAutoscalersAreKeptOffTheNewNodes(t *testing.T) {
-	forEach(t, []kind{rotating, rolling}, func(w *world) {
+	forEach(t, adding, func(w *world) {
 		web := w.deploy(app{name: "web", replicas: 3})
 		w.finished(w.applyImage(newImage, when(func() bool { return web.evicted > 0 }, func(*job) {
 			for _, n := range w.nodesWhere(func(n *node) bool { return n.image == newImage }) {
@@ -286,7 +291,7 @@ func TestAutoscalersAreKeptOffTheNewNodes(t *testing.T) {
 
 // L18, L20
 func TestNothingIsRemovedOnTheStrengthOfASuccessorThatHasFailed(t *testing.T) {
-	forEach(t, []kind{rotating, rolling}, func(w *world) {
+	forEach(t, adding, func(w *world) {
 		web := w.deploy(app{name: "web", replicas: 3})
 		r := w.applyImage(newImage, when(func() bool { return web.evicted > 0 }, func(*job) { w.nodes[len(w.nodes)-1].ready = corev1.ConditionFalse }))
 		w.failed(r, "timed out after 10m0s")

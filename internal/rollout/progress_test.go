@@ -1,6 +1,8 @@
 package rollout_test
 
 import (
+	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,8 +24,9 @@ import (
 func TestRollThatAlsoShrinksLeavesPodsSomewhereToGo(t *testing.T) {
 	inWorld(t, rolling, func(w *world) {
 		web := w.deploy(app{name: "web", replicas: 6, minAvailable: 5})
-		w.finished(w.applyWith(ours, func(j *job) rollout.Strategy {
-			return &roll.Roll{Server: &fleet{w, j, newImage}, BatchSize: share.Share{Count: 1}, Drains: true, Resize: &roll.Resize{From: roll.Target{Total: size}, To: roll.Target{Total: 2}}}
+		w.finished(w.applyWith(ours, func(ctx context.Context, r *rollout.Runner, j *job) error {
+			resize := &roll.Resize{From: roll.Target{Total: size}, To: roll.Target{Total: 2}}
+			return r.Run(ctx, &roll.Roll{Server: &fleet{server{w, j, newImage}}, BatchSize: share.Share{Count: 1}, Drains: true, Resize: resize})
 		}, nil))
 		w.kept(web, 5)
 		assert.Len(t, w.machines(&job{cluster: w.cluster}, ours), 2)
@@ -95,7 +98,7 @@ func TestStatefulSetThatADeadNodeLeavesShortLosesNoMore(t *testing.T) {
 
 // L25
 func TestNoLimitCountsASoakOrADrain(t *testing.T) {
-	forEach(t, []kind{rotating, rolling}, func(w *world) {
+	forEach(t, adding, func(w *world) {
 		w.soak = time.Hour
 		w.deploy(app{name: "web", replicas: 3, startsIn: 12 * time.Minute})
 		w.finished(w.apply())
@@ -118,7 +121,7 @@ func TestWorkloadThatIsScaledDownOrDeletedHoldsNothingUp(t *testing.T) {
 }
 
 func TestRevertIsNotHeldByTheBudgetOfPodsThatAreNotReady(t *testing.T) {
-	forEach(t, []kind{rotating, rolling}, func(w *world) {
+	forEach(t, adding, func(w *world) {
 		web := w.deploy(app{name: "web", replicas: 3, minAvailable: 2, failsOnNew: true})
 		w.applyImage(newImage, when(func() bool { return web.evicted > 0 }, (*job).kill))
 		w.do(func() { web.minAvailable = 3 })
@@ -298,5 +301,34 @@ func TestDrainThatRelease020LeftGoesOnFromItsCounts(t *testing.T) {
 		time.Sleep(time.Minute)
 		w.failed(w.apply(), "Deployment shop/web has 2 of 3 pods Ready")
 		w.kept(web, 2)
+	})
+}
+
+// L26
+func TestTwoJobsThatRunOneRolloutHarmNothing(t *testing.T) {
+	forEach(t, adding, func(w *world) {
+		web := w.deploy(app{name: "web", replicas: 6})
+		var jobs sync.WaitGroup
+		w.applyImage(newImage, when(func() bool { return web.evicted > 0 }, func(*job) { jobs.Go(func() { w.apply() }) }))
+		jobs.Wait()
+		w.finished(w.apply())
+		w.kept(web, 5)
+		w.do(func() { assert.Len(w.t, w.nodes, size) })
+	})
+}
+
+// L30
+func TestUndoThatFailsIsFinishedByARevert(t *testing.T) {
+	forEach(t, everyKind, func(w *world) {
+		web := w.deploy(app{name: "web", replicas: 6})
+		r := w.applyImage(newImage, when(func() bool { return web.evicted > 0 }, func(j *job) {
+			w.refusesNodes = true
+			j.stop()
+		}))
+		require.Len(w.t, r.Warnings, 1)
+		assert.Contains(w.t, r.Warnings[0].Summary, "are still cordoned")
+		w.do(func() { w.refusesNodes = false })
+		w.green(w.revert())
+		w.kept(web, 5)
 	})
 }

@@ -24,38 +24,48 @@ const (
 type kind struct {
 	name string
 	// prepare, if set, adds what is there before the apply.
-	prepare  func(*world)
-	strategy func(w *world, j *job, image string) rollout.Strategy
+	prepare func(*world)
+	run     func(ctx context.Context, r *rollout.Runner, s server) error
 	// left is how many of the old machines a finished rollout leaves.
 	left int
 }
 
+// server is a vendor as one job sees it, for a configuration with that image.
+type server struct {
+	*world
+	job   *job
+	image string
+}
+
 var (
-	rotating = kind{name: "rotation", strategy: func(w *world, j *job, image string) rollout.Strategy {
-		return &rotation.Rotation{Pools: &pools{w, j, image}, Soak: w.soak, Drains: true}
+	rotating = kind{name: "rotation", run: func(ctx context.Context, r *rollout.Runner, s server) error {
+		return r.Run(ctx, &rotation.Rotation{Pools: &pools{s}, Soak: s.soak, Drains: true})
 	}}
-	rolling = kind{name: "roll", strategy: func(w *world, j *job, image string) rollout.Strategy {
-		return &roll.Roll{Server: &fleet{w, j, image}, BatchSize: share.Share{Count: 1}, Pause: w.soak, Drains: true}
+	rolling = kind{name: "roll", run: func(ctx context.Context, r *rollout.Runner, s server) error {
+		return r.Run(ctx, &roll.Roll{Server: &fleet{s}, BatchSize: share.Share{Count: 1}, Pause: s.soak, Drains: true})
 	}}
-	shrinking = kind{name: "shrink", left: 1, strategy: func(w *world, j *job, image string) rollout.Strategy {
-		r := &roll.Roll{Server: &fleet{w, j, oldImage}, Drains: true}
+	shrinking = kind{name: "shrink", left: 1, run: func(ctx context.Context, r *rollout.Runner, s server) error {
 		from, to := roll.Target{Total: size}, roll.Target{Total: 1}
-		if image == oldImage {
+		if s.image == oldImage {
 			from, to = to, from
 		}
-		r.Resize = &roll.Resize{From: from, To: to}
-		return r
+		s.image = oldImage
+		return r.Run(ctx, &roll.Roll{Server: &fleet{s}, Drains: true, Resize: &roll.Resize{From: from, To: to}})
 	}}
+	swapping = kind{name: "swap", run: swapHosts}
 	// deleting is the second half of a replacement under create_before_destroy.
-	deleting = kind{name: "delete", prepare: func(w *world) { w.addPool(other, newImage) }, strategy: func(w *world, j *job, image string) rollout.Strategy {
-		if image == oldImage {
-			return rollout.Leftover(w.machines(j, ours))
+	deleting = kind{name: "delete", prepare: func(w *world) { w.addPool(other, newImage) }, run: func(ctx context.Context, r *rollout.Runner, s server) error {
+		if s.image == oldImage {
+			return r.Run(ctx, rollout.Leftover(s.machines(s.job, ours)))
 		}
-		return w.deletion(j, ours)
+		return r.Run(ctx, s.deletion(s.job, ours))
 	}}
 
-	replacing = []kind{rotating, rolling, deleting}
-	everyKind = []kind{rotating, rolling, shrinking, deleting}
+	// soaking have a time for the pods to run on the successors, and adding start the successors themselves.
+	soaking   = []kind{rotating, rolling}
+	adding    = []kind{rotating, rolling, swapping}
+	replacing = []kind{rotating, rolling, swapping, deleting}
+	everyKind = []kind{rotating, rolling, swapping, shrinking, deleting}
 )
 
 // machines are those of a pool, with their Nodes as the job's view shows them.
@@ -85,11 +95,7 @@ func (w *world) deletion(j *job, pool string) rollout.Strategy {
 }
 
 // pools is a [rotation.Pools].
-type pools struct {
-	*world
-	job   *job
-	image string
-}
+type pools struct{ server }
 
 var poolNames = map[rotation.Role]string{rotation.Pool: ours, rotation.StandIn: other}
 
@@ -139,11 +145,7 @@ func (p *pools) Delete(_ context.Context, role rotation.Role) (bool, error) {
 }
 
 // fleet is a [roll.Server].
-type fleet struct {
-	*world
-	job   *job
-	image string
-}
+type fleet struct{ server }
 
 // fill is AWS's part.
 func (w *world) fill() {

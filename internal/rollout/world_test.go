@@ -35,6 +35,8 @@ type world struct {
 	// These are a fleet's.
 	setting       roll.Setting
 	template, tag string
+	// listedUntil is when each host that is being detached has left. A swap's record is in tag.
+	listedUntil map[string]time.Time
 }
 
 // inWorld runs a test on three old machines, with the default settings.
@@ -43,7 +45,8 @@ func inWorld(t *testing.T, k kind, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
 			cluster: &cluster{notes: map[string]string{}}, t: t, kind: k, setting: roll.Setting{Target: roll.Target{Total: size}}, template: oldImage,
-			settings: drain.Settings{Timeout: 15 * time.Minute, OnNoRoom: drain.FailOnNoRoom, BatchSize: 1, MaxUnavailable: share.Share{Percent: 25}, LoadBalancerDelay: time.Minute},
+			listedUntil: map[string]time.Time{},
+			settings:    drain.Settings{Timeout: 15 * time.Minute, OnNoRoom: drain.FailOnNoRoom, BatchSize: 1, MaxUnavailable: share.Share{Percent: 25}, LoadBalancerDelay: time.Minute},
 		}
 		ctx, stop := context.WithCancel(t.Context())
 		defer time.Sleep(time.Hour) // Lets every timer of a job run out.
@@ -91,7 +94,7 @@ type result struct {
 	took   time.Duration
 }
 
-func (w *world) applyWith(key string, strategy func(*job) rollout.Strategy, afterWrite func(*job)) result {
+func (w *world) applyWith(key string, run func(context.Context, *rollout.Runner, *job) error, afterWrite func(*job)) result {
 	ctx, stop := context.WithCancel(w.t.Context())
 	defer stop()
 	j, began := &job{cluster: w.cluster, afterWrite: afterWrite, stop: stop}, time.Now()
@@ -99,9 +102,10 @@ func (w *world) applyWith(key string, strategy func(*job) rollout.Strategy, afte
 		Subject: "pool", Key: key, Limit: deadline.Limit{Duration: 10 * time.Minute}, Drain: &w.settings, Checks: w.checks, RollsBack: w.rollsBack,
 		Connect: func(context.Context) (drain.Cluster, error) { return j, nil },
 	}
-	_ = runner.Run(ctx, strategy(j)) // The outcome has it.
+	err := run(ctx, &runner, j)
 	took := time.Since(began)
 	time.Sleep(2 * tick)
+	runner.Err = err // A swap may fail outside its runner.
 	return result{runner.Outcome, j.writes, took}
 }
 
@@ -110,7 +114,9 @@ func (w *world) applyImage(image string, afterWrite func(*job)) result {
 		w.kind.prepare = nil
 		prepare(w)
 	}
-	return w.applyWith(ours, func(j *job) rollout.Strategy { return w.kind.strategy(w, j, image) }, afterWrite)
+	return w.applyWith(ours, func(ctx context.Context, r *rollout.Runner, j *job) error {
+		return w.kind.run(ctx, r, server{w, j, image})
+	}, afterWrite)
 }
 
 func (w *world) apply() result  { return w.applyImage(newImage, nil) }

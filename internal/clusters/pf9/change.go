@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 )
 
 // change takes a cluster from one set of values to another, a write at a time.
@@ -41,12 +42,12 @@ type change struct {
 
 // check refuses what is sure to fail, before anything is changed.
 func (r *change) check(ctx context.Context) error {
-	if err := r.c.WaitFree(ctx, without(r.joining().all(), rolesOf(r.seen.nodes).all())); err != nil {
+	if err := r.c.WaitFree(ctx, swap.Without(r.joining().All(), rolesOf(r.seen.nodes).All())); err != nil {
 		return err
 	}
 	if !working(r.seen.cluster, r.seen.nodes) { // Otherwise the detach itself asks, once the work has ended.
-		leaving := without(recordedRoles(r.from).masters, expandRoles(r.to).masters)
-		if err := checkQuorum(r.seen.nodes, leaving, len(without(r.joining().masters, r.seen.nodes.IDs(true)))); err != nil {
+		leaving := swap.Without(recordedRoles(r.from).Masters, expandRoles(r.to).Masters)
+		if err := r.Seen().CheckQuorum(leaving, len(swap.Without(r.joining().Masters, r.seen.nodes.IDs(true)))); err != nil {
 			return err
 		}
 	}
@@ -90,7 +91,7 @@ func (r *change) newVersion() string {
 }
 
 // joining are the nodes that the plan gives a new role.
-func (r *change) joining() roles { return expandRoles(r.to).since(recordedRoles(r.from)) }
+func (r *change) joining() swap.Roles { return expandRoles(r.to).Since(recordedRoles(r.from)) }
 
 // nodesThatStay gives the configured nodes that the cluster had at the plan, less those that the plan detaches.
 func (r *change) nodesThatStay(plannedFrom, config attr.Config) (ids []string) {
@@ -102,18 +103,19 @@ func (r *change) nodesThatStay(plannedFrom, config attr.Config) (ids []string) {
 			ids = append(ids, uuid(id.String()))
 		}
 	}
-	return without(ids, without(expandRoles(r.from).all(), expandRoles(r.to).all()))
+	return swap.Without(ids, swap.Without(expandRoles(r.from).All(), expandRoles(r.to).All()))
 }
 
 // needsNewNodes reports whether the plan has any node start anew.
-func (r *change) needsNewNodes() bool { return len(r.joining().all()) > 0 || r.newVersion() != "" }
+func (r *change) needsNewNodes() bool { return len(r.joining().All()) > 0 || r.newVersion() != "" }
 
 func (r *change) run(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{r.moveNodes, r.putSettings, r.upgrade, r.finishCluster, r.setAddons, r.confirm, r.dropOrigin} {
+	for _, step := range []func(context.Context) error{r.moveNodes, r.putSettings, r.upgrade, r.finishCluster, r.setAddons, r.confirm} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
+	r.DropNote(ctx)
 	return nil
 }
 
@@ -123,7 +125,7 @@ func (r *change) putSettings(ctx context.Context) error {
 		r.put = true
 		return nil
 	}
-	rule := &settle{needsWork: len(among(keys, nodeKeys)) > 0, unshown: r.unshownSettings}
+	rule := &settle{needsWork: slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(nodeKeys, key) }), unshown: r.unshownSettings}
 	return r.write(ctx, "setting "+strings.Join(keys, ", "), rule, func() error {
 		// Built only now, so that it carries the latest system tags.
 		body, _ := changes(r.from, r.to, r.from, r.seen.cluster)
@@ -150,23 +152,10 @@ func (r *change) upgrade(ctx context.Context) error {
 
 // write waits for the cluster to be free, sends, and leaves the wait for the result pending.
 func (r *change) write(ctx context.Context, action string, rule *settle, send func() error) error {
-	if err := r.awaitLastWrite(ctx, rule); err != nil {
+	if err := r.Settle(ctx, nil); err != nil {
 		return err
 	}
 	return r.send(action, rule, send)
-}
-
-func (r *change) awaitLastWrite(ctx context.Context, next *settle) error {
-	if r.pendingWait == nil {
-		r.pendingWait = func(ctx context.Context, _ health.Goal) error { return r.waitIdle(ctx, next.leaving) }
-	}
-	if err := r.pendingWait(ctx, health.Goal{Tolerated: r.goal.Tolerated}); err != nil {
-		return err
-	}
-	if r.goal.Tolerated == health.Working { // The work that we found has ended; any further work is ours, and is waited for.
-		r.goal.Tolerated = health.Degraded
-	}
-	return nil
 }
 
 func (r *change) send(action string, rule *settle, send func() error) error {
@@ -234,9 +223,9 @@ func (r *change) setAddons(ctx context.Context) error {
 
 // confirm waits for the whole to be healthy. Every change has shown by now, so someone else has undone any that no longer does.
 func (r *change) confirm(ctx context.Context) error {
-	changed := &settle{joined: r.joining(), gone: without(recordedRoles(r.from).all(), expandRoles(r.to).all()), version: r.newVersion()}
+	changed := &settle{joined: r.joining(), gone: swap.Without(recordedRoles(r.from).All(), expandRoles(r.to).All()), version: r.newVersion()}
 	return r.until(ctx, true, func(s snapshot, _ time.Duration) (client.Progress, error) {
-		h, left := clusterHealth(s, r.to), without(r.promised, rolesOf(s.nodes).all())
+		h, left := clusterHealth(s, r.to), swap.Without(r.promised, rolesOf(s.nodes).All())
 		switch undone := slices.Concat(changed.missing(s.cluster, s.nodes), r.unshownSettings(s.cluster)); {
 		case h.State == health.Deleting:
 			return client.Progress{}, errDeleting

@@ -14,6 +14,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
@@ -36,7 +37,7 @@ func newRig(t *testing.T, switches string) *rig {
 	account, err := url.Parse(server.PlainURL)
 	require.NoError(t, err)
 	g.change = &change{
-		call: &lifecycle.Call{},
+		call: &lifecycle.Call{Rollout: &rollout.Runner{}},
 		c:    api.New(api.Config{AccountURL: account, Username: simpf9.Username, Password: simpf9.Password, Tenant: "service", Region: simpf9.Region}, client.Options{}),
 		id:   g.pf9.AddCluster(simpf9.Service, simpf9.Cluster{Fields: simpf9.Fields{"name": "edge"}, Masters: g.nodes[:1]}),
 		from: attr.Block{mastersKey: attr.StringList(g.nodes[:1])}, to: attr.Block{mastersKey: attr.StringList(g.nodes[:1])},

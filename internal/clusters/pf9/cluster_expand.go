@@ -10,6 +10,7 @@ import (
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 )
 
 // systemTagPrefix starts the tags that Platform9 keeps on a cluster for itself.
@@ -86,21 +87,11 @@ func changedAddons(from, to attr.Block) (changed []api.AddonSpec) {
 	return changed
 }
 
-// roles are a cluster's nodes by UUID.
-type roles struct{ masters, workers []string }
-
-func (r roles) all() []string { return slices.Concat(r.masters, r.workers) }
-
-// since gives the nodes that have a role which they did not have before.
-func (r roles) since(before roles) roles {
-	return roles{masters: without(r.masters, before.masters), workers: without(r.workers, before.workers)}
+func rolesOf(nodes api.Nodes) swap.Roles {
+	return swap.Roles{Masters: nodes.IDs(true), Workers: nodes.IDs(false)}
 }
 
-func rolesOf(nodes api.Nodes) roles {
-	return roles{masters: nodes.IDs(true), workers: nodes.IDs(false)}
-}
-
-func expandRoles(values attr.Block) roles {
+func expandRoles(values attr.Block) swap.Roles {
 	ids := func(key string) []string {
 		all := values.Strings(key)
 		for i := range all {
@@ -109,20 +100,20 @@ func expandRoles(values attr.Block) roles {
 		slices.Sort(all)
 		return slices.Compact(all)
 	}
-	return roles{masters: ids(mastersKey), workers: ids(workersKey)}
+	return swap.Roles{Masters: ids(mastersKey), Workers: ids(workersKey)}
 }
 
 // recordedRoles are the nodes that state says are in the cluster. The two sets cannot tell:
 // SDKv2 stores a set as it was planned, even when a create fails.
-func recordedRoles(state attr.Block) (r roles) {
+func recordedRoles(state attr.Block) (r swap.Roles) {
 	if !state.Has(nodeStatusKey) {
 		return expandRoles(state)
 	}
 	for _, n := range state.Blocks(nodeStatusKey) {
 		if n.Bool("is_master") {
-			r.masters = append(r.masters, n.String(idKey))
+			r.Masters = append(r.Masters, n.String(idKey))
 		} else {
-			r.workers = append(r.workers, n.String(idKey))
+			r.Workers = append(r.Workers, n.String(idKey))
 		}
 	}
 	return r
@@ -131,7 +122,7 @@ func recordedRoles(state attr.Block) (r roles) {
 func expandCluster(values attr.Block, config attr.Config) api.NewCluster {
 	nodes, k8s := expandRoles(values), values.Block(k8sKey)
 	want := api.NewCluster{
-		Masters: nodes.masters, Workers: nodes.workers,
+		Masters: nodes.Masters, Workers: nodes.Workers,
 		APIServerFlags: k8s.Strings(apiFlagsKey), ControllerManagerFlags: k8s.Strings(controllerFlagsKey), SchedulerFlags: k8s.Strings(schedulerFlagsKey),
 	}
 	top := topFields(&want.Settings)

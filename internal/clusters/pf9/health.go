@@ -10,6 +10,8 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 )
 
 // clusterHealth judges a cluster with its nodes and the add-ons that known names.
@@ -72,7 +74,7 @@ func workIsDue(state, now attr.Block) bool {
 	if !state.Has(statusKey) || state.Block(statusKey).String(lastOpKey) != now.Block(statusKey).String(lastOpKey) {
 		return false
 	}
-	return len(without(expandRoles(now).all(), recordedRoles(state).all())) > 0 || !reflect.DeepEqual(expandAddons(state), expandAddons(now)) ||
+	return len(swap.Without(expandRoles(now).All(), recordedRoles(state).All())) > 0 || !reflect.DeepEqual(expandAddons(state), expandAddons(now)) ||
 		slices.ContainsFunc(nodeKeys, func(key string) bool { return !reflect.DeepEqual(putBody(key, state), putBody(key, now)) })
 }
 
@@ -107,9 +109,5 @@ func describe(c *api.Cluster, details []string) string {
 }
 
 func withDetails(head string, details []string) string {
-	const most = 5
-	if len(details) > most {
-		details = append(details[:most:most], fmt.Sprintf("and %d more", len(details)-most))
-	}
-	return strings.Join(append([]string{head}, details...), "; ")
+	return strings.Join(append([]string{head}, oneline.First(details, 5)...), "; ")
 }

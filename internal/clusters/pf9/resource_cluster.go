@@ -23,6 +23,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 )
 
 // ResourceName is the type name of the cluster resource and data source.
@@ -119,7 +120,7 @@ func createCluster(ctx context.Context, c *api.Client, want api.NewCluster) (str
 	if err := c.CheckNameIsFree(ctx, want.Name.String()); err != nil {
 		return "", err
 	}
-	if err := c.WaitFree(ctx, roles{masters: want.Masters, workers: want.Workers}.all()); err != nil {
+	if err := c.WaitFree(ctx, swap.Roles{Masters: want.Masters, Workers: want.Workers}.All()); err != nil {
 		return "", err
 	}
 	version, err := pickVersion(ctx, c, want.KubeRoleVersion.String())
@@ -201,7 +202,7 @@ func resourceClusterUpdate(ctx context.Context, d *schema.ResourceData, call *li
 
 	r := &change{call: call, c: c, id: d.Id(), from: attr.Prior(d, clusterKeys()...), to: planned(d)}
 	if !attr.NewConfig(d.GetRawPlan()).Attr(workersKey).Known() { // Not configured, so they stay, but for a new master.
-		r.to[workersKey] = attr.StringList(without(recordedRoles(r.from).workers, expandRoles(r.to).masters))
+		r.to[workersKey] = attr.StringList(swap.Without(recordedRoles(r.from).Workers, expandRoles(r.to).Masters))
 	}
 	if r.seen, err = readSnapshot(ctx, c, r.id, client.Freshness{}); err == nil {
 		err = r.check(ctx)
@@ -261,7 +262,7 @@ func resourceClusterDelete(ctx context.Context, d *schema.ResourceData, call *li
 		return object.NotDeleted(err)
 	}
 	// The cluster is gone whatever comes of this; it only lets a replacement find its nodes free.
-	if err := waitReleased(ctx, c, d.Id(), recordedRoles(attr.Values(d, mastersKey, workersKey, nodeStatusKey)).all(), false); err != nil {
+	if err := waitReleased(ctx, c, d.Id(), recordedRoles(attr.Values(d, mastersKey, workersKey, nodeStatusKey)).All(), false); err != nil {
 		tflog.Warn(ctx, "the cluster's nodes may not be free yet", map[string]any{"error": err.Error()})
 	}
 	return nil

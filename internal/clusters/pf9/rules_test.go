@@ -14,6 +14,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -42,8 +43,8 @@ func TestSettleRule(t *testing.T) {
 		rule  settle
 		looks []look
 	}{
-		"an empty cluster proves nothing":                    {settle{joined: roles{masters: []string{"m"}}}, []look{{ok, `[]`, lag, "node m has not joined"}, {ok, up, lag, "done"}}},
-		"the role counts":                                    {settle{joined: roles{masters: []string{"w"}}}, []look{{ok, withWorker, lag, "node w has not joined"}}},
+		"an empty cluster proves nothing":                    {settle{joined: swap.Roles{Masters: []string{"m"}}}, []look{{ok, `[]`, lag, "node m has not joined"}, {ok, up, lag, "done"}}},
+		"the role counts":                                    {settle{joined: swap.Roles{Masters: []string{"w"}}}, []look{{ok, withWorker, lag, "node w has not joined"}}},
 		"a master's API must answer":                         {settle{}, []look{{ok, `[{"uuid":"m","name":"one","status":"ok","isMaster":"true"}]`, lag, "the API on node one (m)"}}},
 		"stale success, then work":                           {settle{needsWork: true}, []look{{ok, up, 0, "has not started"}, {busy, up, 0, "task pondering"}, {ok, up, 0, "done"}}},
 		"stale success, then nothing":                        {settle{needsWork: true}, []look{{ok, up, lag - 1, "has not started"}, {ok, up, lag, "done"}}},
@@ -109,35 +110,6 @@ func TestAddonPhaseFromBeforeAWriteDoesNotCount(t *testing.T) {
 
 	_, err := (&addonSettle{want: []api.AddonSpec{{Name: "luigi"}}}).observe(api.Addons{"luigi": {Phase: "UninstallAddonError", Deleting: true}}, 0)
 	require.ErrorContains(t, err, "UninstallAddonError")
-}
-
-func TestMovesReachAnyRolesOneMasterAtATime(t *testing.T) {
-	ids := []string{"a", "b", "c", "d", "e", "f"}
-	draw := func(t *rapid.T, label string) (r roles) {
-		first := rapid.SampledFrom(ids).Draw(t, label)
-		for _, id := range ids {
-			if role := rapid.IntRange(0, 2).Draw(t, label+id); role == 1 || id == first {
-				r.masters = append(r.masters, id)
-			} else if role == 2 {
-				r.workers = append(r.workers, id)
-			}
-		}
-		return r
-	}
-	acctest.Property(t, func(t *rapid.T) {
-		from, want := draw(t, "from"), draw(t, "want")
-		now := roles{masters: from.masters, workers: append(slices.Clone(from.workers), "stranger")}
-		for _, m := range planMoves(from, now, want) {
-			require.Empty(t, among(m.attach.all(), now.all()), "only a free node is attached")
-			require.Subset(t, now.all(), m.detach)
-			require.LessOrEqual(t, len(m.attach.masters)+len(among(m.detach, now.masters)), 1)
-			require.Empty(t, slices.Concat(among(m.detach, among(from.masters, want.masters)), among(m.detach, among(from.workers, want.workers))), "one that stays is not touched")
-			now = roles{masters: slices.Concat(without(now.masters, m.detach), m.attach.masters), workers: slices.Concat(without(now.workers, m.detach), m.attach.workers)}
-			require.NotEmpty(t, now.masters)
-		}
-		require.ElementsMatch(t, want.masters, now.masters)
-		require.ElementsMatch(t, append(want.workers, "stranger"), now.workers, "a node that the plan did not show stays")
-	})
 }
 
 func TestAnyFieldMayBeAbsentOrOfAnotherType(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 )
 
 var errDeleting = errors.New("someone is deleting it")
@@ -20,7 +21,7 @@ var errDeleting = errors.New("someone is deleting it")
 type settle struct {
 	goal health.Goal
 	// The result of the write: nodes that are in, nodes that are out, a version, and settings.
-	joined  roles
+	joined  swap.Roles
 	gone    []string
 	version string
 	unshown func(*api.Cluster) []string
@@ -75,8 +76,7 @@ func (s *settle) health(c *api.Cluster, nodes api.Nodes) health.Health {
 
 // missing lists what the server does not show of the write's nodes and version.
 func (s *settle) missing(c *api.Cluster, nodes api.Nodes) (all []string) {
-	have := rolesOf(nodes)
-	for _, id := range slices.Concat(without(s.joined.masters, have.masters), without(s.joined.workers, have.workers)) {
+	for _, id := range s.joined.Since(rolesOf(nodes)).All() {
 		all = append(all, "node "+id+" has not joined")
 	}
 	for _, id := range s.gone {
@@ -125,9 +125,3 @@ func (s *addonSettle) observe(all api.Addons, elapsed time.Duration) (client.Pro
 func except(nodes api.Nodes, ids []string) api.Nodes {
 	return slices.DeleteFunc(slices.Clone(nodes), func(n api.Node) bool { return slices.Contains(ids, n.UUID.String()) })
 }
-
-func without(ids, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(others, id) })
-}
-
-func among(ids, others []string) []string { return without(ids, without(ids, others)) }

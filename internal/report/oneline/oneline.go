@@ -2,6 +2,7 @@
 package oneline
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"unicode"
@@ -58,4 +59,12 @@ func Ends(text string, limit, forStart int) string {
 		start++
 	}
 	return head + text[start:]
+}
+
+// First keeps that many items of a longer list, and ends it with one like "and 3 more".
+func First(items []string, most int) []string {
+	if len(items) <= most {
+		return items
+	}
+	return append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
 }

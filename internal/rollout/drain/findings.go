@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/placement"
 )
 
@@ -154,8 +155,5 @@ func blockedBy(found []Finding, more ...string) error {
 const maxLines = 30
 
 func bullets(lines []string) string {
-	if len(lines) > maxLines {
-		lines = append(lines[:maxLines:maxLines], fmt.Sprintf("and %d more", len(lines)-maxLines))
-	}
-	return "\n\n  - " + strings.Join(lines, "\n  - ")
+	return "\n\n  - " + strings.Join(oneline.First(lines, maxLines), "\n  - ")
 }

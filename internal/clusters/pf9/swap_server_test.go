@@ -25,6 +25,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/share"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simpf9 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/pf9"
 	simworkload "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
@@ -32,22 +33,20 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
-// swapRig swaps a cluster's one worker under load, through the runner. The other strategies run on a model, in package rollout.
+// swapRig swaps a cluster's one worker under load, through the runner. The swap's decisions are tested on a model, in package rollout.
 type swapRig struct {
 	t *testing.T
 	acctest.Sim
 	world.World
 	id                     string
 	master, old, successor string
-	limit                  time.Duration
-	drain                  drain.Settings
 	// writesLeft counts down to the kill.
 	writesLeft atomic.Int32
 	kill       atomic.Pointer[context.CancelFunc]
 }
 
 func newSwapRig(t *testing.T) *swapRig {
-	g := &swapRig{t: t, limit: 90 * time.Minute, drain: drain.Settings{Timeout: 15 * time.Minute, OnNoRoom: drain.FailOnNoRoom, BatchSize: 1, MaxUnavailable: share.Share{Percent: 25}}}
+	g := &swapRig{t: t}
 	g.Sim, g.World = acctest.StartWorld(t, sim.Options{Settle: acctest.Settle, RequestLog: g})
 	hosts := g.PF9.AddNodes(3)
 	g.master, g.old, g.successor = hosts[0], hosts[1], hosts[2]
@@ -97,7 +96,8 @@ func (g *swapRig) apply(worker string) error {
 			return clusters.TakeOf(ctx, nodes.Subject{Settings: nodes.Settings{Cluster: "prod"}}, []nodes.Group{g}, fresh)
 		},
 		Rollout: &rollout.Runner{
-			Key: "edge", Limit: deadline.Limit{Duration: g.limit}, Drain: &g.drain,
+			Key: "edge", Limit: deadline.Limit{Duration: 90 * time.Minute},
+			Drain:   &drain.Settings{Timeout: 15 * time.Minute, OnNoRoom: drain.FailOnNoRoom, BatchSize: 1, MaxUnavailable: share.Share{Percent: 25}},
 			Connect: func(context.Context) (drain.Cluster, error) { return mortal{cluster, ctx.Err}, nil },
 		},
 	}
@@ -106,7 +106,7 @@ func (g *swapRig) apply(worker string) error {
 		return err == nil && g.PF9.TaskUnderWay(g.id) == "" && !working(r.seen.cluster, r.seen.nodes)
 	})
 	r.from = withRoles(attr.Block{}, rolesOf(r.seen.nodes))
-	r.to = withRoles(attr.Block{}, roles{masters: []string{g.master}, workers: []string{worker}})
+	r.to = withRoles(attr.Block{}, swap.Roles{Masters: []string{g.master}, Workers: []string{worker}})
 	if err := r.check(ctx); err != nil {
 		return err
 	}
