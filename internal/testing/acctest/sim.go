@@ -1,6 +1,7 @@
 package acctest
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -13,6 +14,14 @@ import (
 
 // Settle is long enough for a write's reply to show a busy phase, and short enough for one poll.
 const Settle = 100 * time.Millisecond
+
+// Limit spells a timeout that the sound part of an operation must fit in. It is doubled for the race detector.
+func Limit(d time.Duration) string {
+	if os.Getenv("FLEETPOOL_FULL") != "" {
+		d *= 2
+	}
+	return d.String()
+}
 
 // Sim is a simulator that lives as long as a test.
 type Sim struct {

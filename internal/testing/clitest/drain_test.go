@@ -1,6 +1,7 @@
 package clitest_test
 
 import (
+	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simocm "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ocm"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
 func TestPodsMoveBeforeTheirMachinesGo(t *testing.T) {
@@ -59,7 +61,8 @@ func TestPodsMoveBeforeTheirMachinesGo(t *testing.T) {
 		assert.Zero(t, reports[undrained.name].FewestReady)
 		assert.Empty(t, s.clusterRequests().Calls(http.MethodDelete))
 		s.hasNoTraceOfADrain()
-		s.hasReadyNodes(s.resources...)
+		s.hasReadyNodes(append(drained, undrained)...)
+		assert.Len(t, s.machines(shrunk.name), 1) // Its ready_nodes is from a watch, which may still show the Node that has just gone.
 		s.tf().PlansNothing()
 
 		// Drains that run together must not hand this app's pods back and forth.
@@ -167,7 +170,7 @@ func TestADrainThatCannotFinish(t *testing.T) {
 	each(t, func(s *stage) {
 		t := s.t
 		add := func(k *kind, word string, settings ...string) *resource {
-			return s.add(k, word, withDrain(append(settings, `timeout = "3s"`)...))
+			return s.add(k, word, withDrain(append(settings, fmt.Sprintf("timeout = %q", acctest.Limit(3*time.Second)))...))
 		}
 		var held []*resource
 		for _, k := range drainable {

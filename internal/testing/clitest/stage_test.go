@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -26,12 +27,13 @@ const (
 	inProd = `cluster = "prod"` + "\n"
 	// ownKubeconfig is the body of a nodes block that names no cluster.
 	ownKubeconfig = "\n"
-	// shortTimeout leaves a busy machine time for the vendor's part of a wait.
-	shortTimeout = "15s"
 	// spare is someone else's pool, to which pods can move.
 	spare        = "spare"
 	skipVariable = "FLEETPOOL_SKIP_DRAIN"
 )
+
+// shortTimeout leaves a busy machine time for the vendor's part of a wait.
+var shortTimeout = acctest.Limit(15 * time.Second)
 
 func withDrain(settings ...string) string { return inProd + block("drain", settings...) }
 
