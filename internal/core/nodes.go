@@ -88,7 +88,8 @@ func (r *Resource) judgedByNodes(ctx context.Context, o object, settings cty.Val
 		return o, nil
 	}
 	census, err := r.census(ctx, o, settings, fresh)
-	if o.nodes, o.nodesUnread = nil, err != nil; err != nil {
+	o.nodes, o.nodesUnread = nil, err != nil
+	if err != nil {
 		return o, err
 	}
 	o.nodes, o.health = &census, unlessExternallyScaled(nodes.Judge(o.vendorHealth, census), o.Value)

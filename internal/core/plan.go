@@ -32,7 +32,8 @@ func (r *Resource) Plan(ctx context.Context, c tfvalue.Change) (tfvalue.Change, 
 	}
 	c = withIntent(c, intent{})
 	written, stored, noted := c.Config, c.Prior, notesIn(c.Private)
-	if c.Prior = r.completed(stored); !c.Prior.RawEquals(stored) {
+	c.Prior = r.completed(stored)
+	if !c.Prior.RawEquals(stored) {
 		c.Planned = copied(c.Planned, c.Prior, fingerprintKey, markerKey, unfinishedKey, rolloutsKey, lifecycle.ReadyKey, nodepools.LiveCountKey, nodepools.PendingKey, nodes.ReadyKey, nodes.HadKey)
 	}
 	c = r.sdk.ConfigAsPlanned(c)

@@ -45,7 +45,8 @@ type poolPair struct {
 }
 
 func (p *poolPair) report(diags tfvalue.Diags) error {
-	if p.diags = append(p.diags, diags...); diags.Failed() {
+	p.diags = append(p.diags, diags...)
+	if diags.Failed() {
 		return errReported
 	}
 	return nil

@@ -118,7 +118,8 @@ func prepareRoll(ctx context.Context, call *lifecycle.Call, c *aws.Client, ref a
 	if s.scales.planned, err = resolveRecipe(ctx, c, ref.Region, e.to.LaunchTemplateConfigs, client.Freshness{}); err != nil {
 		return nil, err
 	}
-	if s.scales.former = s.scales.planned; e.changesTemplates() {
+	s.scales.former = s.scales.planned
+	if e.changesTemplates() {
 		if s.scales.former, err = resolveTemplates(ctx, c, ref.Region, e.from.LaunchTemplateConfigs, client.Freshness{}); err != nil {
 			return nil, err
 		}
@@ -180,7 +181,8 @@ func rollUnfinished(ref aws.Ref, outcome roll.Outcome, replaces bool, err error)
 	if errors.As(err, new(roll.Shortfall)) {
 		detail += " The fleet goes on trying to launch, and the extra instances that it gets still run after this apply."
 	}
-	switch detail += "\n\n"; {
+	detail += "\n\n"
+	switch {
 	case errors.As(err, new(*schedule.Hold)):
 		detail += "The fleet has its own target and policy, and no Node is cordoned."
 	case errors.Is(err, rollout.ErrTakenOver):

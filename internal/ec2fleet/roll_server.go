@@ -132,7 +132,8 @@ func (s *rollServer) addInstances(ctx context.Context, f *roll.Fleet, members []
 		if i.Outdated && weight > 0 {
 			s.weights[m.Type] = weight
 		}
-		switch weight = cmp.Or(weight, s.scales.guessed[m.ID]); {
+		weight = cmp.Or(weight, s.scales.guessed[m.ID])
+		switch {
 		case m.Stopped:
 			i.Trouble = "is stopped"
 		case weight == 0:

@@ -140,7 +140,8 @@ func count(g Group, all []workload.Node, s Subject) (c Census) {
 	} else if len(joined) == 0 {
 		reasons = append(reasons, fmt.Sprintf("no Node has %s; if these Nodes are marked in another way, set %s", g.Tie.Text, SelectorPath))
 	}
-	if c.Health.Reason = strings.Join(reasons, "; "); g.Name != "" {
+	c.Health.Reason = strings.Join(reasons, "; ")
+	if g.Name != "" {
 		c.Health.Reason = "in " + g.Name + ", " + c.Health.Reason
 	}
 	return c

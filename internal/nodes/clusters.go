@@ -82,7 +82,8 @@ func (c *Clusters) TakeOf(ctx context.Context, s Subject, groups []Group, fresh 
 		whole.Unmatched, whole.Untied = cmp.Or(whole.Unmatched, part.Unmatched), cmp.Or(whole.Untied, part.Untied)
 		whole.Ready, parts = whole.Ready+part.Ready, append(parts, part.Health)
 	}
-	if whole.Health = health.Worst(parts...); len(parts) == 1 {
+	whole.Health = health.Worst(parts...)
+	if len(parts) == 1 {
 		whole.Health = parts[0]
 	}
 	return whole, nil

@@ -145,7 +145,7 @@ func TestRevertOfADetachThatIsUnderWayKeepsTheNewHosts(t *testing.T) {
 			require.NoError(t, h.Read(ctx, client.Freshness{}))
 			return h.swap(ctx, r)
 		}, nil)
-		require.ErrorContains(t, r.Err, "was not detached, because old-01, old-02, old-03 is no longer attached")
+		require.ErrorContains(t, r.Err, "before detaching new-04, new-05, new-06, because the cluster no longer has old-01, old-02, old-03")
 		assert.Len(t, w.machines(&job{cluster: w.cluster}, ours), size)
 
 		w.green(w.revert())

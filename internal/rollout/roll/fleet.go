@@ -37,7 +37,8 @@ func (t Target) of(kind Kind) float64 {
 
 func (t Target) raisedBy(kind Kind, capacity float64) Target {
 	whole := int(math.Ceil(capacity - slack))
-	if t.Total += whole; kind == Other {
+	t.Total += whole
+	if kind == Other {
 		t.Other += whole
 	}
 	return t

@@ -155,7 +155,7 @@ func (s *Swap) successors() []string {
 func (s *Swap) stepToDetach(step rollout.Step) (rollout.Step, error) {
 	next, seen, successors := s.left[0], s.server.Seen(), s.successors()
 	if lost := Without(successors, seen.All()); len(lost) > 0 {
-		return step, fmt.Errorf("%s was not detached, because %s is no longer attached", strings.Join(next.Detach, ", "), strings.Join(lost, ", "))
+		return step, fmt.Errorf("it stopped before %s, because the cluster no longer has %s", next, strings.Join(lost, ", "))
 	}
 	if sick := seen.ailmentsOf(successors); len(sick) > 0 {
 		step.Waits, step.Status = true, "waiting for the new nodes first: "+seen.Status+"; "+strings.Join(oneline.First(sick, maxAilments), "; ")

@@ -111,7 +111,8 @@ func (w *podWatch) record(wire wirePod, deleted bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	m := wire.Metadata
-	if w.revision = m.revision(); m.Name == markerName {
+	w.revision = m.revision()
+	if m.Name == markerName {
 		return
 	}
 	before := w.pods[m.UID]
@@ -123,7 +124,8 @@ func (w *podWatch) record(wire wirePod, deleted bool) {
 	if before.Node == "" {
 		now.boundAt = time.Now()
 	}
-	if w.pods[m.UID] = now; deleted {
+	w.pods[m.UID] = now
+	if deleted {
 		delete(w.pods, m.UID)
 	}
 	if before.serves() {
