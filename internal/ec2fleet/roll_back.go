@@ -1,6 +1,7 @@
 package ec2fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,6 +36,8 @@ type reversibleRoll struct {
 	turned    bool
 	// takenIn says that the fleet has been seen busy with the last change of the way back.
 	takenIn bool
+	// endedAt is when the way back made its last write.
+	endedAt time.Time
 }
 
 // TurnBack implements [rollout.Reversible]. The templates and the target are those from before the roll, and all else is as this apply found it.
@@ -74,13 +77,9 @@ func (r *reversibleRoll) Next(ctx context.Context, fresh client.Freshness) (roll
 		return step, err
 	}
 	const stage = "restoring the templates"
-	if r.Outcome.Modified { // No wait follows a failed update, so this one must see the last change through.
-		fleet, err := r.server.c.GetFleet(ctx, r.server.ref, fresh)
-		if err != nil {
-			return step, err
-		}
-		r.takenIn = r.takenIn || isBusy(fleet)
-		return rollout.Step{Stage: stage, Status: "the fleet is taking the change in", Waits: isBusy(fleet) || (!r.takenIn && r.MayReadStale())}, nil
+	if r.Outcome.Modified { // No wait follows a failed update, so this one must see the last writes through.
+		shown, err := r.isShown(ctx, fresh)
+		return rollout.Step{Stage: stage, Status: "the fleet is taking the change in", Waits: !shown}, err
 	}
 	return rollout.Step{Stage: stage, Write: func(ctx context.Context) error {
 		s := r.server
@@ -90,4 +89,15 @@ func (r *reversibleRoll) Next(ctx context.Context, fresh client.Freshness) (roll
 		r.Outcome.Modified = true
 		return s.Note(ctx, nil)
 	}}, nil
+}
+
+// isShown reports whether a read has the end of the way back: the last change of the fleet, and its tags.
+func (r *reversibleRoll) isShown(ctx context.Context, fresh client.Freshness) (bool, error) {
+	fleet, err := r.server.c.GetFleet(ctx, r.server.ref, fresh)
+	if err != nil {
+		return false, err
+	}
+	r.takenIn, r.endedAt = r.takenIn || isBusy(fleet), cmp.Or(r.endedAt, time.Now())
+	tagsLag := (recordOf(fleet) != nil || r.priorTags.tagsDiffer(fleet)) && time.Since(r.endedAt) < roll.StaleLimit
+	return !isBusy(fleet) && !tagsLag && (r.takenIn || !r.MayReadStale()), nil
 }

@@ -79,18 +79,22 @@ func (s *settle) unshown(f *aws.Fleet, elapsed time.Duration) (keys []string) {
 	if s.sent != nil {
 		keys = s.sent.unshown(f)
 	}
-	tagsDiffer := slices.ContainsFunc(s.removed, func(key string) bool { _, kept := f.Tags[key]; return kept })
-	for key, value := range s.set {
-		shown, ok := f.Tags[key]
-		tagsDiffer = tagsDiffer || !ok || shown != value
-	}
-	if tagsDiffer {
+	if s.tagsDiffer(f) {
 		keys = append(keys, tagsKey)
 	}
 	if s.created != nil && len(s.created.Instances) > 0 && f.FulfilledCapacity == 0 && elapsed < roll.StaleLimit {
 		keys = append(keys, "the instances that it launched")
 	}
 	return keys
+}
+
+func (s *settle) tagsDiffer(f *aws.Fleet) bool {
+	for key, value := range s.set {
+		if shown, ok := f.Tags[key]; !ok || shown != value {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.removed, func(key string) bool { _, kept := f.Tags[key]; return kept })
 }
 
 // hasNotStarted spots a fleet that shows its new targets beside its old instances.

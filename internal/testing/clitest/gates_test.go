@@ -11,12 +11,14 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
 	simchecks "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/checks"
+	simec2 "github.com/fleetpool/terraform-provider-fleetpool/internal/sim/ec2"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
@@ -296,6 +298,28 @@ func TestChecksComeBeforeAndAfterTheVendorsWork(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(logged), "health_check")
 	assert.NotContains(t, string(logged)+s.stateText()+result.Text, token)
+}
+
+func TestRollbackEndsOnlyWhenTheFleetShowsIt(t *testing.T) {
+	s := once(t)
+	s.EC2.AddVersion("workers")
+	r := s.add(rollingFleet.with("rolling_update {}", `rolling_update { pause = "1s" }`), "web", inProd)
+	s.clusters += checkBlock("app", s.Checks.URL+"/healthy")
+	settings := checkedBy("app") + rollsBack
+	r.extra = settings + `tags = { release = "old" }`
+	s.apply()
+
+	r.swap()
+	r.extra = settings + `tags = { release = "new" }`
+	s.EC2.Switch(func(switches *simec2.Switches) { switches.StaleReads = sim.Duration(2 * time.Second) })
+	s.Fault(sim.Fault{System: simchecks.System, Kind: sim.Unhealthy, Skip: 1, Count: sim.Always})
+	s.start().Fails("The rollout went back")
+	state := s.workspace.State()[r.address()]
+	assert.Equal(t, []any{false, "old"}, []any{state.Get("roll_pending"), state.Get("tags.release")})
+
+	r.swap()
+	r.extra = settings + `tags = { release = "old" }`
+	s.tf().PlansNothing()
 }
 
 func TestSwapThatGoesBackStopsItsGroup(t *testing.T) {
