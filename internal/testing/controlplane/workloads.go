@@ -73,7 +73,7 @@ func (c *Cluster) AddBudget(name, app string, minAvailable int) {
 	acctest.Await(c.tb, "the controller to see the budget "+name, func() bool { return c.budget(name).ObservedGeneration > 0 })
 }
 
-type budgetStatus struct{ ObservedGeneration, CurrentHealthy int }
+type budgetStatus struct{ ObservedGeneration, CurrentHealthy, ExpectedPods int }
 
 // budget is zero if it cannot be read.
 func (c *Cluster) budget(name string) budgetStatus {
@@ -86,7 +86,7 @@ func (c *Cluster) budget(name string) budgetStatus {
 func (c *Cluster) Deploy(workloads ...Workload) {
 	c.tb.Helper()
 	for _, w := range workloads {
-		c.Rescale(w)
+		c.applyDeployment(w)
 		if w.MinAvailable > 0 {
 			c.AddBudget(w.Name, w.Name, w.MinAvailable)
 		}
@@ -94,8 +94,14 @@ func (c *Cluster) Deploy(workloads ...Workload) {
 	c.AwaitWhole(workloads...)
 }
 
-// Rescale runs or rescales a workload, and does not wait for it.
+// Rescale changes the size of a workload that has a budget. It waits for the budget to count the new pods, but not for them to start.
 func (c *Cluster) Rescale(w Workload) {
+	c.tb.Helper()
+	c.applyDeployment(w)
+	acctest.Await(c.tb, "the budget to count the pods of "+w.Name, func() bool { return c.budget(w.Name).ExpectedPods == w.Replicas })
+}
+
+func (c *Cluster) applyDeployment(w Workload) {
 	c.tb.Helper()
 	c.Apply(fmt.Sprintf(deploymentForm, w.Name, w.Replicas, c.PodSpec(w)))
 }
