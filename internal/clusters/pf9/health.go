@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
@@ -38,7 +37,7 @@ func nodesHealth(c *api.Cluster, nodes api.Nodes, known attr.Block) health.Healt
 		h.State = health.Deleting
 	case c.Failed():
 		h.State, h.Failed = health.Down, true
-		h.Reason = withDetails("its task failed: "+cmp.Or(taskError(c, known), "no reason given"), sick)
+		h.Reason = oneline.WithDetails("its task failed: "+cmp.Or(taskError(c, known), "no reason given"), sick)
 	case c.Version() != have:
 		h.State, h.Reason = health.Working, h.Reason+"; upgrading from "+have+" to "+c.Version()
 	case working(c, nodes):
@@ -105,9 +104,5 @@ func ailment(n api.Node) string {
 
 func describe(c *api.Cluster, details []string) string {
 	head := fmt.Sprintf("task %s, status %s", cmp.Or(c.TaskStatus.String(), "none"), cmp.Or(c.Status.String(), "none"))
-	return withDetails(head, details)
-}
-
-func withDetails(head string, details []string) string {
-	return strings.Join(append([]string{head}, oneline.First(details, 5)...), "; ")
+	return oneline.WithDetails(head, details)
 }

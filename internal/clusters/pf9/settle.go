@@ -12,6 +12,7 @@ import (
 	api "github.com/fleetpool/terraform-provider-fleetpool/internal/client/pf9"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/health"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/swap"
 )
 
@@ -60,7 +61,7 @@ func (s *settle) observe(c *api.Cluster, nodes api.Nodes, elapsed time.Duration)
 	if len(waitingFor) == 0 && !s.goal.NoWait && s.needsWork && leftOver {
 		waitingFor = append(waitingFor, "the work has not started")
 	}
-	return client.Progress{Done: len(waitingFor) == 0 && s.goal.Met(h), Status: withDetails(h.String(), waitingFor)}, nil
+	return client.Progress{Done: len(waitingFor) == 0 && s.goal.Met(h), Status: oneline.WithDetails(h.String(), waitingFor)}, nil
 }
 
 // health leaves out the broken nodes that are yet to be detached, which may keep the cluster from ever being ok.

@@ -68,3 +68,9 @@ func First(items []string, most int) []string {
 	}
 	return append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
 }
+
+// WithDetails follows a status with the first few of its details.
+func WithDetails(status string, details []string) string {
+	const most = 5
+	return strings.Join(append([]string{status}, First(details, most)...), "; ")
+}

@@ -16,8 +16,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 )
 
-const maxAilments = 5
-
 // Server is one cluster at its vendor. The health of the hosts given as leaving holds up no wait.
 type Server interface {
 	// Seen gives what the last read or wait found.
@@ -158,7 +156,7 @@ func (s *Swap) stepToDetach(step rollout.Step) (rollout.Step, error) {
 		return step, fmt.Errorf("it stopped before %s, because the cluster no longer has %s", next, strings.Join(lost, ", "))
 	}
 	if sick := seen.ailmentsOf(successors); len(sick) > 0 {
-		step.Waits, step.Status = true, "waiting for the new nodes first: "+seen.Status+"; "+strings.Join(oneline.First(sick, maxAilments), "; ")
+		step.Waits, step.Status = true, "waiting for the new nodes first: "+oneline.WithDetails(seen.Status, sick)
 		return step, nil
 	}
 	if err := seen.CheckQuorum(next.Detach, 0); err != nil {
