@@ -85,7 +85,7 @@ func TestSelectorNeverLosesAListedMachine(t *testing.T) {
 	unlabelled := workload.Node{Name: "a", ProviderID: "i-1", Ready: true}
 
 	c := count(g, []workload.Node{unlabelled}, Subject{HadNodes: true})
-	assert.Equal(t, "i-1", c.Machines()[0].ID)
+	assert.Len(t, c.MachinesWhere(func(m Member) bool { return m.Machine == "i-1" }), 1)
 	assert.Empty(t, c.Untied+c.Unmatched)
 	assert.Contains(t, count(g, []workload.Node{unlabelled, node("b", "web", true, 0)}, Subject{}).Untied, "which machine Node b is on")
 	assert.Contains(t, count(g, nil, Subject{HadNodes: true}).Unmatched, "the right cluster")

@@ -179,8 +179,10 @@ func TestInterruptedRolloutDoesNotGoBack(t *testing.T) {
 func TestKilledRollbackEndsAsTheNextApplySays(t *testing.T) {
 	for name, next := range map[string]func(*world){
 		"the same": func(w *world) {
+			isOver := false // A swap's record goes with its last write, and then nothing is left to undo.
+			w.do(func() { isOver = w.kind.name == swapping.name && w.tag == "" })
 			if r := w.apply(); assert.ErrorContains(w.t, r.Err, "has failed 3 times") {
-				require.True(w.t, r.WentBack() || !r.Wrote, r.Back) // The killed job may have got all the way back.
+				require.Equal(w.t, !isOver, r.WentBack(), r.Back)
 			}
 			w.isBack()
 		},

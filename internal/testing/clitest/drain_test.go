@@ -61,8 +61,7 @@ func TestPodsMoveBeforeTheirMachinesGo(t *testing.T) {
 		assert.Zero(t, reports[undrained.name].FewestReady)
 		assert.Empty(t, s.clusterRequests().Calls(http.MethodDelete))
 		s.hasNoTraceOfADrain()
-		s.hasReadyNodes(append(drained, undrained)...)
-		assert.Len(t, s.machines(shrunk.name), 1) // Its ready_nodes is from a watch, which may still show the Node that has just gone.
+		s.hasReadyNodes(s.resources...)
 		s.tf().PlansNothing()
 
 		// Drains that run together must not hand this app's pods back and forth.
