@@ -205,15 +205,17 @@ func TestStoredStatesPlanNothing(t *testing.T) {
 		// For a refresh, the same objects are built anew, and the old state is given the IDs that a server chose.
 		w.Forget()
 		w.Apply("-parallelism=30")
+		var renamed []string
 		for address, built := range w.State() {
 			if strings.HasPrefix(address, "fleetpool_ec2_fleet.") {
-				text = strings.ReplaceAll(text, fmt.Sprint(stored[address].Get("id")), fmt.Sprint(built.Get("id")))
+				renamed = append(renamed, fmt.Sprint(stored[address].Get("id")), fmt.Sprint(built.Get("id")))
 			}
 			if uid, _ := stored[address].Get("cluster_uid").(string); uid != "" {
-				text = strings.ReplaceAll(text, uid, fmt.Sprint(built.Get("cluster_uid")))
+				renamed = append(renamed, uid, fmt.Sprint(built.Get("cluster_uid")))
 			}
 		}
-		w.WriteFile("terraform.tfstate", text)
+		// In one pass, because one cluster's new ID can be another's old one.
+		w.WriteFile("terraform.tfstate", strings.NewReplacer(renamed...).Replace(text))
 		server.ForgetRequests()
 		w.PlansNothing()
 		asked := map[string]bool{}
