@@ -29,6 +29,8 @@ type Freshness struct {
 	span  time.Duration // siblings that asked this recently would share it
 	// missIsFine takes a list's word that a child is absent.
 	missIsFine bool
+	// NoWatch asks for a list even where a watch is running, since nothing tells how far behind that is.
+	NoWatch bool
 }
 
 // JustCreated is for the polls after a create. In the first second a list often

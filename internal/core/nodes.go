@@ -150,7 +150,7 @@ func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, cal
 			return written, diags
 		}
 	}
-	written, err := r.awaitNodes(ctx, written, call.LastGoal())
+	written, err := r.awaitNodes(ctx, written, call.LastGoal(), !c.Creates() && !call.Rollout.Ran)
 	if err != nil {
 		diags = append(diags, r.nodesNotReady(c, written, err)...)
 	}
@@ -205,9 +205,11 @@ func (r *Resource) listNodes(ctx context.Context, name string) error {
 }
 
 // awaitNodes follows the vendor's wait, and returns the last that it saw, also with an error.
-func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal) (object, error) {
+// After a change that the vendor has carried out alone, a watch may still show the Nodes that it has removed.
+func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal, changedByVendor bool) (object, error) {
 	settings, lookedAt, waited := o.Value, time.Now(), false
 	err := client.LookAndWait(ctx, r.subject(o.Value), client.Progress{Status: "the vendor is done; counting the Nodes"}, func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
+		fresh.NoWatch = changedByVendor
 		var err error
 		if o, err = r.judgedByNodes(ctx, o, settings, fresh); err == nil && o.nodes != nil {
 			err = o.nodes.LiftCordons(ctx)

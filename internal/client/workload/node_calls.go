@@ -29,10 +29,12 @@ func where(field, value string) url.Values {
 	return url.Values{"fieldSelector": {fields.OneTermEqualSelector(field, value).String()}}
 }
 
-// Nodes gives every Node: from the watch if one is running, and else from a list that callers share.
+// Nodes gives every Node: from the watch if one is running and fresh allows it, and else from a list that callers share.
 func (c *Client) Nodes(ctx context.Context, fresh client.Freshness) ([]Node, error) {
-	if nodes, watched := c.watch.nodes(); watched {
-		return nodes, nil
+	if !fresh.NoWatch {
+		if nodes, watched := c.watch.nodes(); watched {
+			return nodes, nil
+		}
 	}
 	return c.nodes.Get(ctx, fresh)
 }

@@ -223,3 +223,15 @@ func TestADrainThatCannotFinish(t *testing.T) {
 		s.tf().PlansNothing()
 	})
 }
+
+// The plan's forecast has started a watch, which is behind when the vendor says that it is done.
+func TestAVendorsShrinkStoresTheNodesThatAreLeft(t *testing.T) {
+	s := once(t)
+	r := s.add(hostedPool, "web", withDrain())
+	s.apply()
+	s.Workload.Switch(func(switches *workload.Switches) { switches.WatchLag = sim.Duration(time.Minute) })
+	r.size = 1
+	s.apply()
+	assert.Len(t, s.machines(r.name), 1)
+	s.hasReadyNodes(r)
+}
