@@ -49,11 +49,15 @@ func (r *run) goBack(ctx context.Context, failure error) {
 		return
 	}
 	turned, err := reversible.TurnBack(ctx, failure)
-	if turned {
+	began := err == nil
+	switch {
+	case turned:
 		err = (&run{Runner: r.Runner, strategy: r.strategy, back: true}).toEnd(ctx)
+	case began && !r.Wrote: // A job may have been killed when only the cluster's part of its way back was left.
+		err = (&run{Runner: r.Runner, strategy: Leftover{}, back: true}).toEnd(ctx)
 	}
 	if turned || err != nil {
-		r.Back = &WayBack{Err: err, Began: turned, Running: reversible.Running()}
+		r.Back = &WayBack{Err: err, Began: began, Running: reversible.Running()}
 	}
 }
 

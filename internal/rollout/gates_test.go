@@ -2,7 +2,7 @@ package rollout_test
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -20,16 +20,25 @@ import (
 // reversible are the kinds whose server knows that the old image is what ran before.
 var reversible = []kind{
 	{name: "rotation", run: func(ctx context.Context, r *rollout.Runner, s server) error {
-		return r.Run(ctx, &rotation.Rotation{Pools: turningPools{&pools{s}}, Soak: s.soak, Drains: true})
+		return r.Run(ctx, &rotation.Rotation{Pools: turningPools{&pools{s}, r}, Soak: s.soak, Drains: true})
 	}},
 	{name: "roll", run: func(ctx context.Context, r *rollout.Runner, s server) error {
 		turning := turningFleet{&fleet{s}}
-		return r.Run(ctx, &turningRoll{turning.roll(), turning})
+		return r.Run(ctx, &turningRoll{turning.roll(), turning, r})
 	}},
 	swapping,
 }
 
-type turningPools struct{ *pools }
+// isUnfinished reports whether the vendor shows a trace of a rollout: a record, or a stand-in.
+func (w *world) isUnfinished() (traced bool) {
+	w.do(func() { traced = w.tag != "" || len(w.machinesOf(other)) > 0 })
+	return traced
+}
+
+type turningPools struct {
+	*pools
+	runner *rollout.Runner
+}
 
 func (p turningPools) Read(ctx context.Context) (pool, standIn rotation.Observed, err error) {
 	pool, standIn, err = p.pools.Read(ctx)
@@ -39,7 +48,7 @@ func (p turningPools) Read(ctx context.Context) (pool, standIn rotation.Observed
 
 func (p turningPools) TurnBack() (bool, error) {
 	p.image = oldImage
-	return true, nil
+	return p.runner.Wrote || p.isUnfinished(), nil
 }
 
 type turningFleet struct{ *fleet }
@@ -57,6 +66,7 @@ func (f turningFleet) Read(ctx context.Context, fresh client.Freshness) (roll.Fl
 type turningRoll struct {
 	*roll.Roll
 	server turningFleet
+	runner *rollout.Runner
 }
 
 func (r *turningRoll) TurnBack(context.Context, error) (bool, error) {
@@ -64,7 +74,7 @@ func (r *turningRoll) TurnBack(context.Context, error) (bool, error) {
 	back := r.server.roll()
 	back.Follow(r.Roll)
 	r.Roll = back
-	return true, nil
+	return r.runner.Wrote || r.server.isUnfinished(), nil
 }
 
 // checkThat adds a check, which is asked each second with the cluster standing still.
@@ -179,10 +189,9 @@ func TestInterruptedRolloutDoesNotGoBack(t *testing.T) {
 func TestKilledRollbackEndsAsTheNextApplySays(t *testing.T) {
 	for name, next := range map[string]func(*world){
 		"the same": func(w *world) {
-			isOver := false // A swap's record goes with its last write, and then nothing is left to undo.
-			w.do(func() { isOver = w.kind.name == swapping.name && w.tag == "" })
+			isUnfinished := w.isUnfinished()
 			if r := w.apply(); assert.ErrorContains(w.t, r.Err, "has failed 3 times") {
-				require.Equal(w.t, !isOver, r.WentBack(), r.Back)
+				require.Equal(w.t, isUnfinished, r.WentBack(), r.Back)
 			}
 			w.isBack()
 		},
@@ -195,14 +204,9 @@ func TestKilledRollbackEndsAsTheNextApplySays(t *testing.T) {
 			w.finished(w.apply())
 		},
 	} {
-		for _, k := range reversible {
+		for _, k := range slices.Concat(reversible, []kind{swappingMasters}) {
 			t.Run(k.name+", "+name, func(t *testing.T) {
-				t.Parallel()
-				for write, reached := 1, true; reached && !t.Failed(); write++ {
-					t.Run(fmt.Sprint("write ", write), func(t *testing.T) {
-						inWorld(t, k, func(w *world) { reached = w.killRollback(write, next) })
-					})
-				}
+				forEachWrite(t, k, func(w *world, write int) bool { return w.killRollback(write, next) })
 			})
 		}
 	}

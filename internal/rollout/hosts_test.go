@@ -38,11 +38,11 @@ func swapHosts(ctx context.Context, r *rollout.Runner, s server) error {
 }
 
 func (h *hosts) swap(ctx context.Context, r *rollout.Runner) error {
-	goal := swap.Goal{From: h.seen.Roles, Unfinished: h.seen.Origin != ""}
+	var wanted []string
 	for i := range size {
-		goal.To.Workers = append(goal.To.Workers, machineName(h.image, map[string]int{oldImage: 1, newImage: size + 1}[h.image]+i))
+		wanted = append(wanted, machineName(h.image, map[string]int{oldImage: 1, newImage: size + 1}[h.image]+i))
 	}
-	err := swap.Run(ctx, r, h, goal)
+	err := swap.Run(ctx, r, h, swap.Goal{From: h.seen.Roles, To: h.roles(wanted), Unfinished: h.seen.Origin != ""})
 	if err == nil {
 		err = h.Settle(ctx, nil)
 	}
@@ -55,23 +55,32 @@ func (h *hosts) swap(ctx context.Context, r *rollout.Runner) error {
 	return r.Run(ctx, rollout.Leftover(h.machines(h.job, ours)))
 }
 
+func (h *hosts) roles(ids []string) swap.Roles {
+	if h.kind.ofMasters {
+		return swap.Roles{Masters: ids}
+	}
+	return swap.Roles{Workers: ids}
+}
+
 func (h *hosts) Seen() swap.Cluster { return h.seen }
 
 func (h *hosts) Read(context.Context, client.Freshness) error {
 	h.do(func() {
 		h.seen = swap.Cluster{Origin: marks.Origin(h.tag), Ailments: map[string]string{}}
+		var listed []string
 		for _, n := range h.machinesOf(ours) {
-			h.seen.Workers = append(h.seen.Workers, n.name)
+			listed = append(listed, n.name)
 			if !n.joined() {
 				h.seen.Ailments[n.name] = n.name + " is converging"
 			}
 		}
 		for name, until := range h.listedUntil {
 			if time.Now().Before(until) {
-				h.seen.Workers, h.seen.Ailments[name] = append(h.seen.Workers, name), name+" is converging"
+				listed, h.seen.Ailments[name] = append(listed, name), name+" is converging"
 			}
 		}
-		slices.Sort(h.seen.Workers)
+		slices.Sort(listed)
+		h.seen.Roles = h.roles(listed)
 	})
 	return nil
 }
@@ -83,7 +92,7 @@ func (h *hosts) ReadNodes(ctx context.Context, _ client.Freshness) (swap.Nodes, 
 		return health.Of(health.Size{Wanted: float64(len(ids)), Running: float64(len(ids) - len(troubled))}, strings.Join(troubled, ", "))
 	}
 	_, err := h.job.Look(ctx, func(view *workload.View) {
-		for _, id := range h.seen.Workers {
+		for _, id := range h.seen.All() {
 			if node := view.Node(id); node != nil {
 				nodes.Machines, usable[id] = append(nodes.Machines, rollout.Machine{ID: id, Node: node}), node.Unfit(nil) == ""
 			}
@@ -97,6 +106,10 @@ func (h *hosts) Send(_ context.Context, m swap.Move, _ []string) error {
 		isAttached := func(id string) bool { return h.node(id) != nil }
 		if slices.ContainsFunc(m.Attach.All(), isAttached) || slices.ContainsFunc(m.Detach, func(id string) bool { return !isAttached(id) }) {
 			return errors.New("400: a host is not where the call expects it")
+		}
+		isChanging := func(n *node) bool { return !n.joined() }
+		if h.kind.ofMasters && (len(m.Attach.Masters)+len(m.Detach) > 1 || slices.ContainsFunc(h.machinesOf(ours), isChanging)) {
+			h.offences = append(h.offences, "two members of etcd change at once")
 		}
 		for _, id := range m.Attach.All() {
 			h.boot(id, ours, id[:3])

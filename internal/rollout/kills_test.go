@@ -2,6 +2,7 @@ package rollout_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,42 +13,50 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 )
 
+// forEachWrite counts up from 1, in a new world each time, until the test says that the rollout has not reached that write.
+func forEachWrite(t *testing.T, k kind, test func(w *world, write int) (reached bool)) {
+	t.Helper()
+	t.Parallel()
+	const tooMany = 200
+	for write, reached := 1, true; reached && write <= tooMany && !t.Failed(); write++ {
+		t.Run(fmt.Sprint("write ", write), func(t *testing.T) {
+			require.Less(t, write, tooMany)
+			inWorld(t, k, func(w *world) { reached = test(w, write) })
+		})
+	}
+}
+
 // afterEachWrite disturbs a rollout after its first write, then after its second, and so on until it has no more.
 func afterEachWrite(t *testing.T, disturb func(*job), next func(*world)) {
 	t.Parallel()
-	for _, k := range everyKind {
+	for _, k := range slices.Concat(everyKind, []kind{swappingMasters}) {
 		t.Run(k.name, func(t *testing.T) {
-			t.Parallel()
-			for write, reached := 1, true; reached && !t.Failed(); write++ {
-				t.Run(fmt.Sprint("write ", write), func(t *testing.T) {
-					inWorld(t, k, func(w *world) {
-						w.settings.StartFirst, w.soak = true, 10*time.Second
-						w.do(func() { w.hasNodePorts = true })
-						w.start(app{name: "cni", kind: workload.DaemonSet})
-						fewest := map[*app]int{
-							w.deploy(app{name: "web", replicas: 3, minAvailable: 2}):                           2,
-							w.deploy(app{name: "admin", replicas: 1}):                                          1,
-							w.start(app{name: "db", kind: workload.StatefulSet, replicas: 2, hasVolume: true}): 1,
-						}
-						reached = false
-						r := w.applyImage(newImage, func(j *job) {
-							if j.writes == write {
-								reached = true
-								disturb(j)
-							}
-						})
-						if !reached {
-							require.Greater(t, write, 10)
-							w.finished(r)
-						}
-						next(w)
-						time.Sleep(time.Minute)
-						for a, ready := range fewest {
-							w.kept(a, ready)
-						}
-					})
+			forEachWrite(t, k, func(w *world, write int) (reached bool) {
+				w.settings.StartFirst, w.soak = true, 10*time.Second
+				w.do(func() { w.hasNodePorts = true })
+				w.start(app{name: "cni", kind: workload.DaemonSet})
+				fewest := map[*app]int{
+					w.deploy(app{name: "web", replicas: 3, minAvailable: 2}):                           2,
+					w.deploy(app{name: "admin", replicas: 1}):                                          1,
+					w.start(app{name: "db", kind: workload.StatefulSet, replicas: 2, hasVolume: true}): 1,
+				}
+				r := w.applyImage(newImage, func(j *job) {
+					if j.writes == write {
+						reached = true
+						disturb(j)
+					}
 				})
-			}
+				if !reached {
+					require.Greater(w.t, write, 10)
+					w.finished(r)
+				}
+				next(w)
+				time.Sleep(time.Minute)
+				for a, ready := range fewest {
+					w.kept(a, ready)
+				}
+				return reached
+			})
 		})
 	}
 }

@@ -28,6 +28,8 @@ type kind struct {
 	run     func(ctx context.Context, r *rollout.Runner, s server) error
 	// left is how many of the old machines a finished rollout leaves.
 	left int
+	// ofMasters makes the hosts of a swap masters.
+	ofMasters bool
 }
 
 // server is a vendor as one job sees it, for a configuration with that image.
@@ -53,6 +55,8 @@ var (
 		return r.Run(ctx, &roll.Roll{Server: &fleet{s}, Drains: true, Resize: &roll.Resize{From: from, To: to}})
 	}}
 	swapping = kind{name: "swap", run: swapHosts}
+	// swappingMasters has a move for each host, where workers come and go together.
+	swappingMasters = kind{name: "swap of masters", run: swapHosts, ofMasters: true}
 	// deleting is the second half of a replacement under create_before_destroy.
 	deleting = kind{name: "delete", prepare: func(w *world) { w.addPool(other, newImage) }, run: func(ctx context.Context, r *rollout.Runner, s server) error {
 		if s.image == oldImage {
