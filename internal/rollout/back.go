@@ -15,6 +15,8 @@ type Reversible interface {
 	TurnBack(ctx context.Context, failure error) (bool, error)
 	// Running says what the last read showed, and reads like "2 old instances and 1 new".
 	Running() string
+	// Unfinished reports whether the vendor showed that an earlier run has begun the rollout, and has not ended it.
+	Unfinished() bool
 }
 
 // WayBack is how the return from a failed rollout went.
@@ -53,7 +55,7 @@ func (r *run) goBack(ctx context.Context, failure error) {
 	switch {
 	case turned:
 		err = (&run{Runner: r.Runner, strategy: r.strategy, back: true}).toEnd(ctx)
-	case began && !r.Wrote: // A job may have been killed when only the cluster's part of its way back was left.
+	case began && !r.Wrote && !reversible.Unfinished(): // A job may have been killed when only the cluster's part of its way back was left.
 		err = (&run{Runner: r.Runner, strategy: Leftover{}, back: true}).toEnd(ctx)
 	}
 	if turned || err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/gate"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
@@ -35,6 +36,10 @@ func (w *world) isUnfinished() (traced bool) {
 	return traced
 }
 
+func (w *world) turnsBack(r *rollout.Runner) bool {
+	return !w.neverTurns && (r.Wrote || w.isUnfinished())
+}
+
 type turningPools struct {
 	*pools
 	runner *rollout.Runner
@@ -48,7 +53,7 @@ func (p turningPools) Read(ctx context.Context) (pool, standIn rotation.Observed
 
 func (p turningPools) TurnBack() (bool, error) {
 	p.image = oldImage
-	return p.runner.Wrote || p.isUnfinished(), nil
+	return p.turnsBack(p.runner), nil
 }
 
 type turningFleet struct{ *fleet }
@@ -70,11 +75,14 @@ type turningRoll struct {
 }
 
 func (r *turningRoll) TurnBack(context.Context, error) (bool, error) {
+	if !r.server.turnsBack(r.runner) {
+		return false, nil
+	}
 	r.server.image = oldImage
 	back := r.server.roll()
 	back.Follow(r.Roll)
 	r.Roll = back
-	return r.runner.Wrote || r.server.isUnfinished(), nil
+	return true, nil
 }
 
 // checkThat adds a check, which is asked each second with the cluster standing still.
@@ -210,6 +218,19 @@ func TestKilledRollbackEndsAsTheNextApplySays(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestUnfinishedRolloutThatDoesNotTurnBackKeepsItsCounts(t *testing.T) {
+	forEach(t, reversible, func(w *world) {
+		web := w.deploy(app{name: "web", replicas: 3, minAvailable: 2})
+		w.rollsBack, w.neverTurns = true, true
+		w.applyImage(newImage, when(func() bool { return web.evicted > 0 }, (*job).kill))
+		w.checkThat(func() gate.Verdict { return gate.Bad })
+		require.ErrorContains(w.t, w.apply().Err, "before the first write")
+		w.do(func() {
+			assert.Equal(w.t, map[string]string{marks.CountsPrefix + ours: `{"Deployment shop/web":3}`}, w.notes)
+		})
+	})
 }
 
 // killRollback kills a rollout at that write after its check has gone bad, halfway through.

@@ -144,7 +144,7 @@ func (h *hosts) DropNote(ctx context.Context) {
 	}
 }
 
-func (*hosts) GiveUp(error) bool { return true }
+func (h *hosts) GiveUp(error) bool { return !h.neverTurns }
 
 func (*hosts) HeadFor(context.Context, swap.Roles, swap.Roles) error { return nil }
 

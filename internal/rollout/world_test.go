@@ -31,6 +31,8 @@ type world struct {
 	doubt     string
 	checks    []gate.Check
 	rollsBack bool
+	// neverTurns has the vendor's side decline to go back, as it does in a shrink.
+	neverTurns bool
 
 	// These are a fleet's.
 	setting       roll.Setting

@@ -48,6 +48,9 @@ func (r *Roll) MayReadStale() bool {
 	return r.before == r.sent && time.Since(r.modifiedAt) < StaleLimit
 }
 
+// Unfinished implements [rollout.Reversible].
+func (r *Roll) Unfinished() bool { return r.Outcome.Unfinished }
+
 // Running implements [rollout.Reversible].
 func (r *Roll) Running() string {
 	all := group(r.fleet.Instances)

@@ -26,6 +26,9 @@ func (r *Rotation) TurnBack(_ context.Context, failure error) (bool, error) {
 	return turned, err
 }
 
+// Unfinished implements [rollout.Reversible].
+func (r *Rotation) Unfinished() bool { return r.standIn.Exists && !r.standIn.Foreign }
+
 // Running implements [rollout.Reversible].
 func (r *Rotation) Running() string {
 	var pools []string

@@ -104,6 +104,9 @@ func (s *Swap) planWayBack(ctx context.Context) error {
 	return s.server.HeadFor(ctx, have, s.goal.To)
 }
 
+// Unfinished implements [rollout.Reversible].
+func (s *Swap) Unfinished() bool { return s.way.resumes }
+
 // Running implements [rollout.Reversible].
 func (s *Swap) Running() string {
 	attached := s.server.Seen().All()
