@@ -103,13 +103,16 @@ func (c *cluster) wireOf(a *app) (objects []runtime.Object) {
 	budget := func(name string, of *pod) runtime.Object {
 		expected, healthy, needed := c.budgetOf(of)
 		b := &policyv1.PodDisruptionBudget{ObjectMeta: named(name), Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": name}}}}
+		if a.demoted {
+			b.ObjectMeta = ownedBy(b.ObjectMeta, a.kind, a.name)
+		}
 		b.ResourceVersion = strconv.Itoa(healthy)
 		//nolint:gosec // As above.
 		b.Status = policyv1.PodDisruptionBudgetStatus{ExpectedPods: int32(expected), CurrentHealthy: int32(healthy), DesiredHealthy: int32(needed), DisruptionsAllowed: int32(max(healthy-needed, 0))}
 		return b
 	}
-	if a.primary != nil {
-		objects = append(objects, budget(a.name+"-primary", a.primary))
+	if a.primary != nil || a.demoted {
+		objects = append(objects, budget(a.name+"-primary", cmp.Or(a.primary, &pod{app: a})))
 	}
 	if a.minAvailable > 0 || a.primary != nil {
 		objects = append(objects, budget(a.name, &pod{app: a}))

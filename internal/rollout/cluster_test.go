@@ -66,6 +66,8 @@ type app struct {
 	packed bool
 	// primary is the pod of an operator's that has a budget of its own.
 	primary *pod
+	// demoted says that for now no pod is labelled as the primary, whose budget the operator owns.
+	demoted bool
 	// switching says that two pods are labelled as the primary, so that its budget can spare one.
 	switching bool
 

@@ -318,3 +318,24 @@ func TestOperatorLosesOnePodAtATimeWhileBothItsBudgetsAllowOne(t *testing.T) {
 		w.kept(db, 2)
 	})
 }
+
+func TestOperatorLosesNoSecondPodWhileAllThatAreLeftHaveOneBudget(t *testing.T) {
+	inWorld(t, deleting, func(w *world) {
+		w.settings.BatchSize = size
+		db := w.start(app{name: "db", kind: operated, replicas: 2})
+		w.do(func() { db.primary, db.switching, db.refused = w.pods[1], true, true })
+		w.finished(w.applyImage(newImage, when(func() bool { return db.evicted > 0 }, func(*job) {
+			time.AfterFunc(30*time.Second, func() { w.do(func() { db.refused = false }) })
+		})))
+		w.kept(db, 1)
+	})
+}
+
+func TestOperatorLosesOnePodAtATimeWhileItHasNoPrimary(t *testing.T) {
+	inWorld(t, deleting, func(w *world) {
+		w.settings.BatchSize = size
+		db := w.start(app{name: "db", kind: operated, replicas: 3, minAvailable: 1, demoted: true})
+		w.finished(w.apply())
+		w.kept(db, 2)
+	})
+}

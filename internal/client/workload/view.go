@@ -137,6 +137,11 @@ func (v *View) DaemonSets() (sets []*Controller) {
 	return sets
 }
 
+// BudgetsIn gives the disruption budgets of a namespace.
+func (v *View) BudgetsIn(namespace string) iter.Seq[*Budget] {
+	return maps.Values(v.budgets[namespace])
+}
+
 // BudgetsOf gives the disruption budgets that cover a pod.
 func (v *View) BudgetsOf(pod *Pod) (covering []*Budget) {
 	for _, budget := range v.budgets[pod.Namespace] {
