@@ -17,8 +17,11 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
 
-// requestLimit keeps a cluster that does not answer from holding up a plan.
-const requestLimit = 20 * time.Second
+const (
+	// requestLimit keeps a cluster that does not answer from holding up a plan.
+	requestLimit = 20 * time.Second
+	writeGrace   = 2 * time.Second
+)
 
 // Client talks to one cluster.
 type Client struct {
@@ -59,6 +62,27 @@ func list[Wire, T any](ctx context.Context, c *Client, ref kube.Ref, selectors u
 // withRequestLimit bounds a write, which the transport would otherwise retry for as long as ctx lasts.
 func withRequestLimit(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, requestLimit, &client.TimeoutError{Limit: requestLimit})
+}
+
+// seeThrough gives a write that has begun a moment to end after ctx has. One that is cut off could land after
+// the undo has looked for it or, if it is an eviction, leave a budget charged for two minutes.
+func seeThrough(ctx context.Context, write func(context.Context) error) error {
+	if ctx.Err() != nil {
+		return client.Stopped(ctx)
+	}
+	outlasting, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cutOff(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(writeGrace, func() { cutOff(context.Cause(ctx)) }) })()
+	sending, cancel := withRequestLimit(outlasting)
+	defer cancel()
+	return write(sending)
+}
+
+func (c *Client) patch(ctx context.Context, ref kube.Ref, patch any) error {
+	return seeThrough(ctx, func(ctx context.Context) error {
+		_, err := kube.MergePatch[struct{}](ctx, c.api, ref, patch)
+		return err
+	})
 }
 
 // Unreachable reports whether a failure may pass, unlike refused credentials, a missing permission or a bad certificate.

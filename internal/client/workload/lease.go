@@ -84,13 +84,11 @@ func (c *Client) Notes(ctx context.Context) (map[string]string, error) {
 
 // SetNote writes one of them, during a turn. With "" it removes it, at any time.
 func (c *Client) SetNote(ctx context.Context, key, text string) error {
-	ctx, cancel := withRequestLimit(ctx)
-	defer cancel()
 	change := Metadata{Annotations: map[string]*string{key: nil}}
 	if text != "" {
 		change.Annotations[key] = &text
 	}
-	_, err := kube.MergePatch[struct{}](ctx, c.api, leaseRef, map[string]Metadata{"metadata": change})
+	err := c.patch(ctx, leaseRef, map[string]Metadata{"metadata": change})
 	if err != nil && (text != "" || !errors.Is(err, client.ErrNotFound)) {
 		return fmt.Errorf("writing to the Lease default/fleetpool of %s: %w", c.Name, err)
 	}

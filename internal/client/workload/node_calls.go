@@ -120,8 +120,6 @@ type nodePatch struct {
 // EditNode makes the change that edit asks for, if any. If the Node has changed since this copy, edit is asked
 // again about the new one. A Node that has gone, or has been made anew under its name, is left alone.
 func (c *Client) EditNode(ctx context.Context, node *Node, edit func(*Node) *NodeChange) error {
-	ctx, cancel := withRequestLimit(ctx)
-	defer cancel()
 	name, uid := node.Name, node.UID
 	for conflicts := 0; node != nil && node.UID == uid; conflicts++ {
 		change := edit(node)
@@ -131,7 +129,7 @@ func (c *Client) EditNode(ctx context.Context, node *Node, edit func(*Node) *Nod
 		var patch nodePatch
 		patch.Metadata.Metadata, patch.Metadata.Version = change.Metadata, node.Version
 		patch.Spec.Unschedulable, patch.Spec.Taints = change.Unschedulable, change.Taints
-		_, err := kube.MergePatch[struct{}](ctx, c.api, nodeRef(name), patch)
+		err := c.patch(ctx, nodeRef(name), patch)
 		if err == nil || errors.Is(err, client.ErrNotFound) {
 			return nil
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -16,8 +15,6 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/kube"
 )
-
-const evictionGrace = 2 * time.Second
 
 // Refusal is a no to an eviction that may turn into a yes, such as a budget's or a webhook's.
 type Refusal struct {
@@ -39,9 +36,7 @@ func (c *Client) PodsOn(ctx context.Context, node string) ([]*Pod, error) {
 
 // ChangePod changes the labels and annotations of a pod. One that is gone is no error.
 func (c *Client) ChangePod(ctx context.Context, pod *Pod, change Metadata) error {
-	ctx, cancel := withRequestLimit(ctx)
-	defer cancel()
-	_, err := kube.MergePatch[struct{}](ctx, c.api, podRef(pod), map[string]Metadata{"metadata": change})
+	err := c.patch(ctx, podRef(pod), map[string]Metadata{"metadata": change})
 	if err != nil && !errors.Is(err, client.ErrNotFound) {
 		return fmt.Errorf("changing pod %s: %w", pod, err)
 	}
@@ -59,14 +54,10 @@ func (c *Client) Evict(ctx context.Context, pod *Pod, quick bool) error {
 	if quick {
 		eviction.DeleteOptions.GracePeriodSeconds = new(int64(1))
 	}
-	if ctx.Err() != nil {
-		return client.Stopped(ctx)
-	}
-	// A request that is cut off can leave the budget charged for two minutes, so one that has begun gets a moment to end.
-	sending, cancel := withRequestLimit(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(evictionGrace, cancel) })()
-	_, err := kube.Post(sending, c.api, podRef(pod), "eviction", eviction, client.ResendNever)
+	err := seeThrough(ctx, func(ctx context.Context) error {
+		_, err := kube.Post(ctx, c.api, podRef(pod), "eviction", eviction, client.ResendNever)
+		return err
+	})
 	var reply *client.APIError
 	if !errors.As(err, &reply) || !reply.FromAPI {
 		return err
