@@ -125,13 +125,13 @@ func (r *Resource) nodesBeforeUpdate(ctx context.Context, live object, c tfvalue
 
 // writeAndAwaitNodes is [Resource.write] for an object with a nodes block.
 func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, call *lifecycle.Call, before, after markSet) (object, tfvalue.Diags) {
-	nodesAfter, diags := r.checkWorkloadCluster(ctx, c)
-	if diags.Failed() {
-		return object{Object: c.Unchanged()}, diags
-	}
+	var diags tfvalue.Diags
+	marked := notesIn(c.Private).Cordoned
 	if c.Creates() {
-		after.nodesAfter = nodesAfter
+		after.nodesAfter, diags = r.checkBeforeCreate(ctx, c.Planned)
 	} else {
+		found, err := r.census(ctx, object{Object: c.Unchanged()}, c.Planned, client.Within(checkAge))
+		marked, diags = marked || found.Cordoned(), r.refuseUnreadableNodes(ctx, c.Planned, err)
 		call.Nodes = func(ctx context.Context, listed nodes.Group, fresh client.Freshness) (nodes.Census, error) {
 			clusters, err := r.clusters()
 			if err != nil {
@@ -140,51 +140,57 @@ func (r *Resource) writeAndAwaitNodes(ctx context.Context, c tfvalue.Change, cal
 			return clusters.TakeOf(ctx, r.nodesSubject(object{Object: c.Unchanged()}, c.Planned), []nodes.Group{listed}, fresh)
 		}
 	}
+	if diags.Failed() {
+		return object{Object: c.Unchanged()}, diags
+	}
 	written, diags := r.writeToVendor(ctx, c, call, before, after)
 	if diags.Failed() || !written.Exists() || written.cutShort {
 		return written, diags
 	}
 	written.isNew = c.Creates()
-	if !c.Creates() && notesIn(c.Private).Cordoned && call.Rollout.Drains() && !call.Rollout.Ran {
+	if !c.Creates() && marked && call.Rollout.Drains() && !call.Rollout.Ran && !call.KeepsDrainMarks {
 		if diags = append(diags, r.finishLeftover(ctx, call.Rollout, written)...); diags.Failed() {
 			return written, diags
 		}
 	}
-	written, err := r.awaitNodes(ctx, written, call.LastGoal(), !c.Creates() && !call.Rollout.Ran)
+	written, err := r.awaitNodes(ctx, written, call)
 	if err != nil {
 		diags = append(diags, r.nodesNotReady(c, written, err)...)
 	}
 	return written, diags
 }
 
-// checkWorkloadCluster refuses a write whose Nodes could never be judged. A cluster that only cannot be reached
-// is left to the wait. For a new pool it also gives the mark that keeps a predecessor's Nodes from counting.
-func (r *Resource) checkWorkloadCluster(ctx context.Context, c tfvalue.Change) (nodesAfter string, _ tfvalue.Diags) {
-	settings := r.t.Nodes.SettingsIn(c.Planned)
-	planned := object{Object: tfvalue.Object{Value: c.Planned}}
+// checkBeforeCreate tries the cluster. For a new pool it also gives the mark that keeps a predecessor's Nodes from counting.
+func (r *Resource) checkBeforeCreate(ctx context.Context, value cty.Value) (nodesAfter string, _ tfvalue.Diags) {
+	settings := r.t.Nodes.SettingsIn(value)
+	planned := object{Object: tfvalue.Object{Value: value}}
 	var census nodes.Census
 	var err error
 	switch {
-	case !c.Creates():
-		_, err = r.census(ctx, object{Object: c.Unchanged()}, c.Planned, client.Within(checkAge))
 	case len(r.t.IDFrom) > 0:
-		census, err = r.census(ctx, planned, c.Planned, client.Freshness{})
+		census, err = r.census(ctx, planned, value, client.Freshness{})
 	case settings.Cluster != "":
 		err = r.listNodes(ctx, settings.Cluster)
 	}
 
 	newest := census.Newest()
-	switch {
-	case err != nil && (!nodes.IsTransient(err) || ctx.Err() != nil):
-		return "", r.nodesUnreadable(c.Planned, err)
-	case !c.Creates(), r.t.Pool == nil, r.isTakenOverByCreate(planned):
-		return "", nil
+	switch refusal := r.refuseUnreadableNodes(ctx, value, err); {
+	case refusal.Failed(), r.t.Pool == nil, r.isTakenOverByCreate(planned):
+		return "", refusal
 	case err != nil:
 		newest = time.Now().Add(-time.Second) // The cluster cannot be reached, so go by our own clock.
 	case newest.IsZero():
 		return "", nil
 	}
 	return strconv.FormatInt(newest.Unix(), 10), nil
+}
+
+// refuseUnreadableNodes refuses a write whose Nodes could never be judged. A cluster that only cannot be reached is left to the wait.
+func (r *Resource) refuseUnreadableNodes(ctx context.Context, value cty.Value, err error) tfvalue.Diags {
+	if err == nil || (nodes.IsTransient(err) && ctx.Err() == nil) {
+		return nil
+	}
+	return r.nodesUnreadable(value, err)
 }
 
 func (r *Resource) nodesUnreadable(value cty.Value, err error) tfvalue.Diags {
@@ -206,12 +212,13 @@ func (r *Resource) listNodes(ctx context.Context, name string) error {
 
 // awaitNodes follows the vendor's wait, and returns the last that it saw, also with an error.
 // After a change that the vendor has carried out alone, a watch may still show the Nodes that it has removed.
-func (r *Resource) awaitNodes(ctx context.Context, o object, goal health.Goal, changedByVendor bool) (object, error) {
+func (r *Resource) awaitNodes(ctx context.Context, o object, call *lifecycle.Call) (object, error) {
+	goal, changedByVendor := call.LastGoal(), call.Rollout != nil && !call.Rollout.Ran
 	settings, lookedAt, waited := o.Value, time.Now(), false
 	err := client.LookAndWait(ctx, r.subject(o.Value), client.Progress{Status: "the vendor is done; counting the Nodes"}, func(ctx context.Context, fresh client.Freshness) (client.Progress, error) {
 		fresh.NoWatch = changedByVendor
 		var err error
-		if o, err = r.judgedByNodes(ctx, o, settings, fresh); err == nil && o.nodes != nil {
+		if o, err = r.judgedByNodes(ctx, o, settings, fresh); err == nil && o.nodes != nil && !call.KeepsDrainMarks {
 			err = o.nodes.LiftCordons(ctx)
 		}
 		switch {

@@ -252,7 +252,7 @@ func (p *poolPair) write(ctx context.Context, role rotation.Role, from object, w
 		m.origin = p.originMark(want)
 	}
 
-	written, diags := p.r.write(ctx, plan, lifecycle.Call{Waits: true, Finished: from.Exists() && p.made[role]}, from.marks, m)
+	written, diags := p.r.write(ctx, plan, lifecycle.Call{Waits: true, Finished: from.Exists() && p.made[role], KeepsDrainMarks: p.drains}, from.marks, m)
 	if role == rotation.Pool {
 		p.touchedPool = true
 		if written.Exists() {

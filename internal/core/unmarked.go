@@ -53,7 +53,7 @@ func (p *poolPair) noteSuccessorOnStandIn(ctx context.Context) error {
 	marked.trigger = p.marks.trigger
 	if hasNodesBlock(p.want) {
 		var diags tfvalue.Diags
-		if marked.poolNodesAfter, diags = p.r.checkWorkloadCluster(ctx, proposal(p.r.sdk.Null(), p.want)); diags.Failed() {
+		if marked.poolNodesAfter, diags = p.r.checkBeforeCreate(ctx, p.want); diags.Failed() {
 			return p.report(diags)
 		}
 	}

@@ -61,8 +61,12 @@ func (c Census) Cordoned() bool {
 
 // LiftCordons undoes what a killed drain has left.
 func (c *Census) LiftCordons(ctx context.Context) error {
-	for _, m := range c.Members {
-		if err := drain.Lift(ctx, m.Cluster, []*workload.Node{&m.Node}); err != nil {
+	inCluster := map[*workload.Client][]*workload.Node{}
+	for i, m := range c.Members {
+		inCluster[m.Cluster] = append(inCluster[m.Cluster], &c.Members[i].Node)
+	}
+	for cluster, members := range inCluster {
+		if err := drain.Lift(ctx, cluster, members); err != nil {
 			return err
 		}
 	}

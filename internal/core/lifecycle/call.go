@@ -42,6 +42,8 @@ type Call struct {
 	Nodes func(context.Context, nodes.Group, client.Freshness) (nodes.Census, error)
 	// SkipsDrains says that the user has turned off every drain of this run.
 	SkipsDrains bool
+	// KeepsDrainMarks says that the write is one step of a rollout that drains, whose marks must stay until it ends.
+	KeepsDrainMarks bool
 
 	// The resource fills these in, directly or through the methods below.
 

@@ -3,6 +3,7 @@ package drain
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -155,15 +156,22 @@ func takeBackPods(ctx context.Context, cluster Cluster, node string) error {
 	})
 }
 
-// Lift undoes all that the marks on these Nodes record.
+// Lift undoes all that the marks on these Nodes record, for a run that does not drain. The
+// counts of their rollouts go first, since no plan shows an update for them once the marks are gone.
 func Lift(ctx context.Context, cluster Cluster, nodes []*workload.Node) error {
 	var edits []edit
+	rollouts := set{}
 	for _, node := range nodes {
 		if IsMarked(node) {
-			edits = append(edits, edit{node: node})
+			edits, rollouts[markOf(node).Rollout] = append(edits, edit{node: node}), true
 		}
 	}
-	return treat(ctx, cluster, "", edits)
+	delete(rollouts, "")
+	var kept error // Cordons harm more than counts do, so they are lifted all the same.
+	for key := range rollouts {
+		kept = errors.Join(kept, Forget(ctx, cluster, key))
+	}
+	return errors.Join(kept, treat(ctx, cluster, "", edits))
 }
 
 // each works on every item, several at a time, and returns the first failure.

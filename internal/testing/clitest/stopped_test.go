@@ -2,13 +2,17 @@ package clitest_test
 
 import (
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/sim/workload"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/testing/acctest"
 )
 
@@ -103,4 +107,74 @@ func TestARevertThatTakesAwayTheOnlyWayToTheCordons(t *testing.T) {
 	assert.Equal(t, before, s.machineIDs(r.name))
 	assert.Empty(t, s.machines(r.standIn()))
 	assert.Equal(t, 4, s.Workload.Reports()[r.name].FewestReady)
+}
+
+// killRotationInItsSoak leaves marks on the Nodes of both pools, and counts on the Lease.
+func (s *stage) killRotationInItsSoak() *resource {
+	r := s.add(hostedPool, "web", withDrain())
+	r.rotates = true
+	s.apply()
+	s.runAppsOn(r)
+	r.shape, r.extra = 1, `rotation_soak = "1h"`
+	running := s.start()
+	s.awaitStatus("soaking", r)
+	running.Signal(syscall.SIGKILL)
+	running.Wait()
+	s.Workload.EditLease("fleetpool", func(lease *workload.Lease) { lease.Spec.Holder = "" })
+	require.NotEmpty(s.t, s.recordOnLease())
+	r.extra = ""
+	return r
+}
+
+func (s *stage) recordOnLease() map[string]string {
+	lease, _ := s.Workload.Lease("fleetpool")
+	return lease.Metadata.Annotations
+}
+
+// The marks keep an autoscaler off the new Nodes. After a last kill, they alone make the plan show the update that drops the counts.
+func TestRerunOfARotationKeepsItsMarksOnTheNewNodes(t *testing.T) {
+	s := once(t)
+	s.killRotationInItsSoak()
+	s.apply()
+
+	writes := s.Requests().Writes()
+	deleted := slices.IndexFunc(writes, func(r sim.Request) bool { return r.Method == http.MethodDelete })
+	require.Positive(t, deleted)
+	for _, r := range writes[:deleted] {
+		assert.NotContains(t, string(r.Body), `"`+drainMark+`":null`, r.Path)
+	}
+	s.hasNoTraceOfADrain()
+	assert.Empty(t, s.recordOnLease())
+}
+
+func TestRerunWithoutTheDrainDropsTheCountsWithTheMarks(t *testing.T) {
+	s := once(t)
+	r := s.killRotationInItsSoak()
+	r.nodes = withDrain("enabled = false")
+	s.apply()
+	s.hasNoTraceOfADrain()
+	assert.Empty(t, s.recordOnLease())
+}
+
+func TestUpdateWaitsForWhatAKilledDrainLeftShortThoughItsPlanSawNoMark(t *testing.T) {
+	s := once(t)
+	r := s.add(tmcPool, "web", withDrain())
+	s.apply()
+	app := appOn(r)
+	app.NotReplaced = true
+	s.run(app)
+	s.addPool(spare)
+	killWhileShort := func(args ...string) {
+		running := s.start(args...)
+		s.awaitStatus("has 3 of 4 pods Ready", r)
+		running.Signal(syscall.SIGKILL)
+		running.Wait()
+	}
+
+	r.shape = 1
+	killWhileShort()
+	r.shape, r.size = 0, 3
+	killWhileShort("-refresh=false")
+	assert.NotEmpty(t, s.recordOnLease())
+	assert.Empty(t, s.cordoned(r.name))
 }
