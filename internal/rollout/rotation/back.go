@@ -27,14 +27,14 @@ func (r *Rotation) TurnBack(_ context.Context, failure error) (bool, error) {
 }
 
 // Unfinished implements [rollout.Reversible].
-func (r *Rotation) Unfinished() bool { return r.standIn.Exists && !r.standIn.Foreign }
+func (r *Rotation) Unfinished() bool { return r.standIn.isOurs() }
 
 // Running implements [rollout.Reversible].
 func (r *Rotation) Running() string {
 	var pools []string
 	for _, role := range []Role{Pool, StandIn} {
 		this, _ := r.observed(role)
-		if !this.Exists || this.Foreign {
+		if !this.isOurs() {
 			continue
 		}
 		age := "old"

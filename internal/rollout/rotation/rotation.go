@@ -129,7 +129,7 @@ func (r *Rotation) KeepsPool() bool { return r.pool.Exists && r.pool.Current }
 func (r *Rotation) Preview() (left []rollout.Retirement) {
 	for _, role := range []Role{Pool, StandIn} {
 		this, _ := r.observed(role)
-		if !this.Exists || this.Foreign {
+		if !this.isOurs() {
 			continue
 		}
 		retirement := r.preview(role)

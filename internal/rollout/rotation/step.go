@@ -38,9 +38,9 @@ type Observed struct {
 	settled bool
 }
 
-func (o Observed) is(state health.State) bool {
-	return o.Exists && !o.Foreign && o.Health.State == state
-}
+func (o Observed) isOurs() bool { return o.Exists && !o.Foreign }
+
+func (o Observed) is(state health.State) bool { return o.isOurs() && o.Health.State == state }
 
 func (o Observed) surelyReady() bool {
 	return o.is(health.Ready) && (o.settled || !o.Health.MayBeStale)
@@ -90,7 +90,7 @@ func nextStep(pool, standIn Observed) step {
 		return step{settle, Pool}
 	case standIn.is(health.Deleting):
 		return step{discard, StandIn}
-	case standIn.Exists && !standIn.Foreign:
+	case standIn.isOurs():
 		return step{retire, StandIn}
 	}
 	return step{action: finish}
@@ -136,7 +136,7 @@ func placeOf(next step, standIn Observed) rollout.Place {
 	switch {
 	case next != step{create, Pool} && next != step{settle, Pool}:
 		return rollout.InBatch
-	case !standIn.Exists || standIn.Foreign:
+	case !standIn.isOurs():
 		return rollout.AfterBatches
 	case next.action == create && standIn.is(health.Ready):
 		return rollout.BeforeBatch
