@@ -67,7 +67,7 @@ func (l *look) ownBudgetHolds(pod *workload.Pod, t *tally, budgets []*workload.B
 		return fmt.Sprintf("pod %s is not evicted, because %s has not replaced the last one", pod, t.Ref)
 	}
 	allowed := l.MaxUnavailable.RoundedDown(t.wanted)
-	if t.available-1 >= t.wanted-allowed || (len(budgets) > 0 && !l.mayChangeBudgets(t)) {
+	if t.available-1 >= t.wanted-allowed || (len(budgets) > 0 && !t.changesBudgets) {
 		return ""
 	}
 	line := fmt.Sprintf("pod %s waits for its turn: %s may have only %d of %d pods unready", pod, t.Ref, allowed, t.wanted)
@@ -103,27 +103,6 @@ func (l *look) hasRoom(d *decision, pod *workload.Pod) bool {
 func (l *look) askIfRoom(d *decision, pod *workload.Pod) bool {
 	isDue := l.requests[pod.UID].isDue(l.view.BudgetsOf(pod), l.now)
 	return (!isDue || l.hasRoom(d, pod)) && l.ask(d, pod)
-}
-
-// mayChangeBudgets is for an operator that moves pods from one budget to another, as in a switch-over. For a moment
-// both can then allow an eviction, or all the pods that exist can be under one of them, so max_unavailable holds too.
-func (l *look) mayChangeBudgets(t *tally) bool {
-	if !t.IsCustom() {
-		return false
-	}
-	budgets, covered := set{}, 0
-	for budget := range l.view.BudgetsIn(t.Namespace) {
-		if budget.Owner == t.Ref {
-			budgets[budget.Name] = true
-		}
-	}
-	for _, pod := range l.view.PodsOf(t.Ref) {
-		for _, budget := range l.view.BudgetsOf(pod) {
-			budgets[budget.Name] = true
-			covered++
-		}
-	}
-	return len(budgets) > 1 || covered < t.wanted
 }
 
 func (l *look) hasReleasedPod(deployment workload.Ref) bool {

@@ -45,7 +45,8 @@ type tally struct {
 	// silent says that its owner has stopped starting pods.
 	silent bool
 	// gone says that it has been deleted, as far as can be told.
-	gone bool
+	gone           bool
+	changesBudgets bool
 }
 
 func (t *tally) isWhole() bool { return t.available >= t.wanted }
@@ -92,7 +93,26 @@ func (l *look) tallyOf(ref workload.Ref) *tally {
 		t.silent = met && !t.isWhole() && l.now.Sub(l.idleSince[ref]) >= ownerPatience
 		t.gone = t.silent && len(pods) == 0
 	}
+	t.changesBudgets = ref.IsCustom() && l.mayChangeBudgets(t, pods)
 	return t
+}
+
+// mayChangeBudgets is for an operator that moves pods from one budget to another, as in a switch-over. For a moment
+// both can then allow an eviction, or all the pods that exist can be under one of them, so max_unavailable holds too.
+func (l *look) mayChangeBudgets(t *tally, pods []*workload.Pod) bool {
+	budgets, covered := set{}, 0
+	for budget := range l.view.BudgetsIn(t.Namespace) {
+		if budget.Owner == t.Ref {
+			budgets[budget.Name] = true
+		}
+	}
+	for _, pod := range pods {
+		for _, budget := range l.view.BudgetsOf(pod) {
+			budgets[budget.Name] = true
+			covered++
+		}
+	}
+	return len(budgets) > 1 || covered < t.wanted
 }
 
 func isWatched(ref workload.Ref) bool {
