@@ -83,21 +83,22 @@ func TestInterruptedRolloutLeavesNoMarkAndGoesOn(t *testing.T) {
 
 // No later run comes to an object that is gone.
 func TestKilledDeleteLeavesARecordOnlyWithItsMachines(t *testing.T) {
-	for write, gone := 1, false; !gone; write++ {
-		require.Less(t, write, 100)
-		inWorld(t, deleting, func(w *world) {
-			w.deploy(app{name: "web", replicas: 3})
-			w.applyImage(newImage, func(j *job) {
-				if j.writes == write {
-					j.kill()
-				}
-			})
-			time.Sleep(10 * time.Minute)
-			if gone = w.oldMachines() == 0; gone {
-				w.do(func() { assert.Empty(w.t, w.notes) })
+	forEachWrite(t, deleting, func(w *world, write int) (reached bool) {
+		w.deploy(app{name: "web", replicas: 3})
+		w.applyImage(newImage, func(j *job) {
+			if j.writes == write {
+				reached = true
+				j.kill()
 			}
 		})
-	}
+		time.Sleep(10 * time.Minute)
+		gone := w.oldMachines() == 0
+		require.True(w.t, gone || reached)
+		if gone {
+			w.do(func() { assert.Empty(w.t, w.notes) })
+		}
+		return reached
+	})
 }
 
 // The mark is what makes the plan of a revert show an update.
