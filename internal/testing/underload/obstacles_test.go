@@ -51,7 +51,7 @@ func drainSaysWhatHoldsIt(t *testing.T, e *estate) {
 	usual := controlplane.Readiness | controlplane.Drain
 	obstructed, readOnly := pool("many", usual, drained), pool("reader", controlplane.Readiness, drained)
 	crowded, strict := pool("crowded", usual, shortDrain), pool("strict", usual, shortDrain)
-	forced := pool("forced", usual, "drain {\ntimeout = \"3s\"\non_timeout = \"continue\"\n}")
+	forced := pool("forced", usual, "drain {\ntimeout = \"10s\"\non_timeout = \"continue\"\n}")
 	mixed, dying := pool("mixed", usual, "drain { evict_unmanaged_pods = true }"), pool("dying", usual, `drain { timeout = "1m" }`)
 	held, removed := []*resource{obstructed, readOnly, crowded, strict}, []*resource{forced, mixed, dying}
 	e.configured().Apply()
