@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -171,8 +170,7 @@ func (f *fixture) withCluster() (*workload.API, string) {
 func (f *fixture) killApplyWhen(what string, reached func() bool) {
 	running := f.StartApply()
 	acctest.Await(f.t, what, reached)
-	running.Signal(syscall.SIGKILL)
-	running.Wait()
+	f.Kill(running)
 }
 
 func TestRollWithNodesKeepsTheBudgetThroughKillsAndReverts(t *testing.T) {

@@ -84,8 +84,10 @@ type Server struct {
 	faults      []*activeFault
 	requests    []Request
 	connections int
-	apart       []*http.Server
-	apartURLs   map[string]string
+	// busy counts the connections that are open and the requests that are being served.
+	busy      int
+	apart     []*http.Server
+	apartURLs map[string]string
 }
 
 // Start listens, with no system yet.
@@ -175,16 +177,34 @@ func (s *Server) Connections() int {
 }
 
 func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if state == http.StateNew {
-		s.mu.Lock()
-		defer s.mu.Unlock()
 		s.connections++
+		s.busy++
+	} else if state == http.StateClosed {
+		s.busy--
 	}
+}
+
+// IsIdle reports whether every client has left, and all that it had sent has been served.
+func (s *Server) IsIdle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.busy == 0
+}
+
+func (s *Server) addBusy(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.busy += n
 }
 
 // serve builds the whole reply first, so that a fault can lose it and the log
 // has the request before the client has the answer.
 func (s *Server) serve(system System, route Route, w http.ResponseWriter, r *http.Request) {
+	s.addBusy(1)
+	defer s.addBusy(-1)
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	entry := newRequest(system.Name(), route.Login, r, body)

@@ -3,6 +3,7 @@ package acctest
 import (
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -43,6 +44,15 @@ func StartSim(tb testing.TB, opts sim.Options) Sim {
 func (s Sim) Fault(f sim.Fault) {
 	s.tb.Helper()
 	require.NoError(s.tb, s.Inject(f))
+}
+
+// Kill ends the only client with SIGKILL. It waits for the requests that were under way, which would otherwise pass for the next command's.
+func (s Sim) Kill(running *Running) Result {
+	s.tb.Helper()
+	running.Signal(syscall.SIGKILL)
+	result := running.Wait()
+	Await(s.tb, "the killed command's last requests", s.IsIdle)
+	return result
 }
 
 // Await blocks until the condition holds, to act at a known point of a running command.

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -293,8 +292,7 @@ func TestThePlanOfARevertedRotationSaysThatOnlyTheStandInGoes(t *testing.T) {
 	drained.shape, plain.shape = 1, 1
 	running := s.start()
 	acctest.Await(t, "the drain and the soak", func() bool { return len(s.cordoned(drained.name)) > 0 && len(s.machines(plain.standIn())) == 2 })
-	running.Signal(syscall.SIGKILL)
-	running.Wait()
+	s.Kill(running)
 	assert.Equal(t, "rotate 4 1 0 1", numbers(s.foresee().of[drained.name]), "to go on")
 
 	drained.shape, plain.shape = 0, 0

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -249,8 +248,7 @@ func TestRollGoesBackPastAStageAndAKill(t *testing.T) {
 	s.Fault(sim.Fault{System: simchecks.System, Kind: sim.Unhealthy, Name: "workers:2", Count: sim.Always})
 	running := s.start()
 	s.awaitStatus("going back", r)
-	running.Signal(syscall.SIGKILL)
-	running.Wait()
+	s.Kill(running)
 
 	s.start().Fails("its value is 100, above the max of 5", "Running now: 3 instances of the old configuration and 0 of the new")
 	assert.Equal(t, before, s.shapes())

@@ -3,7 +3,6 @@ package clitest_test
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,8 +37,7 @@ func TestRolloutsThatRelease020LeftUnfinished(t *testing.T) {
 				acctest.Await(t, "the cordons of "+r.name, func() bool { return len(s.cordoned(r.name)) > 0 })
 			}
 			acctest.Await(t, "a Node's counts", func() bool { return strings.Contains(fmt.Sprint(s.Workload.Nodes("")), `"owners"`) })
-			running.Signal(syscall.SIGKILL)
-			running.Wait()
+			s.Kill(running)
 			s.ClearFaults()
 
 			delete(s.workspace.Env, acctest.OtherProvider)

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,8 +87,7 @@ func TestStatusAndRefreshTellTheHalvesOfAKilledRotationApart(t *testing.T) {
 		t.Helper()
 		running := s.start()
 		s.awaitStatus("soaking", all...)
-		running.Signal(syscall.SIGKILL)
-		running.Wait()
+		s.Kill(running)
 		of, _ := s.status()
 		for _, r := range all {
 			assert.Equal(t, step, of(r).Rollout, r.name)

@@ -37,7 +37,7 @@ func TestADrainThatIsStopped(t *testing.T) {
 			}
 			detached.size = 2 - by
 		}
-		stopInTheDrain := func(signal syscall.Signal) acctest.Result {
+		stopInTheDrain := func(stop func(*acctest.Running) acctest.Result) acctest.Result {
 			change(1)
 			s.inject(sim.EvictionBlocked, "", 1)
 			running := s.start()
@@ -46,8 +46,11 @@ func TestADrainThatIsStopped(t *testing.T) {
 				acctest.Await(t, "the marks of "+r.name, func() bool { return strings.Contains(fmt.Sprint(s.Workload.Nodes(r.name)), drainMark) })
 			}
 			acctest.Await(t, "an eviction", func() bool { return len(s.evictions()) > 0 })
-			running.Signal(signal)
 			defer s.ClearFaults()
+			return stop(running)
+		}
+		interrupt := func(running *acctest.Running) acctest.Result {
+			running.Signal(syscall.SIGINT)
 			return running.Wait() // Terraform 0.12 exits 0 after Ctrl-C, and drops the errors.
 		}
 		isIntact := func() {
@@ -59,10 +62,10 @@ func TestADrainThatIsStopped(t *testing.T) {
 			}
 		}
 
-		assert.NotContains(t, stopInTheDrain(syscall.SIGINT).Text, skipVariable)
+		assert.NotContains(t, stopInTheDrain(interrupt).Text, skipVariable)
 		isIntact()
 
-		stopInTheDrain(syscall.SIGKILL)
+		stopInTheDrain(s.Kill)
 		change(0)
 		assert.Equal(t, updatesOf(s.resources...), s.tf().Plan())
 		s.apply()
@@ -70,7 +73,7 @@ func TestADrainThatIsStopped(t *testing.T) {
 		assert.Empty(t, s.machines(rotated.standIn()))
 		s.tf().PlansNothing()
 
-		stopInTheDrain(syscall.SIGKILL)
+		stopInTheDrain(s.Kill)
 		s.apply()
 		s.keptBudgets(s.resources...)
 		s.hasNoTraceOfADrain()
@@ -93,8 +96,7 @@ func TestARevertThatTakesAwayTheOnlyWayToTheCordons(t *testing.T) {
 	s.inject(sim.EvictionBlocked, "", 1)
 	running := s.start()
 	s.awaitStatus("The disruption budget "+r.name+" needs 4 healthy pods and has 4", r)
-	running.Signal(syscall.SIGKILL)
-	running.Wait()
+	s.Kill(running)
 	s.ClearFaults()
 
 	r.shape, r.nodes = 0, ""
@@ -118,8 +120,7 @@ func (s *stage) killRotationInItsSoak() *resource {
 	r.shape, r.extra = 1, `rotation_soak = "1h"`
 	running := s.start()
 	s.awaitStatus("soaking", r)
-	running.Signal(syscall.SIGKILL)
-	running.Wait()
+	s.Kill(running)
 	s.Workload.EditLease("fleetpool", func(lease *workload.Lease) { lease.Spec.Holder = "" })
 	require.NotEmpty(s.t, s.recordOnLease())
 	r.extra = ""
@@ -167,8 +168,7 @@ func TestUpdateWaitsForWhatAKilledDrainLeftShortThoughItsPlanSawNoMark(t *testin
 	killWhileShort := func(args ...string) {
 		running := s.start(args...)
 		s.awaitStatus("has 3 of 4 pods Ready", r)
-		running.Signal(syscall.SIGKILL)
-		running.Wait()
+		s.Kill(running)
 	}
 
 	r.shape = 1
