@@ -196,6 +196,9 @@ func (d *Drain) poll(ctx context.Context, status func() string, next step) error
 	var last []string
 	for {
 		holdups, changed, err := next(ctx)
+		if last == nil { // Only a first pass is believed although it may have been cut short.
+			last = holdups
+		}
 		switch {
 		case err == nil && len(holdups) == 0:
 			return nil
