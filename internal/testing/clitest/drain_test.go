@@ -169,7 +169,7 @@ func TestADrainThatCannotFinish(t *testing.T) {
 	each(t, func(s *stage) {
 		t := s.t
 		add := func(k *kind, word string, settings ...string) *resource {
-			return s.add(k, word, withDrain(append(settings, fmt.Sprintf("timeout = %q", acctest.Limit(3*time.Second)))...))
+			return s.add(k, word, withDrain(append(settings, fmt.Sprintf("timeout = %q", acctest.Limit(6*time.Second)))...))
 		}
 		var held []*resource
 		for _, k := range drainable {
