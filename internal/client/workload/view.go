@@ -152,6 +152,17 @@ func (v *View) BudgetsOf(pod *Pod) (covering []*Budget) {
 	return covering
 }
 
+// ExpectedBy is how many pods a budget covers once this pod's workload has all its replicas.
+// With a plain minAvailable, its status counts only those that exist.
+func (v *View) ExpectedBy(b *Budget, pod *Pod) int {
+	ref := v.WorkloadOf(pod)
+	isOutside := func(sibling *Pod) bool { return !b.Selector.Matches(labels.Set(sibling.Labels)) }
+	if controller := v.Controller(ref); controller != nil && controller.Replicas > b.Expected && !slices.ContainsFunc(v.PodsOf(ref), isOutside) {
+		return controller.Replicas
+	}
+	return b.Expected
+}
+
 // VolumeOf gives the volume behind a claim, or nil if it is not bound to one.
 func (v *View) VolumeOf(namespace, claim string) *Volume {
 	if c := v.claims[namespace][claim]; c != nil {

@@ -34,7 +34,8 @@ func (l *look) considerServing(d *decision, pod *workload.Pod, t *tally) {
 		t.wanted = max(t.wanted, min(t.ready, controller.Replicas))
 	}
 	released := isReleased(pod) || l.released[pod.UID]
-	startsFirst := l.MayStartFirst(l.view, pod) && (t.wanted <= 1 || slices.ContainsFunc(budgets, allowsNothing))
+	neverReleases := func(b *workload.Budget) bool { return allowsNothing(l.view, b, pod) }
+	startsFirst := l.MayStartFirst(l.view, pod) && (t.wanted <= 1 || slices.ContainsFunc(budgets, neverReleases))
 	holdup := l.ownBudgetHolds(pod, t, budgets)
 	gone := false
 	switch {

@@ -125,11 +125,11 @@ func (s Settings) neverEvicted(view *workload.View, pod *workload.Pod) (found []
 		slices.Sort(names)
 		reason := fmt.Sprintf("more than one disruption budget covers pod %s (%s), so Kubernetes never evicts it", pod, strings.Join(names, ", "))
 		found = append(found, Finding{Kind: Budget, Object: names[0], Reason: reason, Blocks: !s.ContinueOnTimeout})
-	case len(budgets) == 1 && pod.Ready && allowsNothing(budgets[0]) && !s.MayStartFirst(view, pod):
+	case len(budgets) == 1 && pod.Ready && allowsNothing(view, budgets[0], pod) && !s.MayStartFirst(view, pod):
 		b := budgets[0]
 		// An operator moves its own pods once their Node is cordoned.
 		operated := b.Owner.IsCustom() || WorkloadOf(view, pod).IsCustom()
-		found = append(found, Finding{Kind: Budget, Object: b.String(), Reason: fmt.Sprintf("it needs %d of %d pods", b.Needed, b.Expected), Blocks: !s.ContinueOnTimeout && !operated})
+		found = append(found, Finding{Kind: Budget, Object: b.String(), Reason: fmt.Sprintf("it needs %d of %d pods", b.Needed, view.ExpectedBy(b, pod)), Blocks: !s.ContinueOnTimeout && !operated})
 	}
 	return found
 }

@@ -9,7 +9,7 @@ import (
 // judgeReturned decides on the pods that tolerate a cordon and keep coming back. They end with their
 // machines, so each budget must be able to lose all of its own at once.
 func (l *look) judgeReturned(d *decision, pods []*workload.Pod) {
-	byBudget, byWorkload := map[*workload.Budget]int{}, counts{}
+	byBudget, byWorkload := map[*workload.Budget][]*workload.Pod{}, counts{}
 	for _, pod := range pods {
 		ref, budgets := WorkloadOf(l.view, pod), l.view.BudgetsOf(pod)
 		d.remaining[pod.UID] = true
@@ -25,7 +25,7 @@ func (l *look) judgeReturned(d *decision, pods []*workload.Pod) {
 			byWorkload[ref]++
 		}
 		for _, budget := range budgets {
-			byBudget[budget]++
+			byBudget[budget] = append(byBudget[budget], pod)
 		}
 	}
 
@@ -38,7 +38,7 @@ func (l *look) judgeReturned(d *decision, pods []*workload.Pod) {
 		}
 	}
 	for budget, lost := range byBudget {
-		judge("budget "+budget.String(), lost, budget.Allowed, max(budget.Allowed, budget.Expected-budget.Needed))
+		judge("budget "+budget.String(), len(lost), budget.Allowed, max(budget.Allowed, l.view.ExpectedBy(budget, lost[0])-budget.Needed))
 	}
 	for ref, lost := range byWorkload {
 		t := l.tallyOf(ref)

@@ -69,7 +69,7 @@ func (s Settings) MayStartFirst(view *workload.View, pod *workload.Pod) bool {
 	return s.StartFirst && WhyNotTwoCopies(view, pod) == ""
 }
 
-// allowsNothing reports whether a budget would refuse an eviction even with every pod Ready.
-func allowsNothing(b *workload.Budget) bool {
-	return b.Judged && b.Allowed == 0 && b.Expected > 0 && b.Needed >= b.Expected
+// allowsNothing reports whether a pod's budget would refuse an eviction even with every pod Ready.
+func allowsNothing(view *workload.View, b *workload.Budget, pod *workload.Pod) bool {
+	return b.Judged && b.Allowed == 0 && b.Expected > 0 && b.Needed >= view.ExpectedBy(b, pod)
 }

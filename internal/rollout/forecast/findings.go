@@ -120,9 +120,9 @@ func (s survey) addNotes(pod *workload.Pod) {
 		s.Notes = append(s.Notes, finding)
 	}
 	for _, b := range s.view.BudgetsOf(pod) {
-		spent := Finding{Kind: Budget, Object: b.String()}
-		if b.Judged && b.Allowed == 0 && b.Needed < b.Expected && !s.named[spent] && (s.Drain != nil || s.KeepsBudgets) {
-			spent.Reason = fmt.Sprintf("for now only %d of its %d pods are Ready, and it needs %d", b.Healthy, b.Expected, b.Needed)
+		spent, expected := Finding{Kind: Budget, Object: b.String()}, s.view.ExpectedBy(b, pod)
+		if b.Judged && b.Allowed == 0 && b.Needed < expected && !s.named[spent] && (s.Drain != nil || s.KeepsBudgets) {
+			spent.Reason = fmt.Sprintf("for now only %d of its %d pods are Ready, and it needs %d", b.Healthy, expected, b.Needed)
 			s.Notes = append(s.Notes, spent)
 		}
 	}
