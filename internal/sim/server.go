@@ -179,11 +179,13 @@ func (s *Server) Connections() int {
 func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if state == http.StateNew {
+	switch state {
+	case http.StateNew:
 		s.connections++
 		s.busy++
-	} else if state == http.StateClosed {
+	case http.StateClosed, http.StateHijacked:
 		s.busy--
+	case http.StateActive, http.StateIdle:
 	}
 }
 
