@@ -2,6 +2,7 @@ package rollout_test
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -230,6 +231,29 @@ func TestUnfinishedRolloutThatDoesNotTurnBackKeepsItsCounts(t *testing.T) {
 		w.do(func() {
 			assert.Equal(w.t, map[string]string{marks.CountsPrefix + ours: `{"Deployment shop/web":3}`}, w.notes)
 		})
+	})
+}
+
+func TestRollbackKilledAtItsVeryEndKeepsItsCountsWhileAWorkloadIsShort(t *testing.T) {
+	forEach(t, reversible, func(w *world) {
+		web := w.deploy(app{name: "web", replicas: 2})
+		left := map[string]string{marks.CountsPrefix + ours: `{"Deployment shop/web":3}`}
+		w.do(func() { w.notes, web.replicas, web.refused = maps.Clone(left), 3, true })
+		w.rollsBack = true
+		w.checkThat(func() gate.Verdict { return gate.Bad })
+		time.Sleep(2 * tick)
+
+		r := w.apply()
+		w.failed(r, "before the first write")
+		require.NotNil(w.t, r.Back)
+		require.ErrorContains(w.t, r.Back.Err, "Deployment shop/web has 2 of 3 pods Ready")
+		w.do(func() {
+			assert.Equal(w.t, left, w.notes)
+			web.refused = false
+		})
+
+		w.failed(w.apply(), "before the first write")
+		w.isBack()
 	})
 }
 

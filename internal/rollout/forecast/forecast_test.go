@@ -78,6 +78,15 @@ Worth knowing:
   Job shop/report has run for 4m, and is waited for`, strings.Join(told(Departure{Drain: &drain.Settings{Timeout: 15 * time.Minute}}).Paragraphs(), "\n\n"))
 }
 
+func TestBudgetWhosePodIsAboutToBeMadeAgainIsOnlyANote(t *testing.T) {
+	view := shop()
+	view.Put(&workload.Budget{Namespace: "shop", Name: "mail", Selector: labels.Set{"app": "mail"}.AsSelector(), Judged: true, Healthy: 2, Needed: 2, Expected: 2})
+	var f Forecast
+	f.Add(view, Departure{Nodes: []string{"old"}, KeepsBudgets: true}, now)
+	assert.Equal(t, []string{"budget cart"}, objectsOf(f.Blockers))
+	assert.Contains(t, f.Notes, Finding{Kind: Budget, Object: "shop/mail", Reason: "for now only 2 of its 3 pods are Ready, and it needs 2"})
+}
+
 func TestWhoMovesThePodsDecidesWhatBlocks(t *testing.T) {
 	lenient := &drain.Settings{ContinueOnTimeout: true, EvictUnmanaged: true, OnNoRoom: drain.WaitOnNoRoom}
 	assert.Empty(t, told(Departure{Drain: lenient, Room: &placement.Change{Cordoned: []string{"old"}}}).Blockers)
