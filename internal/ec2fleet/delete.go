@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/deadline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 func resourceFleetDelete(ctx context.Context, d *schema.ResourceData, call *lifecycle.Call) diag.Diagnostics {
@@ -71,7 +72,7 @@ func endInstancesLeft(ctx context.Context, c *aws.Client, ref aws.Ref) error {
 		for _, id := range fresh {
 			ended[id] = true
 		}
-		return client.Progress{Done: len(left) == 0, Status: fmt.Sprintf("%d instances have not ended", len(left))}, c.Terminate(ctx, ref, fresh)
+		return untilEnded(len(left)), c.Terminate(ctx, ref, fresh)
 	})
 }
 
@@ -123,7 +124,7 @@ func deleteInstant(ctx context.Context, c *aws.Client, ref aws.Ref, terminate bo
 		},
 	}.UntilGone(ctx, func(_ context.Context, left []aws.Instance) (client.Progress, error) {
 		ids = instanceIDs(left)
-		return client.Progress{Done: len(left) == 0, Status: fmt.Sprintf("%d instances have not ended", len(left))}, nil
+		return untilEnded(len(left)), nil
 	})
 	if aws.HasCode(err, "UnauthorizedOperation") {
 		return diag.Diagnostics{{
@@ -167,4 +168,8 @@ func instanceIDs(instances []aws.Instance) []string {
 		ids[i] = instance.ID
 	}
 	return ids
+}
+
+func untilEnded(left int) client.Progress {
+	return client.Progress{Done: left == 0, Status: oneline.Count(left, "instance has", "instances have") + " not ended"}
 }

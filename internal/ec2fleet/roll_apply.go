@@ -19,6 +19,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/nodes"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/schedule"
@@ -173,7 +174,7 @@ func rollUnfinished(ref aws.Ref, outcome roll.Outcome, replaces bool, err error)
 	detail := "The fleet ends no instance by itself until an apply has finished this change."
 	if replaces {
 		detail = fmt.Sprintf("The roll has replaced %s, and %s left. No old instance is ended before its successor is ready.",
-			roll.Count(outcome.Replaced, "instance", "instances"), roll.Count(outcome.Outdated, "outdated one is", "outdated ones are"))
+			oneline.Count(outcome.Replaced, "instance", "instances"), oneline.Count(outcome.Outdated, "outdated one is", "outdated ones are"))
 	}
 	if outcome.Extra > 0.001 {
 		detail += fmt.Sprintf(" The extra instances still run and are billed (capacity %s above the target).", strconv.FormatFloat(outcome.Extra, 'f', -1, 32))

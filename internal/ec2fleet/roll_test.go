@@ -317,7 +317,7 @@ func TestRollingUpdateIsOptInAndChecked(t *testing.T) {
 		// Without the template's tags, only a change of pool makes an instance outdated.
 		f.aws.Switch(func(s *simec2.Switches) { s.OmitTemplateTags, s.RefuseSplitChange = true, true })
 		f.use(fleet{version: "2", top: rolling("2"), overrides: override("c6i.large")})
-		assert.Contains(t, f.Apply().Text, "do not show which launch template they came from")
+		assert.Contains(t, f.Apply().Text, "has 2 instances whose launch template is not known")
 		assert.Equal(t, []int{2, 2}, versions(f.atRest("this", "2")))
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/roll"
 )
 
@@ -151,7 +152,7 @@ func warnOfPartialRevert(s *rollServer, outcome roll.Outcome) diag.Diagnostics {
 	if !s.stage.Limited() || s.origin.heading != roll.Back || outcome.Outdated == 0 {
 		return nil
 	}
-	return warning(fmt.Sprintf("%s leaves %s of the reverted configuration in %s", upToKey, roll.Count(outcome.Outdated, "instance", "instances"), fleetObject(s.ref.ID)),
+	return warning(fmt.Sprintf("%s leaves %s of the reverted configuration in %s", upToKey, oneline.Count(outcome.Outdated, "instance", "instances"), fleetObject(s.ref.ID)),
 		"Enough of the others are current. To go all the way back, remove "+upToKey+" and apply.")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/aws"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/attr"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // survey is what a refresh found of a fleet's templates and instances. With it in state, a plan tells
@@ -94,8 +95,8 @@ func storeSurvey(ctx context.Context, d *schema.ResourceData, c *aws.Client, ref
 	}
 	diags := diag.FromErr(attr.Block{outdatedKey: outdated, surveyKey: found.String()}.Store(d))
 	if untagged > 0 {
-		diags = append(diags, warning(fmt.Sprintf("%d instances of %s do not show which launch template they came from", untagged, fleetObject(ref.ID)),
-			"They lack the tag aws:ec2launchtemplate:id, so a new version does not make them outdated, and no roll replaces them for it.")...)
+		diags = append(diags, warning(fmt.Sprintf("%s has %s whose launch template is not known", fleetObject(ref.ID), oneline.Count(untagged, "instance", "instances")),
+			"Without the tag aws:ec2launchtemplate:id, a new version does not make an instance outdated, and no roll replaces it for that.")...)
 	}
 	return diags
 }

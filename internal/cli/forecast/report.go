@@ -63,7 +63,7 @@ func verdict(forecasts []forecast.Forecast) string {
 	if len(parts) == 0 {
 		parts = []string{"no blockers"}
 	}
-	return forecast.Count(len(forecasts), "rollout") + ": " + strings.Join(parts, ", ")
+	return oneline.Count(len(forecasts), "rollout", "rollouts") + ": " + strings.Join(parts, ", ")
 }
 
 // terminalReport has every finding.

@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/core/lifecycle"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/advice"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // unmarkLimit is the most time that a delete keeps back for taking its label off again.
@@ -111,7 +112,7 @@ func (del *deletion) run(ctx context.Context) error {
 		if pool.Kind == ocm.Classic {
 			return client.Progress{Status: "delete accepted, still listed"}, nil
 		}
-		return client.Progress{Status: fmt.Sprintf("delete accepted, still listed with %d nodes", pool.Status.Nodes)}, nil
+		return client.Progress{Status: "delete accepted, still listed with " + oneline.Count(pool.Status.Nodes, "node", "nodes")}, nil
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package oneline makes a server's text fit for a line of a terminal or a log.
+// Package oneline makes text fit for a line of a terminal or a log.
 package oneline
 
 import (
@@ -59,6 +59,14 @@ func Ends(text string, limit, forStart int) string {
 		start++
 	}
 	return head + text[start:]
+}
+
+// Count reads like "1 instance is" or "3 instances are".
+func Count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
 }
 
 // First keeps that many items of a longer list, and ends it with one like "and 3 more".

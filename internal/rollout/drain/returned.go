@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // judgeReturned decides on the pods that tolerate a cordon and keep coming back. They end with their
@@ -30,9 +31,9 @@ func (l *look) judgeReturned(d *decision, pods []*workload.Pod) {
 	}
 
 	judge := func(what string, lost, allowedNow, allowedEver int) {
-		line := fmt.Sprintf("%d pods keep coming back to the cordoned Nodes, and %s can lose only %d", lost, what, max(allowedNow, 0))
+		line := fmt.Sprintf("%s coming back to the cordoned Nodes, and %s can lose only %d", oneline.Count(lost, "pod keeps", "pods keep"), what, max(allowedNow, 0))
 		if lost > allowedEver {
-			d.stop = fmt.Errorf("%s; remove their toleration of node.kubernetes.io/unschedulable", line)
+			d.stop = fmt.Errorf("%s; remove the toleration of node.kubernetes.io/unschedulable", line)
 		} else if lost > allowedNow {
 			d.waitFor("%s", line)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/placement"
 )
@@ -104,7 +105,7 @@ func (s survey) addFindings(found []drain.Finding) {
 	}
 	for reason, pods := range doubted { // One cause, such as a size that is not known, is often that of every pod.
 		if len(pods) > 1 {
-			reason += fmt.Sprintf(" (and so for %s)", Count(len(pods)-1, "more pod"))
+			reason += fmt.Sprintf(" (and so for %s)", oneline.Count(len(pods)-1, "more pod", "more pods"))
 		}
 		s.Notes = append(s.Notes, Finding{Kind: Unknown, Object: slices.Min(pods), Reason: "it may fit no Node: " + reason})
 	}

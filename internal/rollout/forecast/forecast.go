@@ -136,18 +136,6 @@ func (f Forecast) Sections() []Section {
 	return slices.DeleteFunc(all, func(s Section) bool { return len(s.Findings) == 0 })
 }
 
-// Count reads like "1 Node" or "4 batches".
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "ch"):
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // Deed reads like "replace 12 Nodes in 4 batches, with 3 extra".
 func (f Forecast) Deed() string {
 	text := "replace "
@@ -160,10 +148,10 @@ func (f Forecast) Deed() string {
 	if f.Nodes == nil {
 		text += "Nodes"
 	} else {
-		text += Count(*f.Nodes, "Node")
+		text += oneline.Count(*f.Nodes, "Node", "Nodes")
 	}
 	if f.Batches != nil && *f.Batches > 1 {
-		text += " in " + Count(*f.Batches, "batch")
+		text += " in " + oneline.Count(*f.Batches, "batch", "batches")
 	}
 	if f.ExtraNodes != nil && *f.ExtraNodes > 0 {
 		text += fmt.Sprintf(", with %d extra", *f.ExtraNodes)
@@ -175,14 +163,14 @@ func (f Forecast) Deed() string {
 func (f Forecast) Paragraphs() (paragraphs []string) {
 	switch {
 	case f.Pods == nil && f.Workloads != nil:
-		paragraphs = append(paragraphs, "The vendor picks which, so it may move pods of "+Count(*f.Workloads, "workload")+".")
+		paragraphs = append(paragraphs, "The vendor picks which, so it may move pods of "+oneline.Count(*f.Workloads, "workload", "workloads")+".")
 	case f.Pods == nil:
 	case *f.Pods == 0:
 		paragraphs = append(paragraphs, "It moves no pod.")
 	case f.Workloads == nil || *f.Workloads == 0:
-		paragraphs = append(paragraphs, "It moves "+Count(*f.Pods, "pod")+".")
+		paragraphs = append(paragraphs, "It moves "+oneline.Count(*f.Pods, "pod", "pods")+".")
 	default:
-		paragraphs = append(paragraphs, "It moves "+Count(*f.Pods, "pod")+" of "+Count(*f.Workloads, "workload")+".")
+		paragraphs = append(paragraphs, "It moves "+oneline.Count(*f.Pods, "pod", "pods")+" of "+oneline.Count(*f.Workloads, "workload", "workloads")+".")
 	}
 	for _, s := range f.Sections() {
 		paragraphs = append(paragraphs, s.Heading+":\n  "+strings.Join(Brief(s.Findings, Finding.String), "\n  "))

@@ -3,6 +3,8 @@ package roll
 import (
 	"fmt"
 	"time"
+
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 )
 
 // Heading says how a roll's goal stands to what ran before the roll began.
@@ -58,5 +60,5 @@ func (r *Roll) Running() string {
 	if r.read.Heading == Back {
 		old, added = added, old
 	}
-	return fmt.Sprintf("%s of the old configuration and %d of the new", Count(old, "instance", "instances"), added)
+	return fmt.Sprintf("%s of the old configuration and %d of the new", oneline.Count(old, "instance", "instances"), added)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/oneline"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/report/progress"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout/drain"
@@ -298,7 +299,7 @@ func (r *Roll) retirement(s step) *rollout.Retirement {
 		retirement.Soak = r.Pause
 	}
 	retirement.Remove = func(ctx context.Context) (bool, error) {
-		defer progress.Say(ctx, r.withNumbers("ending "+Count(len(s.instances), "instance", "instances")))()
+		defer progress.Say(ctx, r.withNumbers("ending "+oneline.Count(len(s.instances), "instance", "instances")))()
 		if err := r.Server.End(ctx, s.instances.ids()); err != nil {
 			return false, failedTo(retire, err)
 		}

@@ -273,11 +273,3 @@ func youngestFirst(a, b Instance) int {
 }
 
 func number(n float64) string { return strconv.FormatFloat(n, 'f', -1, 32) }
-
-// Count reads like "1 instance is" or "3 instances are".
-func Count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return strconv.Itoa(n) + " " + many
-}
