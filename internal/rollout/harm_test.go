@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
+	"github.com/fleetpool/terraform-provider-fleetpool/internal/marks"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/rollout"
 )
 
@@ -274,6 +275,39 @@ func TestLoadBalancersGetTheirTime(t *testing.T) {
 		w.do(func() { w.hasNodePorts = true })
 		w.deploy(app{name: "web", replicas: 3})
 		w.finished(w.apply())
+	})
+}
+
+// L15
+func TestLoadBalancersGetTheirTimeFromALabelThatIsAlreadyThere(t *testing.T) {
+	for name, mark := range map[string]string{"someone else's": "", "a killed job's": `{"excluded":true,"excluded_at":1,"rollout":"ours"}`} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, shrinking, func(w *world) {
+				w.do(func() {
+					w.hasNodePorts = true
+					for _, n := range w.nodes[1:] {
+						n.labels[corev1.LabelNodeExcludeBalancers], n.excludedAt = "true", time.Now()
+						if mark != "" {
+							n.notes[marks.NodeDrain] = mark
+						}
+						n.version++
+					}
+				})
+				time.Sleep(2 * tick)
+				w.finished(w.apply())
+			})
+		})
+	}
+}
+
+func TestTimeSpentDrainingCountsForLoadBalancers(t *testing.T) {
+	inWorld(t, deleting, func(w *world) {
+		w.do(func() { w.hasNodePorts = true })
+		w.settings.BatchSize = size
+		w.deploy(app{name: "web", replicas: 1, startsIn: 2 * time.Minute})
+		r := w.apply()
+		w.finished(r)
+		assert.Less(t, r.took, 2*time.Minute+w.settings.LoadBalancerDelay/2)
 	})
 }
 

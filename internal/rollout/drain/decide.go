@@ -127,7 +127,7 @@ func (l *look) edits(treatmentOf func(*workload.Node) treatment) (edits []edit) 
 		if node == nil {
 			continue
 		}
-		if want := treatmentOf(node); want.changeOf(node, l.key, l.now) != nil {
+		if want := treatmentOf(node); want.changeOf(node, l.key) != nil {
 			edits = append(edits, edit{node, want})
 		}
 	}

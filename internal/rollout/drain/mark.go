@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -38,8 +37,6 @@ type treatment struct {
 // someone else had done already, so that an undo does too. One patch changes the Node and its mark.
 type mark struct {
 	treatment
-	// ExcludedAt is in Unix milliseconds.
-	ExcludedAt int64 `json:"excluded_at,omitempty"`
 	// Rollout is the [Drain.Key].
 	Rollout string `json:"rollout,omitempty"`
 	// Owners are the counts as release 0.2.0 recorded them. They are only read.
@@ -51,6 +48,11 @@ func IsMarked(node *workload.Node) bool { return node.Annotations[marks.NodeDrai
 
 // IsCordonedByUs reports whether the Node's cordon is one that a drain will lift.
 func IsCordonedByUs(node *workload.Node) bool { return node.Unschedulable && markOf(node).Cordoned }
+
+func isExcluded(node *workload.Node) bool {
+	_, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
+	return labelled
+}
 
 func markOf(node *workload.Node) (m mark) {
 	if IsMarked(node) {
@@ -68,7 +70,7 @@ func toggle(wanted, present, ours bool) (switched, oursAfter bool) {
 }
 
 // changeOf gives a Node this treatment, or is nil if it has it.
-func (want treatment) changeOf(node *workload.Node, rollout string, now time.Time) *workload.NodeChange {
+func (want treatment) changeOf(node *workload.Node, rollout string) *workload.NodeChange {
 	was := markOf(node)
 	next := mark{treatment: treatment{Releases: want.Releases, Short: want.Short}}
 	change := &workload.NodeChange{Metadata: workload.Metadata{Labels: map[string]*string{}, Annotations: map[string]*string{}}}
@@ -85,16 +87,9 @@ func (want treatment) changeOf(node *workload.Node, rollout string, now time.Tim
 		change.Unschedulable = &want.Cordoned
 	}
 
-	_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
-	exclusion, next.Excluded = toggle(want.Excluded, excluded, was.Excluded)
+	exclusion, next.Excluded = toggle(want.Excluded, isExcluded(node), was.Excluded)
 	if exclusion {
 		change.Labels[corev1.LabelNodeExcludeBalancers] = valueIf(want.Excluded, "fleetpool")
-	}
-	if next.Excluded {
-		next.ExcludedAt = was.ExcludedAt
-		if exclusion || was.ExcludedAt == 0 {
-			next.ExcludedAt = now.UnixMilli()
-		}
 	}
 
 	others := slices.DeleteFunc(append([]corev1.Taint{}, node.Taints...), func(t corev1.Taint) bool { return t.Key == marks.LeavingTaint })
@@ -139,7 +134,7 @@ func treat(ctx context.Context, cluster Cluster, rollout string, edits []edit) e
 				return err
 			}
 		}
-		return cluster.EditNode(ctx, e.node, func(node *workload.Node) *workload.NodeChange { return e.want.changeOf(node, rollout, time.Now()) })
+		return cluster.EditNode(ctx, e.node, func(node *workload.Node) *workload.NodeChange { return e.want.changeOf(node, rollout) })
 	})
 }
 

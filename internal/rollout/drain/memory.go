@@ -23,6 +23,8 @@ type memory struct {
 	begun, passed, givenUp set
 	// stillSince is when a pod last moved.
 	stillSince time.Time
+	// excludedSince is when each leaving Node first showed that it is out of the load balancers. Its label may land long after it was sent.
+	excludedSince map[string]time.Time
 
 	// These are by the pod's UID.
 	requests map[string]request
@@ -61,7 +63,8 @@ func (r request) isDue(budgets []*workload.Budget, now time.Time) bool {
 
 func newMemory() *memory {
 	return &memory{
-		begun: set{}, passed: set{}, givenUp: set{}, requests: map[string]request{}, released: set{}, returns: map[string]int{},
+		begun: set{}, passed: set{}, givenUp: set{}, excludedSince: map[string]time.Time{},
+		requests: map[string]request{}, released: set{}, returns: map[string]int{},
 		readySince: map[string]time.Time{}, relapsedAt: map[string]time.Time{}, unreplaced: map[workload.Ref][]int{}, idleSince: map[workload.Ref]time.Time{},
 	}
 }
@@ -87,6 +90,16 @@ func (m *memory) observe(view *workload.View, workloads counts, leaving set, now
 		}
 		if busy || m.idleSince[ref].IsZero() {
 			m.idleSince[ref] = now
+		}
+	}
+}
+
+func (m *memory) noteExclusions(leaving []*workload.Node, now time.Time) {
+	for _, node := range leaving {
+		if !isExcluded(node) {
+			delete(m.excludedSince, node.Name)
+		} else if m.excludedSince[node.Name].IsZero() {
+			m.excludedSince[node.Name] = now
 		}
 	}
 }

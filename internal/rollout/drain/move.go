@@ -51,6 +51,7 @@ func (m *Move) look(ctx context.Context, judge func(*look)) (changed <-chan stru
 			room: placement.New(view, WithCordons(view, placement.Change{}, m.nodes)),
 		}
 		m.memory.observe(view, l.counts, l.leaving, l.now)
+		m.memory.noteExclusions(l.leavingNodes(), l.now)
 		judge(l)
 	})
 }

@@ -81,7 +81,7 @@ func (l *look) decideToPutBack(broken []*workload.Pod, shunned set, mending map[
 		wanted[node] = treatment{}
 	}
 	for node, want := range wanted {
-		if want.changeOf(node, l.key, l.now) != nil {
+		if want.changeOf(node, l.key) != nil {
 			d.edits = append(d.edits, edit{node, want})
 			d.waitFor("Node %s has not been changed yet", node.Name)
 		}

@@ -39,12 +39,12 @@ func FuzzCounts(f *testing.F) {
 
 // Whatever a mark says, an undo removes it, and sets no cordon.
 func FuzzMark(f *testing.F) {
-	for _, seed := range []string{`{"cordoned":true,"excluded":true,"owners":[{"kind":"ReplicaSet","ready":3}]}`, `{"pinned":true,"excluded_at":1}`, "garbled"} {
+	for _, seed := range []string{`{"cordoned":true,"excluded":true,"owners":[{"kind":"ReplicaSet","ready":3}]}`, `{"pinned":true,"unknown":1}`, "garbled"} {
 		f.Add(seed, true)
 	}
 	f.Fuzz(func(t *testing.T, text string, cordoned bool) {
 		node := &workload.Node{Unschedulable: cordoned, Annotations: map[string]string{marks.NodeDrain: text}}
-		change := treatment{}.changeOf(node, "key", time.Now())
+		change := treatment{}.changeOf(node, "key")
 		if text == "" {
 			require.Nil(t, change)
 			return

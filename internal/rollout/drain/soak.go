@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client"
 	"github.com/fleetpool/terraform-provider-fleetpool/internal/client/workload"
@@ -70,16 +69,12 @@ func (l *look) relapseSince(since time.Time) *workload.Pod {
 	return nil
 }
 
-// loadBalancersNeedTime waits no longer than the delay from since, in case the job that wrote a mark had a wrong clock.
+// loadBalancersNeedTime waits no longer than the delay from since, in case someone keeps removing the label.
 func (l *look) loadBalancersNeedTime(since time.Time) bool {
 	if !l.view.HasNodePorts() || l.now.Sub(since) >= l.LoadBalancerDelay {
 		return false
 	}
-	for _, node := range l.leavingNodes() {
-		_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
-		if !node.Dead && (!excluded || l.now.Sub(time.UnixMilli(markOf(node).ExcludedAt)) < l.LoadBalancerDelay) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(l.leavingNodes(), func(node *workload.Node) bool {
+		return !node.Dead && (!isExcluded(node) || l.now.Sub(l.excludedSince[node.Name]) < l.LoadBalancerDelay)
+	})
 }
